@@ -1,0 +1,198 @@
+//! The instructions of `ptx` for the host: arithmetic is done in place, and all else is handed to a [`Machine`].
+
+extern crate std;
+
+use core::cell::Cell;
+use core::panic::Location;
+use core::ptr::NonNull;
+
+use super::{Kernel, Operands};
+
+/// The place in a kernel's source that issued an instruction.
+pub type Site = &'static Location<'static>;
+
+/// An address space of the GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Space {
+    /// Device memory.
+    Global,
+    /// The block's shared memory.
+    Shared,
+}
+
+/// An instruction that a whole warp executes together.
+#[derive(Clone, Copy, Debug)]
+pub enum Collective {
+    /// `bar.warp.sync`.
+    SyncWarp,
+    /// `bar.sync`.
+    SyncBlock,
+    /// `redux.sync.or`, with this lane's value.
+    Or(u32),
+    /// `mma.sync.m16n8k32`, with this lane's part of each fragment.
+    Mma {
+        /// Which of the two is signed.
+        operands: Operands,
+        /// The 16 × 32 operand.
+        a: [u32; 4],
+        /// The 32 × 8 operand.
+        b: [u32; 2],
+        /// The 16 × 8 sums that the product is added to.
+        sums: [u32; 4],
+    },
+}
+
+/// What runs kernels in place of a GPU. Each call is made on behalf of the thread that is running.
+pub trait Machine {
+    /// The thread's place in its block.
+    fn thread(&self) -> usize;
+    /// The block's place in the launch.
+    fn block(&self) -> usize;
+    /// Reads `bytes` bytes into the low end of four registers.
+    fn load(&self, space: Space, address: u64, bytes: usize, site: Site) -> [u32; 4];
+    /// Writes the low `bytes` bytes of four registers.
+    fn store(&self, space: Space, address: u64, bytes: usize, value: [u32; 4], site: Site);
+    /// Waits for the other lanes, and returns this one's result.
+    fn collective(&self, instruction: Collective, site: Site) -> [u32; 4];
+}
+
+std::thread_local! {
+    static MACHINE: Cell<Option<NonNull<dyn Machine>>> = const { Cell::new(None) };
+}
+
+/// Runs `work` with `machine` executing this thread's GPU instructions.
+pub fn with_machine<T>(machine: &(dyn Machine + 'static), work: impl FnOnce() -> T) -> T {
+    struct Restore(Option<NonNull<dyn Machine>>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            MACHINE.set(self.0);
+        }
+    }
+    let _restore = Restore(MACHINE.replace(Some(machine.into())));
+    work()
+}
+
+fn machine<T>(instruction: impl FnOnce(&dyn Machine) -> T) -> T {
+    let machine = MACHINE.get().expect("on the host, kernels run only inside the emulator");
+    // SAFETY: `with_machine` borrows the machine for as long as the pointer is set.
+    instruction(unsafe { machine.as_ref() })
+}
+
+pub(super) fn launch_bounds<K: Kernel>() {
+    let _ = K::RESIDENT_BLOCKS;
+}
+
+/// This thread's place in its block.
+pub fn thread() -> usize {
+    machine(|machine| machine.thread())
+}
+
+/// This block's place in the launch.
+pub fn block() -> usize {
+    machine(|machine| machine.block())
+}
+
+pub(super) fn shared_base() -> u32 {
+    0
+}
+
+/// `value`, with the GPU's compiler knowing nothing about it.
+#[inline]
+pub fn opaque(value: u32) -> u32 {
+    value
+}
+
+#[inline]
+fn join(low: u32, high: u32) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
+}
+
+/// Four of the eight bytes of `high:low`, one for each nibble of `selector`. No nibble may exceed 7.
+#[inline]
+pub fn permute_bytes(low: u32, high: u32, selector: u32) -> u32 {
+    let bytes = join(low, high).to_le_bytes();
+    u32::from_le_bytes(core::array::from_fn(|i| bytes[selector as usize >> (4 * i) & 15]))
+}
+
+/// The high word of `high:low << (by % 32)`.
+#[inline]
+pub fn funnel_left(low: u32, high: u32, by: u32) -> u32 {
+    (join(low, high) << (by % 32) >> 32) as u32
+}
+
+/// The low word of `high:low >> (by % 32)`.
+#[inline]
+pub fn funnel_right(low: u32, high: u32, by: u32) -> u32 {
+    (join(low, high) >> (by % 32)) as u32
+}
+
+/// `a ^ b ^ c`.
+#[inline]
+pub fn xor3(a: u32, b: u32, c: u32) -> u32 {
+    a ^ b ^ c
+}
+
+/// `a ^ (!b & c)`.
+#[inline]
+pub fn xor_and_not(a: u32, b: u32, c: u32) -> u32 {
+    a ^ (!b & c)
+}
+
+macro_rules! memory_instructions {
+    ($load:ident, $store:ident, $space:expr, $address:ty) => {
+        #[track_caller]
+        pub(super) fn $load<const BYTES: usize>(address: $address) -> [u32; 4] {
+            let site = Location::caller();
+            machine(|machine| machine.load($space, address.into(), BYTES, site))
+        }
+
+        #[track_caller]
+        pub(super) fn $store<const BYTES: usize>(address: $address, value: [u32; 4]) {
+            let site = Location::caller();
+            machine(|machine| machine.store($space, address.into(), BYTES, value, site))
+        }
+    };
+}
+
+memory_instructions!(load_global, store_global, Space::Global, u64);
+memory_instructions!(load_shared, store_shared, Space::Shared, u32);
+
+pub(super) fn prefetch(_address: u64) {}
+
+#[track_caller]
+fn collective(instruction: Collective) -> [u32; 4] {
+    let site = Location::caller();
+    machine(|machine| machine.collective(instruction, site))
+}
+
+/// Waits for the whole warp, and orders its accesses to shared memory.
+#[track_caller]
+pub fn sync_warp() {
+    collective(Collective::SyncWarp);
+}
+
+/// Waits for the whole block, and orders its accesses to shared memory.
+#[track_caller]
+pub fn sync_block() {
+    collective(Collective::SyncBlock);
+}
+
+/// The bitwise or of every lane's `value`. The whole warp must call it.
+#[track_caller]
+pub fn or_across_warp(value: u32) -> u32 {
+    collective(Collective::Or(value))[0]
+}
+
+#[track_caller]
+pub(super) fn mma(operands: Operands, a: [u32; 4], b: [u32; 2], sums: [u32; 4]) -> [u32; 4] {
+    collective(Collective::Mma { operands, a, b, sums })
+}
+
+macro_rules! constant_table {
+    ($name:ident = $table:ident[$($index:literal)*]) => {
+        fn $name(index: usize) -> u64 {
+            $table[index]
+        }
+    };
+}
+pub(crate) use constant_table;

@@ -1,0 +1,79 @@
+//! What a kernel is. Its type is its argument list and its name, for the GPU and the host alike.
+
+use super::{Shared, Vector, WARP, isa, sync_block, thread};
+
+/// A kernel, whose fields are its arguments. It must be `#[repr(C)]`.
+pub trait Kernel: Copy + Send + 'static {
+    /// Threads in a block: a multiple of [`WARP`].
+    const THREADS: usize;
+    /// Records that one block serves.
+    const RECORDS_PER_BLOCK: usize;
+    /// Bytes of shared memory in a block: a multiple of 16.
+    const SHARED_BYTES: usize = 0;
+    /// Blocks that must fit on a multiprocessor together, which caps the registers of each thread.
+    const RESIDENT_BLOCKS: usize = 1;
+
+    /// One thread's share of the work on `count` records.
+    fn run(self, count: usize);
+}
+
+/// A kernel that is in a PTX module. `export_kernels!` implements it.
+pub trait Exported: Kernel {
+    /// The module's name.
+    const MODULE: &'static str;
+    /// The kernel's name in it.
+    const NAME: &'static str;
+}
+
+/// A thread's whole life: the kernel, then wiping shared memory, so that no kernel can leave a secret there.
+pub fn run_thread<K: Kernel>(kernel: K, count: u32) {
+    const {
+        assert!(K::THREADS.is_multiple_of(WARP) && K::SHARED_BYTES.is_multiple_of(size_of::<Vector>()));
+        assert!(K::SHARED_BYTES <= 48 << 10, "the runtime does not ask the driver for more shared memory");
+    }
+    isa::launch_bounds::<K>();
+    kernel.run(count as usize);
+    if K::SHARED_BYTES > 0 {
+        sync_block();
+        let vectors = K::SHARED_BYTES / size_of::<Vector>();
+        for round in 0..vectors.div_ceil(K::THREADS) {
+            let index = round * K::THREADS + thread();
+            if (round + 1) * K::THREADS <= vectors || index < vectors {
+                Shared::<Vector>::base().at(index).store([0; 4]);
+            }
+        }
+    }
+}
+
+/// Puts kernels in a PTX module, each under the name of its type.
+///
+/// `export_kernels!("name": A, B)` is for plain kernels. `export_kernels!(<S: Bound = Set> S::NAME: A, B)` is for kernels
+/// that are generic over a parameter set, with a module for each; `Set` is the one being compiled for the GPU.
+macro_rules! export_kernels {
+    ($module:literal: $($kernel:ident),+ $(,)?) => {$(
+        impl $crate::arch::Exported for $kernel {
+            const MODULE: &'static str = $module;
+            const NAME: &'static str = stringify!($kernel);
+        }
+        $crate::arch::export_kernels!(@entry $kernel, $kernel);
+    )+};
+    (<$set:ident: $bound:path = $compiled:ty> $module:path: $($kernel:ident),+ $(,)?) => {$(
+        impl<$set: $bound> $crate::arch::Exported for $kernel<$set> {
+            const MODULE: &'static str = $module;
+            const NAME: &'static str = stringify!($kernel);
+        }
+        $crate::arch::export_kernels!(@entry $kernel, $kernel<$compiled>);
+    )+};
+    (@entry $name:ident, $kernel:ty) => {
+        #[cfg(target_arch = "nvptx64")]
+        #[allow(unsafe_code, improper_ctypes_definitions)]
+        const _: () = {
+            // SAFETY: type names are unique within a module's list, or the `Exported` implementations would clash.
+            #[unsafe(export_name = stringify!($name))]
+            extern "ptx-kernel" fn entry(kernel: $kernel, count: u32) {
+                $crate::arch::run_thread(kernel, count);
+            }
+        };
+    };
+}
+pub(crate) use export_kernels;

@@ -1,0 +1,64 @@
+//! Everything that is particular to the GPU or to the compiler.
+//!
+//! `ptx` holds one wrapper for each instruction, and [`hosted`] the same functions for the emulator. The rest of this
+//! module puts types on them.
+
+mod fragment;
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod hosted;
+mod kernel;
+mod memory;
+#[cfg(target_arch = "nvptx64")]
+mod ptx;
+
+use core::ops::Range;
+
+pub use fragment::{Accumulator, FragmentA, FragmentB, Operands};
+#[cfg(not(target_arch = "nvptx64"))]
+use hosted as isa;
+pub(crate) use isa::constant_table;
+pub use isa::{block, funnel_left, funnel_right, opaque, or_across_warp, permute_bytes, sync_block, sync_warp, thread};
+pub use isa::{xor_and_not, xor3};
+pub(crate) use kernel::export_kernels;
+pub use kernel::{Exported, Kernel, run_thread};
+pub use memory::{Global, Records, Shared, Vector, Word};
+#[cfg(target_arch = "nvptx64")]
+use ptx as isa;
+
+/// Threads in a warp.
+pub const WARP: usize = 32;
+
+/// This thread's place in its warp.
+pub fn lane() -> usize {
+    thread() % WARP
+}
+
+/// This warp's place in its block.
+pub fn warp() -> usize {
+    thread() / WARP
+}
+
+/// [`warp`], in a form that the assembler knows to be the same in every lane. After a branch on it, the assembler can
+/// still use the warp's uniform registers and needs no checks for divergence. The whole warp must call it.
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn uniform_warp() -> usize {
+    or_across_warp(warp() as u32) as usize
+}
+
+/// The record of this thread, in a kernel with a thread for each. It may lie past the end of the batch.
+pub fn thread_record<K: Kernel>() -> usize {
+    const { assert!(K::RECORDS_PER_BLOCK == K::THREADS) };
+    block() * K::THREADS + thread()
+}
+
+/// The record of this warp, in a kernel with a warp for each. It may lie past the end of the batch.
+/// The whole warp must call it.
+pub fn warp_record<K: Kernel>() -> usize {
+    const { assert!(K::RECORDS_PER_BLOCK * WARP == K::THREADS) };
+    block() * K::RECORDS_PER_BLOCK + uniform_warp()
+}
+
+/// `0..count`, as a loop that is not unrolled. Its index must not select from an array held in registers.
+pub fn rolled(count: usize) -> impl Iterator<Item = usize> {
+    Range { start: 0, end: opaque(count as u32) }.map(|index| index as usize)
+}

@@ -1,0 +1,176 @@
+//! One wrapper for each PTX instruction that the kernels use.
+//!
+//! The memory instructions are safe to call in the sense that matters to the host: an address is a number in the GPU's
+//! own address spaces, never a Rust reference. The emulator checks that each lies within its allocation.
+
+use core::arch::{asm, global_asm, nvptx};
+
+use super::{Kernel, Operands};
+
+global_asm!(".extern .shared .align 16 .b8 block_shared[];");
+
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    // SAFETY: ends the kernel with an error that the host reports.
+    unsafe { nvptx::trap() }
+}
+
+/// States the kernel's bounds for `build.rs`, which turns the comment into directives.
+pub fn launch_bounds<K: Kernel>() {
+    // SAFETY: a comment.
+    unsafe {
+        asm!("// launch bounds: .maxntid {} .minnctapersm {}", const K::THREADS, const K::RESIDENT_BLOCKS,
+            options(nomem, nostack));
+    }
+}
+
+/// This thread's place in its block.
+pub fn thread() -> usize {
+    // SAFETY: reads a special register.
+    unsafe { nvptx::_thread_idx_x() as usize }
+}
+
+/// This block's place in the launch.
+pub fn block() -> usize {
+    // SAFETY: reads a special register.
+    unsafe { nvptx::_block_idx_x() as usize }
+}
+
+macro_rules! register_instructions {
+    ($($(#[$doc:meta])* $visibility:vis fn $name:ident($($operand:ident),*) = $instruction:literal;)*) => {$(
+        $(#[$doc])*
+        $visibility fn $name($($operand: u32),*) -> u32 {
+            let result;
+            // SAFETY: touches only the registers named.
+            unsafe { asm!($instruction, out(reg32) result, $(in(reg32) $operand,)* options(pure, nomem, nostack)) };
+            result
+        }
+    )*};
+}
+
+register_instructions! {
+    pub fn shared_base() = "mov.u32 {}, block_shared;";
+    /// `value`, with the compiler knowing nothing about it.
+    pub fn opaque(value) = "mov.b32 {}, {};";
+    /// Four of the eight bytes of `high:low`, one for each nibble of `selector`. No nibble may exceed 7.
+    pub fn permute_bytes(low, high, selector) = "prmt.b32 {}, {}, {}, {};";
+    /// The high word of `high:low << (by % 32)`.
+    pub fn funnel_left(low, high, by) = "shf.l.wrap.b32 {}, {}, {}, {};";
+    /// The low word of `high:low >> (by % 32)`.
+    pub fn funnel_right(low, high, by) = "shf.r.wrap.b32 {}, {}, {}, {};";
+    /// `a ^ b ^ c`.
+    pub fn xor3(a, b, c) = "lop3.b32 {}, {}, {}, {}, 0x96;";
+    /// `a ^ (!b & c)`.
+    pub fn xor_and_not(a, b, c) = "lop3.b32 {}, {}, {}, {}, 0xd2;";
+}
+
+macro_rules! memory_instructions {
+    ($load:ident = $ld:literal, $store:ident = $st:literal, $class:ident: $address:ty) => {
+        pub fn $load<const BYTES: usize>(address: $address) -> [u32; 4] {
+            let [mut a, mut b, mut c, mut d] = [0; 4];
+            // SAFETY: see the module's note on addresses.
+            unsafe {
+                match BYTES {
+                    1 | 2 | 4 => asm!(concat!($ld, ".u{} {}, [{}];"), const 8 * BYTES,
+                        out(reg32) a, in($class) address, options(pure, readonly, nostack)),
+                    8 => asm!(concat!($ld, ".v2.u32 {{{}, {}}}, [{}];"),
+                        out(reg32) a, out(reg32) b, in($class) address, options(pure, readonly, nostack)),
+                    _ => asm!(concat!($ld, ".v4.u32 {{{}, {}, {}, {}}}, [{}];"), out(reg32) a, out(reg32) b,
+                        out(reg32) c, out(reg32) d, in($class) address, options(pure, readonly, nostack)),
+                }
+            }
+            [a, b, c, d]
+        }
+
+        pub fn $store<const BYTES: usize>(address: $address, [a, b, c, d]: [u32; 4]) {
+            // SAFETY: see the module's note on addresses.
+            unsafe {
+                match BYTES {
+                    1 | 2 | 4 => asm!(concat!($st, ".u{} [{}], {};"), const 8 * BYTES,
+                        in($class) address, in(reg32) a, options(nostack)),
+                    8 => asm!(concat!($st, ".v2.u32 [{}], {{{}, {}}};"),
+                        in($class) address, in(reg32) a, in(reg32) b, options(nostack)),
+                    _ => asm!(concat!($st, ".v4.u32 [{}], {{{}, {}, {}, {}}};"),
+                        in($class) address, in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d, options(nostack)),
+                }
+            }
+        }
+    };
+}
+
+memory_instructions!(load_global = "ld.global.nc", store_global = "st.global", reg64: u64);
+memory_instructions!(load_shared = "ld.shared", store_shared = "st.shared", reg32: u32);
+
+pub fn prefetch(address: u64) {
+    // SAFETY: a hint, which changes no memory.
+    unsafe { asm!("prefetch.global.L2 [{}];", in(reg64) address, options(nomem, nostack)) }
+}
+
+/// Waits for the whole warp, and orders its accesses to shared memory.
+pub fn sync_warp() {
+    // SAFETY: a barrier.
+    unsafe { asm!("bar.warp.sync 0xffffffff;", options(nostack)) }
+}
+
+/// Waits for the whole block, and orders its accesses to shared memory.
+pub fn sync_block() {
+    // SAFETY: a barrier.
+    unsafe { asm!("bar.sync 0;", options(nostack)) }
+}
+
+/// The bitwise or of every lane's `value`. The whole warp must call it.
+pub fn or_across_warp(value: u32) -> u32 {
+    let all;
+    // SAFETY: touches only the registers named. It is not `pure`, so that it is never moved into a branch.
+    unsafe { asm!("redux.sync.or.b32 {}, {}, 0xffffffff;", out(reg32) all, in(reg32) value, options(nomem, nostack)) };
+    all
+}
+
+pub fn mma(operands: Operands, a: [u32; 4], b: [u32; 2], mut sums: [u32; 4]) -> [u32; 4] {
+    macro_rules! mma {
+        ($types:literal) => {
+            // SAFETY: as for `or_across_warp`.
+            unsafe {
+                asm!(concat!("mma.sync.aligned.m16n8k32.row.col.s32.", $types,
+                        ".s32 {{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};"),
+                    inout(reg32) sums[0], inout(reg32) sums[1], inout(reg32) sums[2], inout(reg32) sums[3],
+                    in(reg32) a[0], in(reg32) a[1], in(reg32) a[2], in(reg32) a[3], in(reg32) b[0], in(reg32) b[1],
+                    options(nomem, nostack))
+            }
+        };
+    }
+    match operands {
+        Operands::SignedByUnsigned => mma!("s8.u8"),
+        Operands::UnsignedBySigned => mma!("u8.s8"),
+    }
+    sums
+}
+
+/// Defines `fn $name(index) -> u64` over a table in constant memory, which a warp reads without using its integer
+/// units. The assembler needs each entry spelled out, so the caller lists the indices. The index must not be secret.
+macro_rules! constant_table {
+    ($name:ident = $table:ident[$first:literal $($index:literal)*]) => {
+        #[allow(unsafe_code)]
+        mod $name {
+            core::arch::global_asm!(
+                concat!(".const .align 8 .b64 ", stringify!($name), "[] = {{{}", $(", {} /*", $index, "*/",)* "}};"),
+                const super::$table[$first] $(, const super::$table[$index])*
+            );
+        }
+
+        #[allow(unsafe_code)]
+        fn $name(index: usize) -> u64 {
+            const { assert!([$first $(, $index)*].len() == $table.len()) };
+            let (table, entry): (u32, u64);
+            // SAFETY: reads constant memory, where no address is a Rust reference.
+            unsafe {
+                core::arch::asm!(concat!("mov.u32 {}, ", stringify!($name), ";"), out(reg32) table,
+                    options(pure, nomem, nostack));
+                core::arch::asm!("ld.const.b64 {}, [{}];", out(reg64) entry, in(reg32) table + 8 * index as u32,
+                    options(pure, nomem, nostack));
+            }
+            entry
+        }
+    };
+}
+pub(crate) use constant_table;

@@ -1,0 +1,69 @@
+//! Keccak-f[1600] (FIPS 202, section 3), with the whole state in one thread's registers.
+
+use core::array::from_fn;
+
+use super::Lane;
+use crate::arch::{constant_table, funnel_left, rolled, xor_and_not, xor3};
+
+const ROUNDS: usize = 24;
+
+/// Algorithm 5: bit 2^j − 1 of constant i is output 7i + j of an 8-bit LFSR.
+const ROUND_CONSTANTS: [u64; ROUNDS] = {
+    let (mut constants, mut lfsr, mut output) = ([0; ROUNDS], 1u8, 0);
+    while output < 7 * ROUNDS {
+        constants[output / 7] |= ((lfsr & 1) as u64) << ((1 << (output % 7)) - 1);
+        lfsr = (lfsr << 1) ^ ((lfsr >> 7) * 0x71);
+        output += 1;
+    }
+    constants
+};
+
+constant_table!(round_constant = ROUND_CONSTANTS[0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23]);
+
+/// Algorithm 2: the rotation of lane x + 5y.
+const ROTATIONS: [u32; 25] = {
+    let (mut rotations, mut x, mut y, mut step) = ([0; 25], 1, 0, 0);
+    while step < 24 {
+        rotations[x + 5 * y] = (step + 1) * (step + 2) / 2 % 64;
+        (x, y) = (y, (2 * x + 3 * y) % 5);
+        step += 1;
+    }
+    rotations
+};
+
+/// A round is 122 three-input logic instructions and 58 funnel shifts.
+pub fn permute(state: &mut [Lane; 25]) {
+    for round in rolled(ROUNDS) {
+        let parity: [Lane; 5] = from_fn(|x| {
+            let upper = on_halves(xor3, state[x], state[x + 5], state[x + 10]);
+            on_halves(xor3, upper, state[x + 15], state[x + 20])
+        });
+        let mut moved = [[0; 2]; 25];
+        for x in 0..5 {
+            let (left, right) = (parity[(x + 4) % 5], rotate(parity[(x + 1) % 5], 1));
+            for y in 0..5 {
+                let mixed = on_halves(xor3, state[x + 5 * y], left, right);
+                moved[y + 5 * ((2 * x + 3 * y) % 5)] = rotate(mixed, ROTATIONS[x + 5 * y]);
+            }
+        }
+        for y in 0..5 {
+            for x in 0..5 {
+                let along = |step: usize| moved[(x + step) % 5 + 5 * y];
+                state[x + 5 * y] = on_halves(xor_and_not, along(0), along(1), along(2));
+            }
+        }
+        let constant = round_constant(round);
+        state[0] = [state[0][0] ^ constant as u32, state[0][1] ^ (constant >> 32) as u32];
+    }
+}
+
+#[inline]
+fn on_halves(operation: impl Fn(u32, u32, u32) -> u32, a: Lane, b: Lane, c: Lane) -> Lane {
+    [operation(a[0], b[0], c[0]), operation(a[1], b[1], c[1])]
+}
+
+#[inline]
+fn rotate(lane: Lane, by: u32) -> Lane {
+    let [low, high] = if by < 32 { lane } else { [lane[1], lane[0]] };
+    if by == 0 { lane } else { [funnel_left(high, low, by), funnel_left(low, high, by)] }
+}

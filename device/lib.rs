@@ -1,0 +1,28 @@
+//! The GPU kernels of tensorkem. This crate is internal and has no stable interface: depend on `tensorkem`.
+//!
+//! It is compiled twice. For the GPU, tensorkem's `build.rs` makes one PTX module for each `ptx_module` named below.
+//! For the host, it supplies the parameter sets and the kernels' argument types, and the emulator runs the same source.
+//!
+//! On the GPU every call is inlined and every loop of constant length is unrolled, so a width or a count passed as a
+//! plain argument still ends up a constant. [`arch::rolled`] keeps a loop a loop.
+#![no_std]
+#![cfg_attr(target_arch = "nvptx64", feature(abi_ptx, asm_experimental_arch, stdarch_nvptx))]
+#![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+#![deny(unsafe_code)]
+#![allow(clippy::needless_range_loop, reason = "an index here is a term of a formula, not only a position")]
+
+#[allow(unsafe_code, reason = "the one layer that holds assembly")]
+pub mod arch;
+pub mod constant_time;
+pub mod hash;
+pub mod packing;
+pub mod ring;
+pub mod sampling;
+pub mod staging;
+
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "coins"))]
+pub mod coins;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "probes"))]
+pub mod probes;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "lightsaber", ptx_module = "saber", ptx_module = "firesaber"))]
+pub mod saber;

@@ -1,0 +1,82 @@
+//! Coefficients as consecutive bit fields, lowest bit first.
+//!
+//! The unit of work is the octet: eight consecutive coefficients, which fill whole bytes at any width.
+
+use core::array::from_fn;
+
+use crate::arch::{Global, Shared, funnel_right};
+
+/// Eight consecutive coefficients of a polynomial.
+pub type Octet = [u32; 8];
+
+/// An octet as fields of 1 to 16 bits. The bits after the last field are arbitrary.
+#[derive(Clone, Copy)]
+pub struct Packed {
+    words: [u32; 5],
+    width: usize,
+}
+
+impl Packed {
+    /// Packs each value modulo 2^`width`.
+    pub fn new(values: Octet, width: usize) -> Self {
+        let mut words = [0; 5];
+        for i in 0..8 {
+            let (word, shift) = (i * width / 32, i * width % 32);
+            let field = u64::from(values[i] & low_bits(width)) << shift;
+            words[word] |= field as u32;
+            words[word + 1] |= (field >> 32) as u32;
+        }
+        Self { words, width }
+    }
+
+    /// Reads octet number `octet` of `string`, touching only the words that hold a part of it.
+    pub fn load(string: Global<u32>, width: usize, octet: usize) -> Self {
+        let (start, end) = (octet * width, (octet + 1) * width - 1);
+        // An octet starts at a multiple of `alignment` bytes, which bounds the number of words that it can span.
+        let alignment = 1 << width.trailing_zeros().min(2);
+        let (fewest, most) = (width.div_ceil(4), (width + 4 - alignment).div_ceil(4));
+        let spanned: [u32; 6] = from_fn(|i| match i {
+            _ if i < fewest => string.at(start / 4 + i).load(),
+            _ if i < most => string.at(end / 4).load(),
+            _ => 0,
+        });
+        let align = |i: usize| funnel_right(spanned[i], spanned[i + 1], 8 * start as u32);
+        Self { words: from_fn(|i| if alignment == 4 { spanned[i] } else { align(i) }), width }
+    }
+
+    /// Writes this as octet number `octet` of `string`, which must be aligned to four bytes.
+    pub fn store(self, string: Shared<u8>, octet: usize) {
+        let start = string.at(octet * self.width);
+        let unit = 1 << self.width.trailing_zeros().min(2);
+        for offset in (0..self.width / unit).map(|index| index * unit) {
+            let bits = self.words[offset / 4] >> (8 * (offset % 4));
+            match unit {
+                1 => start.at(offset).store(bits as u8),
+                2 => start.at(offset).cast().store(bits as u16),
+                _ => start.at(offset).cast().store(bits),
+            }
+        }
+    }
+
+    /// The fields, each in `0..2^width`.
+    pub fn values(self) -> Octet {
+        self.residues().map(|residue| residue & low_bits(self.width))
+    }
+
+    /// Numbers congruent to the fields modulo 2^`width`, which is cheaper than [`values`](Self::values).
+    pub fn residues(self) -> Octet {
+        from_fn(|i| {
+            let (word, shift) = (i * self.width / 32, i * self.width % 32);
+            if shift + self.width <= 32 {
+                self.words[word] >> shift
+            } else {
+                funnel_right(self.words[word], self.words[word + 1], shift as u32)
+            }
+        })
+    }
+}
+
+/// The mask of the low `count` bits.
+pub const fn low_bits(count: usize) -> u32 {
+    (1 << count) - 1
+}

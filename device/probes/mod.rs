@@ -1,0 +1,217 @@
+//! Kernels that only tests launch. Each probe exposes one building block, so that one test body can hold it against a
+//! plain twin on the emulator and on the GPU.
+
+mod canaries;
+
+pub use canaries::{BarrierCanary, SelectCanary, UnmaskedSelectCanary};
+
+use crate::arch::{self, Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Shared, Vector, WARP};
+use crate::arch::{block, export_kernels, lane, sync_block, sync_warp, thread, warp};
+use crate::constant_time::Mask;
+use crate::hash::{Lane, Sponge, Team, thread_per_sponge};
+use crate::packing::{Octet, Packed};
+use crate::ring::{OCTETS, SmallOctet, each, fixed};
+use crate::{sampling, staging};
+
+export_kernels! {
+    "probes":
+    Instructions, Hashes, Repack, Binomial, CompareAndSelect, EachProduct, FixedTables, FixedProduct,
+    BarrierCanary, SelectCanary, UnmaskedSelectCanary,
+}
+
+/// Declares a probe that gives each record a block of one warp.
+macro_rules! warp_probe {
+    ($(#[$doc:meta])* $name:ident, shared $shared_bytes:expr, |$input:ident, $output:ident| $body:block) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy)]
+        #[repr(C)]
+        pub struct $name(pub Records, pub Records);
+
+        impl Kernel for $name {
+            const THREADS: usize = WARP;
+            const RECORDS_PER_BLOCK: usize = 1;
+            const SHARED_BYTES: usize = $shared_bytes;
+
+            fn run(self, _count: usize) {
+                let ($input, $output) = (self.0.get::<u8>(block()), self.1.get::<u8>(block()));
+                $body
+            }
+        }
+    };
+}
+
+warp_probe! {
+    /// Each lane reads six words, and writes the fourteen that the emulated instructions make of them.
+    Instructions, shared 0, |input, output| {
+        let [a, b, c, d, e, f] = input.cast::<u32>().at(6 * lane()).load_array();
+        let mut sums = [Accumulator::default(); 2];
+        sums[0].add_product(FragmentA::<i8>::new([a, b], [c, d]), FragmentB::<u8>::new([e, f]));
+        sums[1].add_product(FragmentA::<u8>::new([a, b], [c, d]), FragmentB::<i8>::new([e, f]));
+        let output = output.cast::<u32>().at(14 * lane());
+        output.store_array(core::array::from_fn::<_, 8, _>(|i| sums[i / 4].get(i / 2 % 2, i % 2)));
+        output.at(8).store_array([
+            arch::permute_bytes(a, b, c & 0x7777),
+            arch::funnel_left(a, b, c),
+            arch::funnel_right(a, b, c),
+            arch::xor3(a, b, c),
+            arch::xor_and_not(a, b, c),
+            arch::or_across_warp(a & b & c & d & e & f),
+        ]);
+    }
+}
+
+/// Record i is hashed to its first i bytes. Each of four outputs gets `output_bytes` of a function's sponge.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Hashes {
+    /// The messages.
+    pub messages: Records,
+    /// Output: SHA3-256, SHA3-512, SHAKE128 and SHAKE256.
+    pub outputs: [Global<Lane>; 4],
+    /// Bytes for each record in each output: multiples of eight.
+    pub output_bytes: [usize; 4],
+}
+
+impl Hashes {
+    fn hash<const RATE: usize, const SUFFIX: u32>(
+        self,
+        team: Team,
+        index: usize,
+        absorb: fn(Global<Lane>, usize) -> Sponge<RATE, SUFFIX>,
+    ) {
+        absorb(self.messages.get(team.record()), team.record()).squeeze(
+            team,
+            self.outputs[index],
+            self.output_bytes[index],
+        );
+    }
+}
+
+impl Kernel for Hashes {
+    thread_per_sponge!(squeezing);
+
+    fn run(self, count: usize) {
+        let Some(team) = Team::of::<Self>(count) else { return };
+        self.hash(team, 0, crate::hash::Sha3_256::of_memory);
+        self.hash(team, 1, crate::hash::Sha3_512::of_memory);
+        self.hash(team, 2, crate::hash::Shake128::of_memory);
+        self.hash(team, 3, crate::hash::Shake256::of_memory);
+    }
+}
+
+/// The bytes of a polynomial with 16-bit coefficients.
+pub const POLYNOMIAL_BYTES: usize = 512;
+
+fn load_wide(polynomials: Global<u8>, octet: usize) -> Octet {
+    polynomials.cast::<u16>().at(8 * octet).load_array().map(u32::from)
+}
+
+fn store_wide(polynomials: Global<u8>, octet: usize, values: Octet) {
+    polynomials.cast().at(8 * octet).store_array(values.map(|value| value as u16));
+}
+
+warp_probe! {
+    /// For each width from 1 to 16, two polynomials' worth of output: the input unpacked, and the input packed.
+    Repack, shared POLYNOMIAL_BYTES, |input, output| {
+        for width in 1..17 {
+            let output = output.at(2 * (width - 1) * POLYNOMIAL_BYTES);
+            store_wide(output, lane(), Packed::load(input.cast(), width, lane()).values());
+            Shared::<Vector>::base().at(lane()).store([0; 4]);
+            sync_warp();
+            Packed::new(load_wide(input, lane()), width).store(Shared::base(), lane());
+            sync_warp();
+            staging::copy_out(Shared::base(), output.at(POLYNOMIAL_BYTES).cast(), POLYNOMIAL_BYTES);
+        }
+    }
+}
+
+warp_probe! {
+    /// For each η from 1 to 8, the polynomial that the input encodes.
+    Binomial, shared 0, |input, output| {
+        for eta in 1..9 {
+            store_wide(output, (eta - 1) * OCTETS + lane(), sampling::binomial(input.cast(), eta, lane()).values());
+        }
+    }
+}
+
+/// The length of the strings that [`CompareAndSelect`] compares: more than one round of the warp, and not a whole two.
+pub const COMPARED_BYTES: usize = 528;
+
+warp_probe! {
+    /// Reads two strings. Writes 1 if they differ, and then 1 if the first's low half-word exceeds the second's.
+    CompareAndSelect, shared COMPARED_BYTES, |input, output| {
+        let (first, second) = (input.cast::<Vector>(), input.at(COMPARED_BYTES).cast::<Vector>());
+        for index in (lane()..COMPARED_BYTES / 16).step_by(WARP) {
+            Shared::base().at(index).store(first.at(index).load());
+        }
+        sync_warp();
+        let differ = Mask::nonzero(staging::compare(Shared::base(), second, COMPARED_BYTES));
+        let exceeds = Mask::exceeds(first.cast::<u16>().load().into(), second.cast::<u16>().load().into());
+        if lane() == 0 {
+            output.cast().store_array([differ.select(1, 0), exceeds.select(1, 0)]);
+        }
+    }
+}
+
+/// The rows and columns of the matrix in both products.
+pub const SHAPE: (usize, usize) = (each::MAX_ROWS, 4);
+
+warp_probe! {
+    /// Reads a matrix of 16-bit polynomials and then a vector of 8-bit ones, and writes their product.
+    EachProduct, shared each::workspace_bytes(SHAPE.0), |input, output| {
+        let vector = input.at(SHAPE.0 * SHAPE.1 * POLYNOMIAL_BYTES).cast::<SmallOctet>();
+        let products = each::multiply(
+            Shared::base(),
+            SHAPE,
+            |row, column| load_wide(input, (row * SHAPE.1 + column) * OCTETS + lane()),
+            |column| vector.at(column * OCTETS + lane()).load(),
+        );
+        for row in 0..SHAPE.0 {
+            store_wide(output, row * OCTETS + lane(), products[row]);
+        }
+    }
+}
+
+/// Reads 16-bit polynomials and writes their tables.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FixedTables(pub Records, pub Records);
+
+impl Kernel for FixedTables {
+    const THREADS: usize = fixed::TABLE_THREADS;
+    const RECORDS_PER_BLOCK: usize = 1;
+
+    fn run(self, _count: usize) {
+        fixed::prepare(self.1.get(block()), thread(), |octet| load_wide(self.0.get(block()), octet));
+    }
+}
+
+/// Multiplies a prepared matrix by vectors of 8-bit polynomials, of which there must be a multiple of sixteen.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FixedProduct {
+    /// The matrix.
+    pub tables: Global<fixed::Table>,
+    /// The vectors.
+    pub vectors: Records,
+    /// Output: the products.
+    pub products: Records,
+}
+
+impl Kernel for FixedProduct {
+    const THREADS: usize = SHAPE.0 * fixed::PARTS * WARP;
+    const RECORDS_PER_BLOCK: usize = fixed::RECORDS;
+    const SHARED_BYTES: usize = fixed::Vectors::bytes(SHAPE.1);
+
+    fn run(self, _count: usize) {
+        let first = block() * fixed::RECORDS;
+        let vectors = fixed::Vectors::stage(Shared::base(), SHAPE.1, Self::THREADS / WARP, |place, octet| {
+            self.vectors.get::<SmallOctet>(first + place).at(octet).load()
+        });
+        sync_block();
+        let row = warp() / fixed::PARTS;
+        vectors.multiply(self.tables.at(row * SHAPE.1), warp() % fixed::PARTS).for_each(|place, octet, sums| {
+            store_wide(self.products.get(first + place), row * OCTETS + octet, sums);
+        });
+    }
+}

@@ -1,0 +1,88 @@
+//! Products of a wide polynomial and a small one in Z\[x\]/(x^256 + 1), modulo 2^16, on the INT8 tensor cores.
+//!
+//! A wide coefficient has up to 16 bits and goes in as two byte limbs. A small one is a signed byte. Both are extended
+//! beyond their 256 coefficients by x^256 = −1, which turns the ring product into a plain convolution.
+//!
+//! [`each`] serves operands that differ in every record, and [`fixed`] a wide operand that the whole batch shares.
+
+pub mod each;
+pub mod fixed;
+
+use core::array::from_fn;
+
+use crate::arch::{Vector, Word, permute_bytes};
+use crate::packing::Octet;
+
+/// Coefficients in a polynomial.
+pub const DEGREE: usize = 256;
+
+/// Octets in a polynomial: one for each lane of a warp.
+pub const OCTETS: usize = DEGREE / 8;
+
+/// Octets that one tensor instruction sums over.
+const STEP_OCTETS: usize = 4;
+
+/// Tensor instructions along one polynomial.
+const STEPS: usize = OCTETS / STEP_OCTETS;
+
+/// Tiles of sums across one step's coefficients. Column c of tile n is coefficient 8⌊c/2⌋ + 2n + c mod 2 of the step,
+/// so that the four tiles leave each lane with a whole octet.
+const TILES: usize = 4;
+
+/// Whether a sum of `products` products is exact, with small coefficients of magnitude up to `bound`: they must
+/// negate within a byte, and the sum of 256 · `products` terms below 2^16 · `bound` must fit 31 bits.
+pub const fn is_exact(products: usize, bound: usize) -> bool {
+    bound <= i8::MAX as usize && ((DEGREE * products * bound) as u64) << 16 <= i32::MAX as u64
+}
+
+/// Eight consecutive coefficients in −127..=127, a byte each.
+#[derive(Clone, Copy)]
+pub struct SmallOctet([u32; 2]);
+
+const EVERY_BYTE: u32 = 0x0101_0101;
+const SIGNS: u32 = 0x80 * EVERY_BYTE;
+
+impl SmallOctet {
+    /// The low byte of each value.
+    pub fn truncating(values: Octet) -> Self {
+        Self(limbs(values)[0])
+    }
+
+    /// Each value minus `bias`. The values and the bias must be below 128.
+    pub fn from_biased(values: Octet, bias: u32) -> Self {
+        let word =
+            |first: usize| (0..4).fold(SIGNS - bias * EVERY_BYTE, |word, i| word + (values[first + i] << (8 * i)));
+        Self([word(0) ^ SIGNS, word(4) ^ SIGNS])
+    }
+
+    /// The coefficients in two's complement.
+    pub fn values(self) -> Octet {
+        from_fn(|i| (self.0[i / 4] >> (8 * (i % 4))) as i8 as u32)
+    }
+
+    /// With the signs set aside, no byte borrows from the next.
+    fn negated(self) -> Self {
+        Self(self.0.map(|word| (SIGNS - (word & !SIGNS)) ^ (!word & SIGNS)))
+    }
+}
+
+impl Word for SmallOctet {
+    fn from_registers(registers: Vector) -> Self {
+        Self(Word::from_registers(registers))
+    }
+
+    fn to_registers(self) -> Vector {
+        self.0.to_registers()
+    }
+}
+
+/// The low bytes of eight values, and their second bytes.
+fn limbs(values: Octet) -> [[u32; 2]; 2] {
+    let pairs: [u32; 4] = from_fn(|i| permute_bytes(values[2 * i], values[2 * i + 1], 0x5140));
+    [0x5410, 0x7632].map(|limb| [permute_bytes(pairs[0], pairs[1], limb), permute_bytes(pairs[2], pairs[3], limb)])
+}
+
+/// [`limbs`] of the last value first: a convolution runs through one operand backwards.
+fn reversed_limbs(values: Octet) -> [[u32; 2]; 2] {
+    limbs(from_fn(|i| values[7 - i]))
+}

@@ -1,0 +1,65 @@
+//! The arithmetic of key generation.
+
+use super::{Params, Q_BITS, WARP_KERNEL_THREADS, WARPS, round, wide_octet};
+use crate::arch::{Global, Kernel, Records, Shared, lane, sync_warp, warp, warp_record};
+use crate::packing::Packed;
+use crate::ring::{OCTETS, each};
+use crate::sampling::binomial;
+use crate::staging::copy_out;
+
+/// Samples s, and writes b = Round(Aᵀs) to the public key and s ‖ b to the secret key.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct KeygenProduct<S> {
+    /// The packed matrices, end to end.
+    pub matrices: Global<u8>,
+    /// The bits of the secret vectors, end to end.
+    pub noise: Global<u8>,
+    /// Output: the public keys.
+    pub public_keys: Records,
+    /// Output: the secret keys.
+    pub secret_keys: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> KeygenProduct<S> {
+    /// The packed s comes first. The product's workspace follows it, and later holds the packed b.
+    const WARP_BYTES: usize = S::PUBLIC_KEY_AT + each::workspace_bytes(S::RANK);
+}
+
+impl<S: Params> Kernel for KeygenProduct<S> {
+    const THREADS: usize = WARP_KERNEL_THREADS;
+    const RECORDS_PER_BLOCK: usize = WARPS;
+    const SHARED_BYTES: usize = WARPS * Self::WARP_BYTES;
+    const RESIDENT_BLOCKS: usize = 4;
+
+    fn run(self, count: usize) {
+        let record = warp_record::<Self>();
+        if record >= count {
+            return;
+        }
+        let (matrix, noise) = (self.matrices.at(record * S::MATRIX_BYTES), self.noise.at(record * S::NOISE_BYTES));
+        matrix.prefetch(S::MATRIX_BYTES);
+        noise.prefetch(S::NOISE_BYTES);
+        let packed_secret = Shared::base().at(warp() * Self::WARP_BYTES);
+        let workspace = packed_secret.at(S::PUBLIC_KEY_AT);
+
+        let products = each::multiply(
+            workspace,
+            (S::RANK, S::RANK),
+            |row, column| wide_octet(matrix, Q_BITS, column * S::RANK + row, lane()),
+            |column| {
+                let secret = binomial(noise.cast(), S::ETA, column * OCTETS + lane());
+                Packed::new(secret.values(), Q_BITS).store(packed_secret, column * OCTETS + lane());
+                secret
+            },
+        );
+        for row in 0..S::RANK {
+            round(products[row]).store(workspace, row * OCTETS + lane());
+        }
+        sync_warp();
+        copy_out(workspace, self.public_keys.get(record), S::ROUNDED_BYTES);
+        copy_out(packed_secret, self.secret_keys.get(record), S::PUBLIC_KEY_AT + S::ROUNDED_BYTES);
+    }
+}
