@@ -1,0 +1,30 @@
+//! The operations with their randomness supplied by the caller. **These are meant for tests.**
+//!
+//! Whoever knows or can guess the coins knows the secrets. Coins are the bytes that the scheme's reference code draws
+//! from its random source, in order, one record after another; [`Sizes`](crate::Sizes) has their lengths.
+
+use crate::memory::Memory;
+use crate::operations::{Coins, Keys};
+use crate::{Batch, Encapsulated, Engine, PreparedPublicKey, PublicKeys, Result, Scheme, SecretKeys};
+
+/// Makes a key pair from each record of coins.
+pub fn keygen<S: Scheme>(engine: &Engine, scheme: S, coins: &[u8]) -> Result<(PublicKeys<S>, SecretKeys<S>)> {
+    let (mut public, mut secret) = (Batch::empty(scheme), Batch::empty(scheme));
+    engine.run_keygen(Coins::Given(coins), &mut public, &mut secret).map(|()| (public, secret))
+}
+
+/// Encapsulates to each key with the record of coins in the same place.
+pub fn encapsulate<S: Scheme>(
+    engine: &Engine,
+    public: &PublicKeys<S, impl Memory>,
+    coins: &[u8],
+) -> Result<Encapsulated<S>> {
+    let mut sent = Encapsulated::empty(public.scheme());
+    engine.run_encapsulate(Keys::each(public), Coins::Given(coins), &mut sent).map(|()| sent)
+}
+
+/// Encapsulates to one key with each record of coins.
+pub fn encapsulate_prepared<S: Scheme>(public: &PreparedPublicKey<S>, coins: &[u8]) -> Result<Encapsulated<S>> {
+    let mut sent = Encapsulated::empty(public.scheme);
+    public.engine.run_encapsulate(public.keys(), Coins::Given(coins), &mut sent).map(|()| sent)
+}

@@ -1,0 +1,132 @@
+//! What can go wrong.
+
+use std::ops::Range;
+
+use crate::{AnyScheme, Backend};
+
+/// The result of a call into this library.
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// No scheme has this name.
+    #[error("unknown scheme `{name}`; the closest names are {}", list(suggestions))]
+    #[non_exhaustive]
+    UnknownScheme {
+        /// The name as given.
+        name: String,
+        /// The schemes with the closest names, best first.
+        suggestions: Vec<AnyScheme>,
+    },
+    /// No back end has this name.
+    #[error("unknown back end `{0}`: choose auto, cuda, cpu or emulator")]
+    UnknownBackend(String),
+    /// The back end that was asked for cannot run here.
+    #[error("the {backend} back end is unavailable: {reason}")]
+    #[non_exhaustive]
+    Unavailable {
+        /// The back end.
+        backend: Backend,
+        /// The cause, and its fix where there is one.
+        reason: String,
+    },
+    /// A string of bytes is not a whole number of records, or not exactly one where one is needed.
+    #[error("{actual} bytes do not fit: a {scheme} {what} has {expected}")]
+    #[non_exhaustive]
+    Length {
+        /// The scheme.
+        scheme: AnyScheme,
+        /// The kind of record.
+        what: &'static str,
+        /// The length of one record.
+        expected: usize,
+        /// The length given.
+        actual: usize,
+    },
+    /// A batch of keys and the batch that goes with it differ in length.
+    #[error("there are {keys} keys for {records} records; to use one key for all of them, prepare it")]
+    #[non_exhaustive]
+    CountMismatch {
+        /// The number of keys.
+        keys: usize,
+        /// The number of ciphertexts, or of records of coins.
+        records: usize,
+    },
+    /// The arguments belong to different schemes, which only [`AnyScheme`] lets compile.
+    #[error("the arguments mix two schemes, {0} and {1}")]
+    SchemeMismatch(AnyScheme, AnyScheme),
+    /// A batch does not hold the records asked for.
+    #[error("records {range:?} lie outside a batch of {len}")]
+    #[non_exhaustive]
+    OutOfRange {
+        /// The records asked for.
+        range: Range<usize>,
+        /// The batch's length.
+        len: usize,
+    },
+    /// A key failed its scheme's check.
+    #[error(transparent)]
+    InvalidKey(#[from] InvalidKey),
+    /// A batch in one engine's device memory was given to another.
+    #[error("the batch is in another engine's device memory; copy it to the host with that engine first")]
+    ForeignBatch,
+    /// The limit on working memory leaves no room for a single record.
+    #[error("this operation needs a working-memory limit of at least {needed} bytes, and the limit is {limit}")]
+    #[non_exhaustive]
+    WorkingMemory {
+        /// The smallest limit that would do.
+        needed: usize,
+        /// The engine's limit.
+        limit: usize,
+    },
+    /// An allocation failed.
+    #[error("cannot allocate {bytes} bytes of {memory} memory")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// `"host"`, `"pinned"` or `"device"`.
+        memory: &'static str,
+        /// The size asked for, or `usize::MAX` if even that overflowed.
+        bytes: usize,
+    },
+    /// The operating system gave no random seed.
+    #[error("the operating system's random source failed: {0}")]
+    Randomness(String),
+    /// The driver or the emulator reported a fault. The call produced nothing.
+    #[error("the device failed: {0}")]
+    Device(String),
+    /// [`Engine::selftest`](crate::Engine::selftest) got a wrong answer.
+    #[error("{scheme} failed its self-test: wrong digests for {}", list(digests))]
+    #[non_exhaustive]
+    Selftest {
+        /// The scheme.
+        scheme: AnyScheme,
+        /// The outputs whose digests differ.
+        digests: Vec<&'static str>,
+    },
+}
+
+fn list(items: &[impl ToString]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}
+
+/// A key that was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the key at index {index} is invalid: {defect}")]
+#[non_exhaustive]
+pub struct InvalidKey {
+    /// Its place in the batch, from zero.
+    pub index: usize,
+    /// What is wrong with it.
+    pub defect: KeyDefect,
+}
+
+/// What is wrong with a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum KeyDefect {
+    /// Key generation never makes such a secret key.
+    #[error("a secret coefficient lies beyond the scheme's noise bound")]
+    SecretOutOfRange,
+}

@@ -1,0 +1,30 @@
+#![doc = include_str!("../docs/library.md")]
+
+mod batch;
+pub mod derandomized;
+mod engine;
+mod error;
+pub mod memory;
+mod operations;
+mod outcome;
+mod prepared;
+#[allow(unsafe_code, reason = "the runtime owns raw memory and calls the driver")]
+#[cfg_attr(not(all(feature = "cuda", feature = "emulator")), allow(dead_code, reason = "each driver uses a part"))]
+mod runtime;
+mod scheme;
+mod schemes;
+mod selftest;
+#[cfg(test)]
+mod tests;
+
+pub use batch::{Batch, Ciphertexts, PublicKeys, Record, SecretKeys, SharedSecrets, kind};
+pub use engine::{Backend, Engine, EngineBuilder};
+pub use error::{Error, InvalidKey, KeyDefect, Result};
+pub use outcome::{Decapsulated, Encapsulated};
+pub use prepared::{PreparedPublicKey, PreparedSecretKey};
+pub use scheme::{AnyScheme, Method, Scheme, Sizes, Standing};
+pub use schemes::sets::*;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

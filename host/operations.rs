@@ -1,0 +1,167 @@
+//! The three operations, once for all their public forms: each checks its arguments, then hands them to the scheme's
+//! launch plan or to its CPU code.
+
+use zeroize::Zeroizing;
+
+use crate::batch::whole_records;
+use crate::kind::Kind;
+use crate::memory::{Memory, OwnedMemory};
+use crate::runtime::{Input, Output, Pass, Records, Source, cpu};
+use crate::{AnyScheme, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, InvalidKey, KeyDefect};
+use crate::{PublicKeys, Result, Scheme, SecretKeys};
+
+/// Where a batch's randomness comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Coins<'a> {
+    /// One new seed from the operating system, expanded for this many records.
+    Fresh(usize),
+    /// The caller's records.
+    Given(&'a [u8]),
+}
+
+impl<'a> Coins<'a> {
+    /// The number of records, and the input that supplies them.
+    fn open(self, scheme: AnyScheme, record_bytes: usize) -> Result<(usize, Input<'a>)> {
+        match self {
+            Self::Fresh(count) => {
+                let mut seed = Box::new(Zeroizing::new([0; 32]));
+                getrandom::fill(&mut **seed).map_err(|error| Error::Randomness(error.to_string()))?;
+                Ok((count, Input::Coins { seed, record_bytes }))
+            }
+            Self::Given(bytes) => {
+                let count = whole_records(scheme, "record of coins", record_bytes, bytes.len())?;
+                Ok((count, Input::Records { source: Source::Ordinary(bytes), record_bytes, secret: true }))
+            }
+        }
+    }
+}
+
+/// The keys of a batch.
+pub(crate) struct Keys<'a> {
+    scheme: AnyScheme,
+    input: Input<'a>,
+    mode: Mode<'a>,
+}
+
+enum Mode<'a> {
+    Each { count: usize },
+    One { prepared_public_key: Source<'a> },
+}
+
+impl<'a> Keys<'a> {
+    pub fn each(keys: &'a Batch<impl Scheme, impl Kind, impl Memory>) -> Self {
+        Self { scheme: keys.scheme().any(), input: keys.input(), mode: Mode::Each { count: keys.len() } }
+    }
+
+    pub fn one(scheme: AnyScheme, key: Source<'a>, prepared_public_key: Source<'a>) -> Self {
+        Self { scheme, input: Input::Repeated(key), mode: Mode::One { prepared_public_key } }
+    }
+
+    fn require_count(&self, records: usize) -> Result {
+        match self.mode {
+            Mode::Each { count } if count != records => Err(Error::CountMismatch { keys: count, records }),
+            _ => Ok(()),
+        }
+    }
+
+    fn prepared(&self) -> Option<crate::runtime::Global<u8>> {
+        match self.mode {
+            Mode::Each { .. } => None,
+            Mode::One { prepared_public_key } => prepared_public_key.on_device(),
+        }
+    }
+}
+
+impl Engine {
+    pub(crate) fn run_keygen<S: Scheme>(
+        &self,
+        coins: Coins<'_>,
+        public: &mut PublicKeys<S, impl OwnedMemory>,
+        secret: &mut SecretKeys<S, impl OwnedMemory>,
+    ) -> Result {
+        let mut write = || {
+            let scheme @ AnyScheme(family) = public.scheme().any();
+            scheme.require(secret.scheme())?;
+            let (count, coins) = coins.open(scheme, scheme.sizes().keygen_coins)?;
+            self.run(
+                scheme,
+                count,
+                ([coins], [public.output(self.runtime(), count)?, secret.output(self.runtime(), count)?]),
+                |pass, [coins], [public, secret]| family.plan_keygen(pass, coins, public, secret),
+                |[coins], [public, secret]| {
+                    family.keygen(coins, public, secret);
+                    Ok(())
+                },
+            )
+        };
+        write().map(drop).inspect_err(|_| {
+            public.clear();
+            secret.clear();
+        })
+    }
+
+    pub(crate) fn run_encapsulate<S: Scheme>(
+        &self,
+        keys: Keys<'_>,
+        coins: Coins<'_>,
+        sent: &mut Encapsulated<S, impl OwnedMemory>,
+    ) -> Result {
+        sent.fill(|Encapsulated { ciphertexts, shared_secrets, .. }| {
+            let (scheme @ AnyScheme(family), prepared) = (keys.scheme, keys.prepared());
+            scheme.require(ciphertexts.scheme())?;
+            let (count, coins) = coins.open(scheme, scheme.sizes().encaps_coins)?;
+            keys.require_count(count)?;
+            let outputs = [ciphertexts.output(self.runtime(), count)?, shared_secrets.output(self.runtime(), count)?];
+            self.run(
+                scheme,
+                count,
+                ([keys.input, coins], outputs),
+                |pass, [keys, coins], [ciphertexts, secrets]| {
+                    family.plan_encapsulate(pass, keys, prepared, coins, ciphertexts, secrets);
+                },
+                |[key, coins], [ciphertext, secret]| family.encapsulate(key, coins, ciphertext, secret),
+            )
+        })
+    }
+
+    pub(crate) fn run_decapsulate<S: Scheme>(
+        &self,
+        keys: Keys<'_>,
+        ciphertexts: &Ciphertexts<S, impl Memory>,
+        received: &mut Decapsulated<S, impl OwnedMemory>,
+    ) -> Result {
+        received.fill(|Decapsulated { shared_secrets, .. }| {
+            let (scheme @ AnyScheme(family), prepared, count) = (keys.scheme, keys.prepared(), ciphertexts.len());
+            scheme.require(ciphertexts.scheme())?;
+            scheme.require(shared_secrets.scheme())?;
+            keys.require_count(count)?;
+            self.run(
+                scheme,
+                count,
+                ([keys.input, ciphertexts.input()], [shared_secrets.output(self.runtime(), count)?]),
+                |pass, [keys, ciphertexts], [secrets]| {
+                    family.plan_decapsulate(pass, keys, prepared, ciphertexts, secrets)
+                },
+                |[key, ciphertext], [secret]| family.decapsulate(key, ciphertext, secret),
+            )
+        })
+    }
+
+    /// Runs `plan` on each chunk of the batch or, on the CPU back end, `reference` on each record.
+    fn run<const I: usize, const O: usize>(
+        &self,
+        scheme: AnyScheme,
+        count: usize,
+        (inputs, outputs): ([Input<'_>; I], [Output<'_>; O]),
+        plan: impl Fn(&mut Pass, [Records; I], [Records; O]),
+        reference: impl Fn([&[u8]; I], [&mut [u8]; O]) -> Result<(), KeyDefect> + Sync,
+    ) -> Result<Vec<InvalidKey>> {
+        let Some(runtime) = self.runtime() else { return cpu::run(count, inputs, outputs, reference) };
+        let verdicts = runtime.run(count, inputs, outputs, plan)?;
+        let invalid_key = |(index, verdict)| match scheme.0.defect(verdict) {
+            Some(defect) => Ok(InvalidKey { index, defect }),
+            None => Err(Error::Device(format!("record {index} came back with the unknown verdict {verdict}"))),
+        };
+        verdicts.into_iter().map(invalid_key).collect()
+    }
+}

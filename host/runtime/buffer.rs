@@ -1,0 +1,80 @@
+//! Allocations that a driver owns.
+
+use std::ops::{Deref, DerefMut, Range};
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use super::driver::{Command, Driver, SPARE_STREAM};
+use crate::Result;
+
+/// Device memory.
+pub struct DeviceBuffer {
+    pub driver: Arc<dyn Driver>,
+    pub address: u64,
+    pub bytes: usize,
+}
+
+impl DeviceBuffer {
+    pub fn new(driver: &Arc<dyn Driver>, bytes: usize) -> Result<Self> {
+        Ok(Self { address: driver.allocate(bytes)?, driver: driver.clone(), bytes })
+    }
+
+    /// Zeroes `range`. A device that fails at this has lost its context, and its memory with it, so no error is returned.
+    pub fn wipe(&mut self, range: Range<usize>) {
+        let command = Command::Zero { at: self.address + range.start as u64, bytes: range.len() };
+        // SAFETY: the command touches no host memory.
+        let _ = unsafe { self.driver.submit(SPARE_STREAM, command) };
+        let _ = self.driver.synchronize(SPARE_STREAM);
+    }
+}
+
+impl Drop for DeviceBuffer {
+    fn drop(&mut self) {
+        self.driver.free(self.address);
+    }
+}
+
+/// Pinned host memory.
+pub struct PinnedBuffer {
+    pub driver: Arc<dyn Driver>,
+    memory: NonNull<[u8]>,
+}
+
+// SAFETY: the buffer owns its memory, as a `Box<[u8]>` does.
+unsafe impl Send for PinnedBuffer {}
+// SAFETY: as above.
+unsafe impl Sync for PinnedBuffer {}
+
+impl PinnedBuffer {
+    pub fn new(driver: &Arc<dyn Driver>, bytes: usize) -> Result<Self> {
+        Ok(Self { memory: driver.allocate_pinned(bytes)?, driver: driver.clone() })
+    }
+
+    /// The memory, without a reference to it: parts of it may be in the device's hands.
+    pub fn raw(&self) -> NonNull<[u8]> {
+        self.memory
+    }
+}
+
+impl Deref for PinnedBuffer {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        // SAFETY: the memory is initialised, and lives as long as the buffer.
+        unsafe { self.memory.as_ref() }
+    }
+}
+
+impl DerefMut for PinnedBuffer {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as above, and the buffer is borrowed exclusively.
+        unsafe { self.memory.as_mut() }
+    }
+}
+
+impl Drop for PinnedBuffer {
+    fn drop(&mut self) {
+        // SAFETY: the memory came from this driver, and its only owner is going.
+        unsafe { self.driver.free_pinned(self.memory) }
+    }
+}

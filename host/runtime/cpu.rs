@@ -1,0 +1,62 @@
+//! The CPU back end: a function of one record, spread over the cores.
+
+use std::array::from_fn;
+
+use rayon::prelude::*;
+use shake::{ExtendableOutput, Shake256, Update};
+use zeroize::Zeroizing;
+
+use super::{Input, Output, Source};
+use crate::{Error, InvalidKey, KeyDefect, Result};
+
+/// Records that a thread takes at a time.
+const TASK: usize = 16;
+
+/// Calls `operation` on every record, and zeroes the outputs of those that it refuses.
+pub fn run<const I: usize, const O: usize>(
+    count: usize,
+    inputs: [Input<'_>; I],
+    outputs: [Output<'_>; O],
+    operation: impl Fn([&[u8]; I], [&mut [u8]; O]) -> Result<(), KeyDefect> + Sync,
+) -> Result<Vec<InvalidKey>> {
+    if inputs.iter().any(|input| matches!(input, Input::Records { source: Source::Device { .. }, .. })) {
+        return Err(Error::ForeignBatch);
+    }
+    let record_bytes = outputs.each_ref().map(|output| output.record_bytes);
+    // With no device, outputs are allocated on the host; one that is still on a device is empty.
+    let mut columns =
+        outputs.map(|output| output.target.on_host().unwrap_or_default().chunks_mut(TASK * output.record_bytes));
+    let tasks: Vec<[&mut [u8]; O]> =
+        (0..count.div_ceil(TASK)).map(|_| columns.each_mut().map(|column| column.next().unwrap_or_default())).collect();
+
+    let run_task = |(task, mut outputs): (usize, [&mut [u8]; O])| {
+        let mut invalid_keys = Vec::new();
+        for index in task * TASK..count.min((task + 1) * TASK) {
+            let mut record: [&mut [u8]; O] =
+                from_fn(|i| outputs[i].split_off_mut(..record_bytes[i]).unwrap_or_default());
+            let mut coins: [Zeroizing<Vec<u8>>; I] = from_fn(|_| Zeroizing::default());
+            let mut spare = coins.iter_mut();
+            let inputs = inputs.each_ref().map(|input| read(input, index, spare.next().expect("one for each input")));
+            if let Err(defect) = operation(inputs, record.each_mut().map(|bytes| &mut **bytes)) {
+                record.iter_mut().for_each(|bytes| bytes.fill(0));
+                invalid_keys.push(InvalidKey { index, defect });
+            }
+        }
+        invalid_keys
+    };
+    Ok(tasks.into_par_iter().enumerate().flat_map_iter(run_task).collect())
+}
+
+/// Record `index` of `input`. Coins are expanded into `spare`.
+fn read<'a>(input: &'a Input<'_>, index: usize, spare: &'a mut Vec<u8>) -> &'a [u8] {
+    let on_host = |source: &Source<'a>| source.on_host().expect("the inputs were found to be on the host");
+    match input {
+        Input::Records { source, record_bytes, .. } => &on_host(source)[index * record_bytes..][..*record_bytes],
+        Input::Repeated(source) => on_host(source),
+        Input::Coins { seed, record_bytes } => {
+            spare.resize(*record_bytes, 0);
+            Shake256::default().chain(&seed[..]).chain((index as u64).to_le_bytes()).finalize_xof_into(spare);
+            spare
+        }
+    }
+}

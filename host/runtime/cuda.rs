@@ -1,0 +1,221 @@
+//! The real device, through `cust`.
+//!
+//! Its safe wrappers turn every newer error code into `UnknownError`, so calls whose failure a user must understand go
+//! through `cust::sys`.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::ffi::{CString, c_void};
+use std::ptr::{self, NonNull};
+use std::sync::Mutex;
+
+use cust::context::Context;
+use cust::device::{Device, DeviceAttribute};
+use cust::stream::{Stream, StreamFlags};
+use cust::sys::{self, CUfunction, CUmodule, CUresult};
+
+use super::driver::{Command, Driver, Launch, SPARE_STREAM};
+use super::lock;
+use crate::{Error, Result};
+
+/// The name and the PTX of every module.
+pub const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+
+/// The INT8 tensor instruction that the kernels use came with compute capability 8.0.
+const OLDEST_MAJOR_VERSION: i32 = 8;
+
+pub struct Cuda {
+    name: String,
+    loaded: Mutex<Loaded>,
+    streams: Vec<Stream>,
+    /// Last, so that it outlives the streams.
+    context: Context,
+}
+
+#[derive(Default)]
+struct Loaded {
+    modules: HashMap<&'static str, CUmodule>,
+    functions: HashMap<(&'static str, &'static str), CUfunction>,
+}
+
+// SAFETY: the driver's handles are valid on every thread on which the context is bound, and each call binds it.
+unsafe impl Send for Cuda {}
+// SAFETY: as above, and the driver's calls are thread-safe.
+unsafe impl Sync for Cuda {}
+
+impl Cuda {
+    pub fn open(ordinal: usize) -> Result<Self, String> {
+        // SAFETY: takes no pointer.
+        match unsafe { sys::cuInit(0) } {
+            CUresult::CUDA_SUCCESS => {}
+            code => return Err(explain(code)),
+        }
+        let failed = |error: cust::error::CudaError| format!("GPU {ordinal} cannot be opened: {error:?}");
+        let present = Device::num_devices().map_err(failed)?;
+        let Some(ordinal) = u32::try_from(ordinal).ok().filter(|&ordinal| ordinal < present) else {
+            return Err(format!("there is no GPU {ordinal}: the driver sees {present}, numbered from 0"));
+        };
+        let device = Device::get_device(ordinal).map_err(failed)?;
+        let name = device.name().map_err(failed)?;
+        let major = device.get_attribute(DeviceAttribute::ComputeCapabilityMajor).map_err(failed)?;
+        if major < OLDEST_MAJOR_VERSION {
+            return Err(format!("{name} has compute capability {major}.x, and the kernels need 8.0 or later"));
+        }
+        let context = Context::new(device).map_err(failed)?;
+        let streams = (0..=SPARE_STREAM).map(|_| Stream::new(StreamFlags::NON_BLOCKING, None));
+        Ok(Self {
+            name,
+            loaded: Mutex::default(),
+            streams: streams.collect::<Result<_, _>>().map_err(failed)?,
+            context,
+        })
+    }
+
+    /// A context is current on each thread separately, and the caller's thread may be new or may have switched.
+    fn bind(&self) -> Result {
+        // SAFETY: the context lives as long as `self`.
+        check("binding the context", unsafe { sys::cuCtxSetCurrent(self.context.as_raw()) })
+    }
+
+    /// The kernel, with its module loaded if this is the first use.
+    fn function(&self, launch: &Launch) -> Result<CUfunction> {
+        let Loaded { modules, functions } = &mut *lock(&self.loaded);
+        let slot = match functions.entry((launch.module, launch.name)) {
+            Entry::Occupied(known) => return Ok(*known.get()),
+            Entry::Vacant(slot) => slot,
+        };
+        let module = match modules.entry(launch.module) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(slot) => *slot.insert(load(launch.module)?),
+        };
+        let (mut function, name) = (ptr::null_mut(), c_string(launch.name));
+        // SAFETY: the module is loaded, and both pointers outlive the call.
+        check(launch.name, unsafe { sys::cuModuleGetFunction(&mut function, module, name.as_ptr()) })?;
+        Ok(*slot.insert(function))
+    }
+
+    fn launch(&self, stream: sys::CUstream, launch: &Launch) -> Result {
+        let function = self.function(launch)?;
+        let mut parameters: [*mut c_void; 2] =
+            [ptr::from_ref(&*launch.arguments).cast_mut().cast(), ptr::from_ref(&launch.count).cast_mut().cast()];
+        let [blocks, threads, shared_bytes] =
+            [launch.blocks, launch.threads, launch.shared_bytes].map(|size| size as u32);
+        let (parameters, extra) = (parameters.as_mut_ptr(), ptr::null_mut());
+        // SAFETY: `export_kernels!` gave the kernel these two parameters, which the driver copies before it returns.
+        let code = unsafe {
+            sys::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, parameters, extra)
+        };
+        check(launch.name, code)
+    }
+}
+
+impl Driver for Cuda {
+    fn name(&self) -> String {
+        self.name.clone()
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<u64> {
+        self.bind()?;
+        let mut address = 0;
+        // SAFETY: the pointer outlives the call.
+        check_allocation("device", bytes, unsafe { sys::cuMemAlloc_v2(&mut address, bytes) })?;
+        Ok(address)
+    }
+
+    fn free(&self, address: u64) {
+        let _ = self.bind();
+        // SAFETY: takes no host pointer. It fails only if the context is lost, and the memory with it.
+        unsafe { sys::cuMemFree_v2(address) };
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>> {
+        self.bind()?;
+        let mut start = ptr::null_mut();
+        // SAFETY: the pointer outlives the call.
+        let code = unsafe { sys::cuMemHostAlloc(&mut start, bytes, sys::CU_MEMHOSTALLOC_PORTABLE) };
+        check_allocation("pinned", bytes, code)?;
+        let start = NonNull::new(start.cast::<u8>()).ok_or(Error::OutOfMemory { memory: "pinned", bytes })?;
+        // SAFETY: the driver has just allocated this many bytes.
+        unsafe { start.write_bytes(0, bytes) };
+        Ok(NonNull::slice_from_raw_parts(start, bytes))
+    }
+
+    unsafe fn free_pinned(&self, memory: NonNull<[u8]>) {
+        let _ = self.bind();
+        // SAFETY: the caller is done with memory from `cuMemHostAlloc`.
+        unsafe { sys::cuMemFreeHost(memory.as_ptr().cast()) };
+    }
+
+    unsafe fn submit(&self, stream: usize, command: Command) -> Result {
+        self.bind()?;
+        let stream = self.streams[stream].as_inner();
+        // SAFETY: the caller keeps the host memory as the copy needs it.
+        let code = unsafe {
+            match command {
+                Command::Upload { from, to, bytes } => sys::cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream),
+                Command::Download { from, to, bytes } => sys::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream),
+                Command::Copy { from, to, bytes } => sys::cuMemcpyDtoDAsync_v2(to, from, bytes, stream),
+                Command::Zero { at, bytes } => sys::cuMemsetD8Async(at, 0, bytes, stream),
+                Command::Launch(launch) => return self.launch(stream, &launch),
+            }
+        };
+        check("queueing a copy", code)
+    }
+
+    fn synchronize(&self, stream: usize) -> Result {
+        self.bind()?;
+        // SAFETY: the stream lives as long as `self`.
+        check("running a batch", unsafe { sys::cuStreamSynchronize(self.streams[stream].as_inner()) })
+    }
+}
+
+impl Drop for Cuda {
+    fn drop(&mut self) {
+        let _ = self.bind();
+        for &module in lock(&self.loaded).modules.values() {
+            // SAFETY: every call has returned, so none of the module's kernels is running.
+            unsafe { sys::cuModuleUnload(module) };
+        }
+    }
+}
+
+/// Has the driver compile a module for this GPU, or take it from its cache.
+fn load(name: &str) -> Result<CUmodule> {
+    let found = MODULES.iter().find(|(module, _)| *module == name);
+    let ptx = c_string(found.ok_or_else(|| Error::Device(format!("this build has no module {name}")))?.1);
+    let mut module = ptr::null_mut();
+    // SAFETY: both pointers outlive the call.
+    check(&format!("loading module {name}"), unsafe { sys::cuModuleLoadData(&mut module, ptx.as_ptr().cast()) })?;
+    Ok(module)
+}
+
+fn c_string(text: &str) -> CString {
+    CString::new(text).expect("neither PTX nor a type's name holds a zero byte")
+}
+
+fn check(doing: &str, code: CUresult) -> Result {
+    if code == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(Error::Device(format!("{doing}: {}", explain(code)))) }
+}
+
+fn check_allocation(memory: &'static str, bytes: usize, code: CUresult) -> Result {
+    match code {
+        // A size that no machine could have is an invalid value to the driver.
+        CUresult::CUDA_ERROR_OUT_OF_MEMORY | CUresult::CUDA_ERROR_INVALID_VALUE => {
+            Err(Error::OutOfMemory { memory, bytes })
+        }
+        _ => check("allocating memory", code),
+    }
+}
+
+fn explain(code: CUresult) -> String {
+    let cause = match code {
+        CUresult::CUDA_ERROR_STUB_LIBRARY => "no NVIDIA driver is installed, only its link stub",
+        CUresult::CUDA_ERROR_NO_DEVICE => "the driver sees no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES",
+        CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => {
+            "libcuda and the kernel's driver differ in version; reboot or reinstall"
+        }
+        CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => "the NVIDIA driver is too old for these kernels; update it",
+        _ => return format!("{code:?}"),
+    };
+    format!("{cause} ({code:?})")
+}

@@ -1,0 +1,91 @@
+//! What the runtime needs of a device, real or emulated.
+
+use std::ptr::NonNull;
+
+use tensorkem_device::arch::{self, Exported};
+
+use crate::Result;
+
+/// Streams for chunks. One can copy in and one copy out while two compute, each filling the other's gaps.
+pub const LANES: usize = 4;
+
+/// The stream for work outside the lanes, which comes after theirs.
+pub const SPARE_STREAM: usize = LANES;
+
+/// One step of a stream's work.
+pub enum Command {
+    Upload { from: *const u8, to: u64, bytes: usize },
+    Download { from: u64, to: *mut u8, bytes: usize },
+    Copy { from: u64, to: u64, bytes: usize },
+    Zero { at: u64, bytes: usize },
+    Launch(Launch),
+}
+
+// SAFETY: the pointers are only used as `Driver::submit` allows, and that holds on any thread.
+unsafe impl Send for Command {}
+
+/// A device with streams `0..=SPARE_STREAM`, each of which runs its commands in order.
+pub trait Driver: Send + Sync {
+    fn name(&self) -> String;
+
+    /// Device memory, aligned to 256 bytes. `bytes` is not zero.
+    fn allocate(&self, bytes: usize) -> Result<u64>;
+    fn free(&self, address: u64);
+
+    /// Zeroed host memory that the device can copy to and from while the host goes on. `bytes` is not zero.
+    fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>>;
+    /// # Safety
+    /// `memory` came from `allocate_pinned`, and is not used again.
+    unsafe fn free_pinned(&self, memory: NonNull<[u8]>);
+
+    /// Queues `command`.
+    ///
+    /// # Safety
+    /// Until the stream is next synchronised, host memory that the command reads must stay unchanged, and host memory
+    /// that it writes must be neither read nor written.
+    unsafe fn submit(&self, stream: usize, command: Command) -> Result;
+
+    /// Waits for the stream. Even after an error, none of its commands is still running.
+    fn synchronize(&self, stream: usize) -> Result;
+}
+
+/// A kernel with its arguments, ready to launch.
+pub struct Launch {
+    pub module: &'static str,
+    pub name: &'static str,
+    pub blocks: usize,
+    pub threads: usize,
+    pub shared_bytes: usize,
+    pub count: u32,
+    /// Points at the kernel's first parameter.
+    pub arguments: Box<dyn Arguments>,
+}
+
+impl Launch {
+    /// `count` is at most a chunk, so it fits the kernel's 32-bit parameter.
+    pub fn new<K: Exported>(kernel: K, count: usize) -> Self {
+        Self {
+            module: K::MODULE,
+            name: K::NAME,
+            blocks: count.div_ceil(K::RECORDS_PER_BLOCK),
+            threads: K::THREADS,
+            shared_bytes: K::SHARED_BYTES,
+            count: count as u32,
+            arguments: Box::new(kernel),
+        }
+    }
+}
+
+/// A kernel of any type.
+pub trait Arguments: Send {
+    /// Runs one thread of it on the host.
+    #[cfg(feature = "emulator")]
+    fn run_thread(&self, count: u32);
+}
+
+impl<K: arch::Kernel> Arguments for K {
+    #[cfg(feature = "emulator")]
+    fn run_thread(&self, count: u32) {
+        arch::run_thread(*self, count);
+    }
+}

@@ -1,0 +1,188 @@
+//! Runs a launch one block at a time. Each thread is a coroutine that yields at every collective instruction.
+
+use std::cell::{Cell, RefCell};
+use std::mem::{discriminant, take};
+use std::ptr;
+use std::rc::Rc;
+
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, CoroutineResult, Yielder};
+use tensorkem_device::arch::hosted::{Collective, Machine, Site, Space, with_machine};
+use tensorkem_device::arch::{Vector, WARP};
+
+use super::global::GlobalMemory;
+use super::shared::{BankCount, SharedMemory};
+use super::{Fault, warp};
+use crate::runtime::driver::Launch;
+
+const STACK_BYTES: usize = 256 << 10;
+
+/// Why a thread stopped.
+type Pause = Result<(Collective, Site), Fault>;
+type Thread = Coroutine<Vector, Pause, (), DefaultStack>;
+
+/// What the running thread sees.
+struct Processor {
+    launch: Launch,
+    global: RefCell<GlobalMemory>,
+    shared: RefCell<SharedMemory>,
+    block: Cell<usize>,
+    thread: Cell<usize>,
+    yielders: Vec<Cell<*const Yielder<Vector, Pause>>>,
+}
+
+/// Runs every block of `launch`.
+pub fn run_all(
+    launch: Launch,
+    memory: &mut GlobalMemory,
+    stacks: &mut Vec<DefaultStack>,
+    count_conflicts: bool,
+) -> Result<BankCount, Fault> {
+    while stacks.len() < launch.threads {
+        stacks.push(DefaultStack::new(STACK_BYTES).map_err(|error| format!("no stack for a thread: {error}"))?);
+    }
+    let processor = Rc::new(Processor {
+        global: RefCell::new(take(memory)),
+        shared: RefCell::new(SharedMemory::new(0, 0, false)),
+        block: Cell::new(0),
+        thread: Cell::new(0),
+        yielders: vec![Cell::new(ptr::null()); launch.threads],
+        launch,
+    });
+    let (launch, mut banks) = (&processor.launch, BankCount::default());
+    let outcome = with_machine(&*processor, || {
+        (0..launch.blocks).try_for_each(|block| {
+            processor.block.set(block);
+            processor.shared.replace(SharedMemory::new(launch.shared_bytes, launch.threads / WARP, count_conflicts));
+            let mut threads: Vec<Thread> =
+                stacks.drain(..launch.threads).map(|stack| spawn(&processor, stack)).collect();
+            let outcome = processor.run_block(&mut threads, &mut banks);
+            stacks.extend(threads.into_iter().map(reclaim));
+            outcome.map_err(|fault| format!("kernel {}, block {block}: {fault}", launch.name))
+        })
+    });
+    *memory = processor.global.take();
+    outcome.map(|()| banks)
+}
+
+fn spawn(processor: &Rc<Processor>, stack: DefaultStack) -> Thread {
+    let processor = Rc::as_ptr(processor);
+    Coroutine::with_stack(stack, move |yielder, _| {
+        // SAFETY: `run_all` holds the processor until it has reclaimed every thread.
+        let processor = unsafe { &*processor };
+        processor.yielders[processor.thread.get()].set(yielder);
+        processor.launch.arguments.run_thread(processor.launch.count);
+    })
+}
+
+fn reclaim(mut thread: Thread) -> DefaultStack {
+    // SAFETY: a thread that a fault left unfinished holds only `Copy` values, so there is nothing to drop.
+    unsafe { thread.force_reset() };
+    thread.into_stack()
+}
+
+impl Processor {
+    fn run_block(&self, threads: &mut [Thread], banks: &mut BankCount) -> Result<(), Fault> {
+        loop {
+            let warps = threads.chunks_mut(WARP).enumerate();
+            let stops = warps.map(|(warp, lanes)| self.run_warp(warp, lanes, banks)).collect::<Result<Vec<_>, _>>()?;
+            if let Some(site) =
+                stops.iter().flatten().find(|&site| stops.iter().any(|stop| stop.as_ref() != Some(site)))
+            {
+                return Err(format!("divergent barrier: not every warp reached {site}"));
+            }
+            if stops[0].is_none() {
+                return if self.shared.borrow().is_wiped() {
+                    Ok(())
+                } else {
+                    Err("shared memory was not wiped".into())
+                };
+            }
+            self.shared.borrow_mut().sync_block();
+        }
+    }
+
+    /// Runs a warp to its next block-wide barrier, whose site it returns, or to its end.
+    fn run_warp(&self, warp: usize, lanes: &mut [Thread], banks: &mut BankCount) -> Result<Option<Site>, Fault> {
+        let mut results = [[0; 4]; WARP];
+        let (mut instructions, mut sites) = (Vec::with_capacity(WARP), Vec::with_capacity(WARP));
+        loop {
+            instructions.clear();
+            sites.clear();
+            for (lane, thread) in lanes.iter_mut().enumerate() {
+                self.thread.set(warp * WARP + lane);
+                if let CoroutineResult::Yield(pause) = thread.resume(results[lane]) {
+                    let (instruction, site) = pause?;
+                    instructions.push(instruction);
+                    sites.push(site);
+                }
+            }
+            self.shared.borrow_mut().count_conflicts(banks);
+            let (Some(first), Some(&site)) = (instructions.first(), sites.first()) else { return Ok(None) };
+            let together = instructions.len() == WARP
+                && instructions.iter().all(|other| discriminant(other) == discriminant(first))
+                && sites.iter().all(|&other| ptr::eq(other, site) || other == site);
+            match first {
+                _ if !together => {
+                    return Err(format!("divergent collective: not every lane of warp {warp} reached {site}"));
+                }
+                Collective::SyncBlock => return Ok(Some(site)),
+                Collective::SyncWarp => self.shared.borrow_mut().sync_warp(warp),
+                _ => results = warp::execute(&instructions),
+            }
+        }
+    }
+
+    fn pause(&self, pause: Pause) -> Vector {
+        // SAFETY: the running thread stored its yielder when it started, and that lives on its own stack.
+        unsafe { &*self.yielders[self.thread.get()].get() }.suspend(pause)
+    }
+
+    /// Does a memory access. A fault stops the thread for good.
+    fn access(&self, address: u64, bytes: usize, site: Site, access: impl FnOnce() -> Result<Vector, Fault>) -> Vector {
+        let aligned = address & (bytes as u64 - 1) == 0;
+        let outcome = if aligned { access() } else { Err(format!("{bytes} bytes at {address:#x} are misaligned")) };
+        outcome.unwrap_or_else(|fault| {
+            let located = format!("thread {}, {site}: {fault}", self.thread.get());
+            drop(fault);
+            self.pause(Err(located))
+        })
+    }
+}
+
+impl Machine for Processor {
+    fn thread(&self) -> usize {
+        self.thread.get()
+    }
+
+    fn block(&self) -> usize {
+        self.block.get()
+    }
+
+    fn load(&self, space: Space, address: u64, bytes: usize, site: Site) -> Vector {
+        let to_registers = |bytes: &[u8]| {
+            let bits = bytes.iter().rfold(0u128, |bits, &byte| bits << 8 | u128::from(byte));
+            [0, 32, 64, 96].map(|shift| (bits >> shift) as u32)
+        };
+        self.access(address, bytes, site, || match space {
+            Space::Global => self.global.borrow_mut().read(address, bytes).map(to_registers),
+            Space::Shared => self.shared.borrow_mut().read(self.thread(), address, bytes, site).map(to_registers),
+        })
+    }
+
+    fn store(&self, space: Space, address: u64, bytes: usize, value: Vector, site: Site) {
+        let words = value.map(u32::to_le_bytes);
+        let stored = &words.as_flattened()[..bytes];
+        self.access(address, bytes, site, || {
+            match space {
+                Space::Global => self.global.borrow_mut().write(address, stored),
+                Space::Shared => self.shared.borrow_mut().write(self.thread(), address, stored, site),
+            }
+            .map(|()| value)
+        });
+    }
+
+    fn collective(&self, instruction: Collective, site: Site) -> Vector {
+        self.pause(Ok((instruction, site)))
+    }
+}

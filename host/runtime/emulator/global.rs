@@ -1,0 +1,84 @@
+//! Emulated device memory. An address is an allocation's number and an offset, so a stray one lands nowhere.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use super::Fault;
+use crate::runtime::storage::zeroed;
+
+const OFFSET_BITS: u32 = 36;
+
+struct Allocation {
+    bytes: Vec<u8>,
+    /// For each byte: [`UNWRITTEN`], [`WRITTEN`] or [`JUST_WRITTEN`].
+    states: Vec<u8>,
+}
+
+const UNWRITTEN: u8 = 0;
+const WRITTEN: u8 = 1;
+/// Written by the command that is running.
+const JUST_WRITTEN: u8 = 2;
+
+#[derive(Default)]
+pub struct GlobalMemory {
+    allocations: BTreeMap<u64, Allocation>,
+    last_number: u64,
+    just_written: Vec<(u64, usize)>,
+}
+
+impl GlobalMemory {
+    pub fn allocate(&mut self, bytes: usize) -> Option<u64> {
+        if bytes as u64 >> OFFSET_BITS != 0 {
+            return None;
+        }
+        self.last_number += 1;
+        self.allocations.insert(self.last_number, Allocation { bytes: zeroed(bytes)?, states: zeroed(bytes)? });
+        Some(self.last_number << OFFSET_BITS)
+    }
+
+    pub fn free(&mut self, address: u64) {
+        self.allocations.remove(&(address >> OFFSET_BITS));
+    }
+
+    #[cfg(test)]
+    pub fn allocations(&self) -> Vec<Vec<u8>> {
+        self.allocations.values().map(|allocation| allocation.bytes.clone()).collect()
+    }
+
+    /// Makes what the last command wrote readable.
+    pub fn begin_command(&mut self) {
+        for (address, bytes) in std::mem::take(&mut self.just_written) {
+            if let Ok((allocation, range)) = self.locate(address, bytes) {
+                allocation.states[range].fill(WRITTEN);
+            }
+        }
+    }
+
+    pub fn read(&mut self, address: u64, bytes: usize) -> Result<&[u8], Fault> {
+        let (allocation, range) = self.locate(address, bytes)?;
+        match allocation.states[range.clone()].iter().find(|&&state| state != WRITTEN) {
+            None => Ok(&allocation.bytes[range]),
+            Some(&UNWRITTEN) => Err(format!("read of unwritten device memory at {address:#x}")),
+            Some(_) => Err(format!("read of device memory at {address:#x} that the same launch wrote")),
+        }
+    }
+
+    pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault> {
+        let (allocation, range) = self.locate(address, bytes.len())?;
+        if allocation.states[range.clone()].contains(&JUST_WRITTEN) {
+            return Err(format!("second write to device memory at {address:#x} in one launch"));
+        }
+        allocation.bytes[range.clone()].copy_from_slice(bytes);
+        allocation.states[range].fill(JUST_WRITTEN);
+        self.just_written.push((address, bytes.len()));
+        Ok(())
+    }
+
+    fn locate(&mut self, address: u64, bytes: usize) -> Result<(&mut Allocation, Range<usize>), Fault> {
+        let offset = (address % (1 << OFFSET_BITS)) as usize;
+        match self.allocations.get_mut(&(address >> OFFSET_BITS)) {
+            Some(allocation) if offset + bytes <= allocation.bytes.len() => Ok((allocation, offset..offset + bytes)),
+            _ => Err(format!("{bytes} bytes at {address:#x} are out of bounds in device memory")),
+        }
+    }
+}

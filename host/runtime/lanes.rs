@@ -1,0 +1,96 @@
+//! The pools of working memory. A lane is a stream with device memory and pinned memory of its own, which it keeps from
+//! call to call. Each has an equal share of the limit.
+
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+use super::buffer::{DeviceBuffer, PinnedBuffer};
+use super::driver::{Command, Driver, LANES};
+use super::lock;
+use super::pass::Usage;
+use crate::Result;
+
+/// What a plan needs of a lane.
+#[derive(Clone, Copy, Default)]
+pub struct Footprint {
+    pub device: Usage,
+    pub pinned: Usage,
+}
+
+pub struct Lane {
+    driver: Arc<dyn Driver>,
+    pub stream: usize,
+    pub device: Option<DeviceBuffer>,
+    pub pinned: Option<PinnedBuffer>,
+    /// What the present call may have written.
+    dirty: Footprint,
+}
+
+impl Lane {
+    /// Grows the lane's memory, by doubling so that it seldom has to, but never past `limit`. The stream must be idle.
+    pub fn reserve(&mut self, footprint: Footprint, limit: usize) -> Result {
+        let grown = |usage: Usage| usage.total().next_power_of_two().min(limit);
+        if self.device.as_ref().map_or(0, |buffer| buffer.bytes) < footprint.device.total() {
+            self.device = None;
+            self.device = Some(DeviceBuffer::new(&self.driver, grown(footprint.device))?);
+        }
+        if self.pinned.as_ref().map_or(0, |buffer| buffer.len()) < footprint.pinned.total() {
+            self.pinned = None;
+            self.pinned = Some(PinnedBuffer::new(&self.driver, grown(footprint.pinned))?);
+        }
+        self.dirty = footprint;
+        Ok(())
+    }
+
+    /// Queues the wiping of the device's secrets, after all that the stream holds.
+    pub fn wipe_device(&mut self) -> Result {
+        let bytes = std::mem::take(&mut self.dirty.device.secret);
+        let Some(buffer) = self.device.as_ref().filter(|_| bytes > 0) else { return Ok(()) };
+        // SAFETY: the command touches no host memory.
+        unsafe { self.driver.submit(self.stream, Command::Zero { at: buffer.address, bytes }) }
+    }
+
+    /// Leaves the lane idle and free of secrets, as far as a failed device allows.
+    fn settle(&mut self) {
+        let _ = self.wipe_device();
+        let _ = self.driver.synchronize(self.stream);
+        let bytes = std::mem::take(&mut self.dirty).pinned.secret;
+        if let Some(buffer) = &mut self.pinned {
+            zeroize::zeroize_bytes(&mut buffer[..bytes]);
+        }
+    }
+}
+
+pub struct Pool {
+    idle: Mutex<Vec<Lane>>,
+    returned: Condvar,
+}
+
+impl Pool {
+    pub fn new(driver: &Arc<dyn Driver>) -> Self {
+        let lane =
+            |stream| Lane { driver: driver.clone(), stream, device: None, pinned: None, dirty: Footprint::default() };
+        Self { idle: Mutex::new((0..LANES).map(lane).collect()), returned: Condvar::new() }
+    }
+
+    /// Waits for one lane, and takes up to `most` if more are idle.
+    pub fn lease(&self, most: usize) -> Lease<'_> {
+        let waited = self.returned.wait_while(lock(&self.idle), |idle| idle.is_empty());
+        let mut idle = waited.unwrap_or_else(PoisonError::into_inner);
+        let kept = idle.len().saturating_sub(most);
+        Lease { pool: self, lanes: idle.split_off(kept) }
+    }
+}
+
+/// Lanes on loan. Dropping it waits for their streams and wipes them, however the call ended.
+pub struct Lease<'a> {
+    pool: &'a Pool,
+    pub lanes: Vec<Lane>,
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        self.lanes.iter_mut().for_each(Lane::settle);
+        lock(&self.pool.idle).append(&mut self.lanes);
+        self.pool.returned.notify_all();
+    }
+}

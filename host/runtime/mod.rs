@@ -1,0 +1,116 @@
+//! Runs launch plans on a device: cuts a batch into chunks, and overlaps their copies and kernels on several streams.
+//!
+//! Nothing here knows a scheme. [`cpu`] runs the same inputs and outputs through a function, record by record.
+
+mod buffer;
+mod chunk;
+pub mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod driver;
+#[cfg(feature = "emulator")]
+pub mod emulator;
+mod lanes;
+mod pass;
+mod pipeline;
+mod storage;
+
+use std::sync::Arc;
+
+#[cfg(all(test, feature = "cuda"))]
+pub use cuda::MODULES;
+pub use driver::Driver;
+pub use pass::Pass;
+#[cfg(test)]
+pub use pipeline::{HOST_CHUNK, RESIDENT_CHUNK};
+pub use storage::{Place, Source, Storage, Target};
+pub use tensorkem_device::arch::{Global, Records};
+use zeroize::Zeroizing;
+
+use crate::{Error, Result};
+
+/// One column of a batch's inputs.
+pub enum Input<'a> {
+    /// A record for each operation.
+    Records { source: Source<'a>, record_bytes: usize, secret: bool },
+    /// One record for all, which is already where the work is done.
+    Repeated(Source<'a>),
+    /// Record i is SHAKE256(seed ‖ i), with i as eight little-endian bytes. The box keeps moves from copying the seed.
+    Coins { seed: Box<Zeroizing<[u8; 32]>>, record_bytes: usize },
+}
+
+/// One column of a batch's outputs.
+pub struct Output<'a> {
+    pub target: Target<'a>,
+    pub record_bytes: usize,
+    pub secret: bool,
+}
+
+/// A device, and the streams and working memory that its callers share.
+pub struct Runtime {
+    driver: Arc<dyn Driver>,
+    lanes: lanes::Pool,
+    working_memory: usize,
+}
+
+impl Runtime {
+    pub fn new(driver: Arc<dyn Driver>, working_memory: usize) -> Self {
+        Self { lanes: lanes::Pool::new(&driver), driver, working_memory }
+    }
+
+    pub fn device_name(&self) -> String {
+        self.driver.name()
+    }
+
+    /// Runs `plan` over `count` records, and returns the index and the value of every verdict that is not zero.
+    ///
+    /// When it returns, with or without an error, the device is done with every argument and no secret is left in the
+    /// working memory.
+    pub fn run<const I: usize, const O: usize>(
+        &self,
+        count: usize,
+        inputs: [Input<'_>; I],
+        mut outputs: [Output<'_>; O],
+        plan: impl Fn(&mut Pass, [Records; I], [Records; O]),
+    ) -> Result<Vec<(usize, u8)>> {
+        pipeline::run(self, count, &inputs, &mut outputs, &|pass, inputs, outputs| {
+            plan(pass, std::array::from_fn(|i| inputs[i]), std::array::from_fn(|i| outputs[i]));
+        })
+    }
+}
+
+/// Copies records between any two memories.
+///
+/// A copy to or from the device goes through the lanes, and never through the driver's own staging memory, which cannot
+/// be wiped.
+pub fn copy(runtime: Option<&Runtime>, source: Source<'_>, mut output: Output<'_>) -> Result {
+    if let (Some(from), Some(to)) = (source.on_host(), output.target.reborrow().on_host()) {
+        storage::copy_on_host(from, to);
+        return Ok(());
+    }
+    let Output { record_bytes, secret, .. } = output;
+    let (count, input) = (source.len() / record_bytes, Input::Records { source, record_bytes, secret });
+    let plan = |pass: &mut Pass, [from]: [Records; 1], [to]: [Records; 1]| pass.copy(from, to, record_bytes);
+    runtime.ok_or(Error::ForeignBatch)?.run(count, [input], [output], plan).map(drop)
+}
+
+/// The GPU with this ordinal, or why it cannot be used.
+pub fn open_cuda(ordinal: usize) -> Result<Arc<dyn Driver>, String> {
+    #[cfg(feature = "cuda")]
+    return Ok(Arc::new(cuda::Cuda::open(ordinal)?));
+    #[cfg(not(feature = "cuda"))]
+    Err(format!("this build has no GPU support; to use GPU {ordinal}, build with `--features cuda`"))
+}
+
+/// A new emulated device, or why there is none.
+pub fn open_emulator() -> Result<Arc<dyn Driver>, String> {
+    #[cfg(feature = "emulator")]
+    return Ok(Arc::new(emulator::Emulator::default()));
+    #[cfg(not(feature = "emulator"))]
+    Err("this build has no emulator; build with `--features emulator`".to_owned())
+}
+
+/// Locks `mutex`. Nothing here is left half-changed by a panic, so a poisoned lock is as good as any.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,102 @@
+//! One chunk's work, written down by a launch plan before any of it runs.
+
+use tensorkem_device::arch::Exported;
+
+use super::driver::{Command, Launch};
+use super::{Global, Records};
+
+/// Every allocation within a lane starts on a cache line of its own.
+const ALIGNMENT: usize = 256;
+
+/// The bytes of a lane's memory that are in use. Secrets come first, so that one command wipes them all.
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub secret: usize,
+    pub public: usize,
+}
+
+impl Usage {
+    pub fn total(self) -> usize {
+        self.secret + self.public
+    }
+}
+
+/// Hands out parts of a lane's memory, as offsets.
+#[derive(Default)]
+pub struct Arena {
+    /// Where the public part starts.
+    boundary: usize,
+    pub used: Usage,
+}
+
+impl Arena {
+    /// An arena for a plan that is known to use this much.
+    pub fn fitting(usage: Usage) -> Self {
+        Self { boundary: usage.secret, used: Usage::default() }
+    }
+
+    pub fn take(&mut self, bytes: usize, secret: bool) -> usize {
+        let (start, used) = if secret { (0, &mut self.used.secret) } else { (self.boundary, &mut self.used.public) };
+        let offset = start + *used;
+        *used += bytes.next_multiple_of(ALIGNMENT);
+        offset
+    }
+}
+
+/// What a launch plan writes to. A plan is also run just to measure it, so its requests must depend on nothing else.
+pub struct Pass {
+    /// Records in this chunk.
+    count: usize,
+    /// Records in the largest chunk. Space is laid out for that many, so that it stays put from chunk to chunk.
+    capacity: usize,
+    base: Global<u8>,
+    pub(super) arena: Arena,
+    pub(super) commands: Vec<Command>,
+    pub(super) verdicts: Option<Global<u8>>,
+}
+
+impl Pass {
+    pub(super) fn new(count: usize, capacity: usize, base: Global<u8>, arena: Arena) -> Self {
+        Self { count, capacity, base, arena, commands: Vec::new(), verdicts: None }
+    }
+
+    /// Launches `kernel` on the chunk's records, after the launches before it.
+    pub fn launch(&mut self, kernel: impl Exported) {
+        self.launch_over(self.count, kernel);
+    }
+
+    /// Launches a kernel whose records are not the chunk's.
+    pub fn launch_over(&mut self, count: usize, kernel: impl Exported) {
+        self.commands.push(Command::Launch(Launch::new(kernel, count)));
+    }
+
+    /// Space for each record, end to end, that is wiped before the call returns.
+    pub fn secret_scratch(&mut self, record_bytes: usize) -> Records {
+        self.scratch(record_bytes, true)
+    }
+
+    /// Space for each record, end to end, that is not wiped.
+    pub fn public_scratch(&mut self, record_bytes: usize) -> Records {
+        self.scratch(record_bytes, false)
+    }
+
+    /// A byte for each record, which a kernel must set: zero for a valid key. The runtime reports the others.
+    pub fn verdicts(&mut self) -> Global<u8> {
+        let verdicts = self.verdicts.unwrap_or_else(|| self.public_scratch(1).get(0));
+        *self.verdicts.insert(verdicts)
+    }
+
+    /// Copies the chunk's records, which lie end to end.
+    pub(super) fn copy(&mut self, from: Records, to: Records, record_bytes: usize) {
+        let [from, to] = [from, to].map(|records| records.get::<u8>(0).address());
+        self.commands.push(Command::Copy { from, to, bytes: self.count * record_bytes });
+    }
+
+    pub(super) fn scratch(&mut self, record_bytes: usize, secret: bool) -> Records {
+        Records::new(self.reserve(self.capacity * record_bytes, secret), record_bytes)
+    }
+
+    pub(super) fn reserve(&mut self, bytes: usize, secret: bool) -> Global<u8> {
+        self.base.at(self.arena.take(bytes, secret))
+    }
+}

@@ -1,0 +1,209 @@
+//! The bytes behind a batch, wherever they are.
+
+use std::alloc::{self, Layout};
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use zeroize::{Zeroize, zeroize_bytes};
+
+use super::buffer::{DeviceBuffer, PinnedBuffer};
+use super::{Driver, Global, Runtime, lock};
+use crate::{Error, Result};
+
+/// Where a [`Storage`] allocates, given a device. With none, it is always in ordinary memory.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Host,
+    Pinned,
+    Device,
+}
+
+enum Buffer {
+    Ordinary(Vec<u8>),
+    Pinned(PinnedBuffer),
+    Device(DeviceBuffer),
+}
+
+/// A growable buffer. If it is for secrets, no byte past its length holds one.
+pub struct Storage {
+    place: Place,
+    secret: bool,
+    buffer: Buffer,
+    len: usize,
+}
+
+impl Storage {
+    pub fn empty(place: Place, secret: bool) -> Self {
+        Self { place, secret, buffer: Buffer::Ordinary(Vec::new()), len: 0 }
+    }
+
+    pub fn from_vec(mut bytes: Vec<u8>, secret: bool) -> Self {
+        if secret {
+            bytes.spare_capacity_mut().zeroize();
+        }
+        Self { place: Place::Host, secret, len: bytes.len(), buffer: Buffer::Ordinary(bytes) }
+    }
+
+    /// Sets the length, and returns the bytes to be overwritten.
+    pub fn resize(&mut self, runtime: Option<&Runtime>, len: usize) -> Result<Target<'_>> {
+        let driver = runtime.map(|runtime| &runtime.driver);
+        let ours = |owner: &Arc<dyn Driver>| driver.is_some_and(|driver| Arc::ptr_eq(driver, owner));
+        let capacity = match (&self.buffer, self.place, driver) {
+            (Buffer::Ordinary(bytes), Place::Host, _) | (Buffer::Ordinary(bytes), _, None) => bytes.len(),
+            (Buffer::Pinned(buffer), ..) if ours(&buffer.driver) => buffer.len(),
+            (Buffer::Device(buffer), ..) if ours(&buffer.driver) => buffer.bytes,
+            _ => 0,
+        };
+        if len > capacity {
+            // The old memory goes first, so that the two are never held together.
+            *self = Self::empty(self.place, self.secret);
+            self.buffer = match (self.place, driver) {
+                (Place::Pinned, Some(driver)) => Buffer::Pinned(PinnedBuffer::new(driver, len)?),
+                (Place::Device, Some(driver)) => Buffer::Device(DeviceBuffer::new(driver, len)?),
+                _ => Buffer::Ordinary(zeroed(len).ok_or(Error::OutOfMemory { memory: "host", bytes: len })?),
+            };
+        }
+        self.set_len(len);
+        Ok(self.target())
+    }
+
+    pub fn clear(&mut self) {
+        self.set_len(0);
+    }
+
+    fn set_len(&mut self, len: usize) {
+        if self.secret && len < self.len {
+            match &mut self.buffer {
+                Buffer::Ordinary(bytes) => zeroize_bytes(&mut bytes[len..self.len]),
+                Buffer::Pinned(buffer) => zeroize_bytes(&mut buffer[len..self.len]),
+                Buffer::Device(buffer) => buffer.wipe(len..self.len),
+            }
+        }
+        self.len = len;
+    }
+
+    pub fn source(&self) -> Source<'_> {
+        match &self.buffer {
+            Buffer::Ordinary(bytes) => Source::Ordinary(&bytes[..self.len]),
+            Buffer::Pinned(buffer) => Source::Pinned(&buffer[..self.len]),
+            Buffer::Device(buffer) => Source::Device { buffer, offset: 0, len: self.len },
+        }
+    }
+
+    pub fn target(&mut self) -> Target<'_> {
+        match &mut self.buffer {
+            Buffer::Ordinary(bytes) => Target::Ordinary(&mut bytes[..self.len]),
+            Buffer::Pinned(buffer) => Target::Pinned(&mut buffer[..self.len]),
+            Buffer::Device(buffer) => Target::Device(Global::new(buffer.address)),
+        }
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
+
+/// `vec![0; len]`, which leaves fresh pages untouched, but without its abort when memory runs out.
+pub fn zeroed(len: usize) -> Option<Vec<u8>> {
+    let layout = Layout::array::<u8>(len).ok().filter(|layout| layout.size() > 0)?;
+    // SAFETY: the size is not zero.
+    let bytes = unsafe { alloc::alloc_zeroed(layout) };
+    // SAFETY: the global allocator gave `len` initialised bytes, with the layout that a `Vec<u8>` frees.
+    (!bytes.is_null()).then(|| unsafe { Vec::from_raw_parts(bytes, len, len) })
+}
+
+/// Bytes to read.
+#[derive(Clone, Copy)]
+pub enum Source<'a> {
+    Ordinary(&'a [u8]),
+    Pinned(&'a [u8]),
+    Device { buffer: &'a DeviceBuffer, offset: usize, len: usize },
+}
+
+impl<'a> Source<'a> {
+    pub fn len(self) -> usize {
+        match self {
+            Self::Ordinary(bytes) | Self::Pinned(bytes) => bytes.len(),
+            Self::Device { len, .. } => len,
+        }
+    }
+
+    /// `range` must lie within the bytes.
+    pub fn slice(self, range: Range<usize>) -> Self {
+        match self {
+            Self::Ordinary(bytes) => Self::Ordinary(&bytes[range]),
+            Self::Pinned(bytes) => Self::Pinned(&bytes[range]),
+            Self::Device { buffer, offset, .. } => {
+                Self::Device { buffer, offset: offset + range.start, len: range.len() }
+            }
+        }
+    }
+
+    pub fn on_host(self) -> Option<&'a [u8]> {
+        match self {
+            Self::Ordinary(bytes) | Self::Pinned(bytes) => Some(bytes),
+            Self::Device { .. } => None,
+        }
+    }
+
+    pub fn on_device(self) -> Option<Global<u8>> {
+        match self {
+            Self::Device { buffer, offset, .. } => Some(Global::new(buffer.address).at(offset)),
+            _ => None,
+        }
+    }
+
+    /// Fails if the bytes are on a device other than this runtime's.
+    pub fn require_reachable(self, runtime: &Runtime) -> Result {
+        match self {
+            Self::Device { buffer, .. } if !Arc::ptr_eq(&buffer.driver, &runtime.driver) => Err(Error::ForeignBatch),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Bytes to overwrite.
+pub enum Target<'a> {
+    Ordinary(&'a mut [u8]),
+    Pinned(&'a mut [u8]),
+    Device(Global<u8>),
+}
+
+impl<'a> Target<'a> {
+    pub fn reborrow(&mut self) -> Target<'_> {
+        match self {
+            Self::Ordinary(bytes) => Target::Ordinary(bytes),
+            Self::Pinned(bytes) => Target::Pinned(bytes),
+            Self::Device(address) => Target::Device(*address),
+        }
+    }
+
+    pub fn on_host(self) -> Option<&'a mut [u8]> {
+        match self {
+            Self::Ordinary(bytes) | Self::Pinned(bytes) => Some(bytes),
+            Self::Device(_) => None,
+        }
+    }
+}
+
+/// Copies on several threads, since one moves a fifth of what the bus can.
+///
+/// They are not rayon's: a rayon worker that waits takes up other tasks, and one of those could wait for the lanes that
+/// this caller holds.
+pub fn copy_on_host(from: &[u8], to: &mut [u8]) {
+    const PIECE: usize = 1 << 20;
+    const MOST_THREADS: usize = 8;
+    let helpers = (from.len() / (2 * PIECE)).min(MOST_THREADS - 1);
+    let pieces = Mutex::new(from.chunks(PIECE).zip(to.chunks_mut(PIECE)));
+    let copy = || std::iter::from_fn(|| lock(&pieces).next()).for_each(|(from, to)| to.copy_from_slice(from));
+    thread::scope(|scope| {
+        for _ in 0..helpers {
+            // A helper that cannot start leaves its pieces to the others.
+            let _ = thread::Builder::new().spawn_scoped(scope, copy);
+        }
+        copy();
+    });
+}

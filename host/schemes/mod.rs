@@ -1,0 +1,78 @@
+//! The registry of parameter sets, and what each must supply.
+
+mod saber;
+
+use crate::runtime::{Global, Pass, Records};
+use crate::selftest::KnownAnswers;
+use crate::{AnyScheme, KeyDefect, Result, Scheme, Sizes, Standing};
+
+macro_rules! registry {
+    ($($family:ident: $($set:ident),+;)+) => {
+        pub mod sets {
+            $(pub use tensorkem_device::$family::{$($set),+};)+
+        }
+
+        pub const ALL: &[AnyScheme] = &[$($(AnyScheme(&$family::Set(sets::$set)),)+)+];
+
+        $($(
+            impl crate::scheme::sealed::Sealed for sets::$set {}
+
+            impl Scheme for sets::$set {
+                fn any(self) -> AnyScheme {
+                    AnyScheme(&$family::Set(sets::$set))
+                }
+            }
+        )+)+
+    };
+}
+
+registry! {
+    saber: LightSaber, Saber, FireSaber;
+}
+
+/// A parameter set of some family.
+pub(crate) trait Family: Reference + Plans + Sync {
+    fn name(&self) -> &'static str;
+    fn sizes(&self) -> Sizes;
+    fn standing(&self) -> Standing;
+    fn known_answers(&self) -> KnownAnswers;
+}
+
+/// The scheme on the CPU, one record at a time and in constant time. It shares no code with the kernels, so that each
+/// checks the other. Every slice has its record's exact length.
+pub(crate) trait Reference {
+    fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]);
+    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<(), KeyDefect>;
+    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect>;
+    fn check_secret_key(&self, secret_key: &[u8]) -> Result<(), KeyDefect>;
+    fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8>;
+}
+
+/// The scheme on the GPU: which kernels to launch on one chunk, and the scratch space between them.
+///
+/// Under one key, `prepared` is what [`plan_prepare`](Self::plan_prepare) made of the public key, and the `secret_keys`
+/// repeat one record. A plan zeroes the outputs of every record whose key it refuses.
+pub(crate) trait Plans {
+    fn plan_keygen(&self, pass: &mut Pass, coins: Records, public_keys: Records, secret_keys: Records);
+    fn plan_encapsulate(
+        &self,
+        pass: &mut Pass,
+        public_keys: Records,
+        prepared: Option<Global<u8>>,
+        coins: Records,
+        ciphertexts: Records,
+        shared_secrets: Records,
+    );
+    fn plan_decapsulate(
+        &self,
+        pass: &mut Pass,
+        secret_keys: Records,
+        prepared: Option<Global<u8>>,
+        ciphertexts: Records,
+        shared_secrets: Records,
+    );
+    fn prepared_bytes(&self) -> usize;
+    fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>);
+    /// The meaning of a non-zero byte that a kernel wrote to [`Pass::verdicts`].
+    fn defect(&self, verdict: u8) -> Option<KeyDefect>;
+}

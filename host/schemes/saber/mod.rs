@@ -1,0 +1,38 @@
+//! Saber on the host.
+
+mod answers;
+mod plans;
+mod reference;
+
+use tensorkem_device::saber::SEED_BYTES;
+
+use super::Family;
+use crate::selftest::KnownAnswers;
+use crate::{Sizes, Standing};
+
+pub struct Set<S>(pub S);
+
+impl<S: answers::Answered> Family for Set<S> {
+    fn name(&self) -> &'static str {
+        S::NAME
+    }
+
+    fn sizes(&self) -> Sizes {
+        Sizes {
+            public_key: S::PUBLIC_KEY_BYTES,
+            secret_key: S::SECRET_KEY_BYTES,
+            ciphertext: S::CIPHERTEXT_BYTES,
+            shared_secret: SEED_BYTES,
+            keygen_coins: 3 * SEED_BYTES,
+            encaps_coins: SEED_BYTES,
+        }
+    }
+
+    fn standing(&self) -> Standing {
+        Standing::NistFinalist
+    }
+
+    fn known_answers(&self) -> KnownAnswers {
+        KnownAnswers { count: 100, digests: S::DIGESTS }
+    }
+}
