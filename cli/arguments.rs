@@ -1,0 +1,199 @@
+//! The commands and their flags.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, Parser, ValueEnum};
+use tensorkem::{AnyScheme, Backend, Engine};
+
+/// A larger count is taken for a slip of the finger: its keys alone would fill terabytes.
+const MOST_RECORDS: u64 = 1_000_000_000;
+
+fn count() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=MOST_RECORDS)
+}
+
+/// Post-quantum key encapsulation in batches on NVIDIA GPUs
+#[derive(Parser)]
+#[command(name = "tensorkem", version)]
+pub enum Command {
+    /// Show each scheme's sizes and standing
+    List(List),
+    /// Make key pairs
+    Keygen(Keygen),
+    /// Make ciphertexts and shared secrets for public keys
+    Encaps(Encaps),
+    /// Recover shared secrets from ciphertexts
+    Decaps(Decaps),
+    /// Check a back end against known answers
+    Selftest(Selftest),
+    /// Measure operations a second
+    Bench(Bench),
+}
+
+#[derive(Args)]
+pub struct List {
+    /// Print JSON instead of a table
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub engine: EngineFlags,
+}
+
+#[derive(Args)]
+pub struct Keygen {
+    #[command(flatten)]
+    pub common: Common,
+    /// How many key pairs [default: one for each record of coins, or 1]
+    #[arg(long, value_name = "N", value_parser = count())]
+    pub count: Option<usize>,
+    /// Read the randomness from a file, for tests only
+    #[arg(long, value_name = "FILE")]
+    pub coins: Option<PathBuf>,
+    /// Where to write the public keys
+    #[arg(long, value_name = "FILE")]
+    pub public_keys: PathBuf,
+    /// Where to write the secret keys
+    #[arg(long, value_name = "FILE")]
+    pub secret_keys: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Encaps {
+    #[command(flatten)]
+    pub common: Common,
+    /// The public keys: one for each operation, or one for all
+    #[arg(long, value_name = "FILE")]
+    pub public_keys: PathBuf,
+    /// How many encapsulations [default: one for each record of coins, or for each key]
+    #[arg(long, value_name = "N", value_parser = count())]
+    pub count: Option<usize>,
+    /// Read the randomness from a file, for tests only
+    #[arg(long, value_name = "FILE")]
+    pub coins: Option<PathBuf>,
+    /// Where to write the ciphertexts
+    #[arg(long, value_name = "FILE")]
+    pub ciphertexts: PathBuf,
+    /// Where to write the shared secrets
+    #[arg(long, value_name = "FILE")]
+    pub shared_secrets: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Decaps {
+    #[command(flatten)]
+    pub common: Common,
+    /// The secret keys: one for each ciphertext, or one for all
+    #[arg(long, value_name = "FILE")]
+    pub secret_keys: PathBuf,
+    /// The ciphertexts
+    #[arg(long, value_name = "FILE")]
+    pub ciphertexts: PathBuf,
+    /// Where to write the shared secrets
+    #[arg(long, value_name = "FILE")]
+    pub shared_secrets: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Selftest {
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Args)]
+pub struct Bench {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Operations in a batch; may be repeated [default: a size that suits the back end]
+    #[arg(long = "batch", value_name = "N", value_parser = count())]
+    pub batches: Vec<usize>,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// The flags of the commands that read and write records.
+#[derive(Args)]
+#[command(after_help = "Files hold records end to end. A FILE of `-` is standard input or output.")]
+pub struct Common {
+    /// The scheme, as `tensorkem list` names it
+    #[arg(long, value_name = "NAME")]
+    pub scheme: AnyScheme,
+    /// The form of every file
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Raw)]
+    pub format: Format,
+    /// Replace outputs that exist
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub engine: EngineFlags,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    /// The scheme's standard bytes
+    Raw,
+    /// One record a line, in hexadecimal
+    Hex,
+}
+
+/// The flags of the commands that take any number of schemes.
+#[derive(Args)]
+pub struct Selection {
+    /// A scheme; may be repeated [default: all]
+    #[arg(long = "scheme", value_name = "NAME")]
+    schemes: Vec<AnyScheme>,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+impl Selection {
+    pub fn open(&self) -> Result<(Engine, Vec<AnyScheme>)> {
+        let schemes = if self.schemes.is_empty() { self.engine.schemes()? } else { self.schemes.clone() };
+        Ok((self.engine.open(&schemes)?, schemes))
+    }
+}
+
+#[derive(Args)]
+pub struct EngineFlags {
+    /// auto, cuda, cpu or emulator; auto takes the GPU if there is a usable one
+    #[arg(long, value_name = "NAME", default_value_t = Backend::Auto, help_heading = "Back end")]
+    backend: Backend,
+    /// Which GPU, counting from 0
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Back end")]
+    device: usize,
+    /// How the GPU multiplies, as `tensorkem list` names it [default: the scheme's first]
+    #[arg(long, value_name = "NAME", help_heading = "Back end")]
+    method: Option<String>,
+}
+
+impl EngineFlags {
+    /// Every scheme that has the chosen method.
+    pub fn schemes(&self) -> Result<Vec<AnyScheme>> {
+        let schemes: Vec<_> = AnyScheme::all().filter(|&scheme| self.suits(scheme)).collect();
+        if let (Some(method), true) = (&self.method, schemes.is_empty()) {
+            bail!("no scheme has the method `{method}`; `tensorkem list` shows the methods");
+        }
+        Ok(schemes)
+    }
+
+    pub fn open(&self, schemes: &[AnyScheme]) -> Result<Engine> {
+        if let (Some(method), Some(&scheme)) = (&self.method, schemes.iter().find(|&&scheme| !self.suits(scheme))) {
+            bail!("{scheme} has no method `{method}`; it has {}", crate::list::methods(scheme).join(", "));
+        }
+        Ok(Engine::builder(self.backend).device(self.device).build()?)
+    }
+
+    fn suits(&self, scheme: AnyScheme) -> bool {
+        let has =
+            |wanted: &String| crate::list::methods(scheme).iter().any(|method| method.eq_ignore_ascii_case(wanted));
+        self.method.as_ref().is_none_or(has)
+    }
+}
+
+/// Which back end is in use, and why if it is not the first choice.
+pub fn describe(engine: &Engine) -> String {
+    let reason = engine.fallback_reason().map(|reason| format!(", because {reason}")).unwrap_or_default();
+    format!("the {} back end ({}){reason}", engine.backend(), engine.device_name())
+}

@@ -1,0 +1,103 @@
+//! Times each operation through the public API, and checks what it produced.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use tensorkem::SharedSecrets;
+use tensorkem::kind::Kind;
+use tensorkem::memory::{Host, Memory, OwnedMemory};
+use tensorkem::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, PublicKeys, SecretKeys};
+
+/// An operation is run at least this often, and then until its time is up or it reaches [`MOST_RUNS`].
+const FEWEST_RUNS: usize = 5;
+const MOST_RUNS: usize = 101;
+const TIME: Duration = Duration::from_millis(150);
+
+/// Records that are checked, spread evenly from the first to the last.
+const SAMPLE: usize = 64;
+
+pub struct Timing {
+    pub operation: &'static str,
+    pub keys: &'static str,
+    pub median: Duration,
+    pub runs: usize,
+}
+
+/// Reports every operation, with all its inputs and outputs in memory `M`. Each one's outputs are the next one's inputs.
+pub fn measure<M: OwnedMemory>(
+    engine: &Engine,
+    scheme: AnyScheme,
+    batch: usize,
+    mut report: impl FnMut(Timing) -> Result<()>,
+) -> Result<()> {
+    let checker = Checker { engine, cpu: Engine::new(Backend::Cpu)?, scheme };
+    let (mut public, mut secret) = (PublicKeys::<_, M>::empty(scheme), SecretKeys::<_, M>::empty(scheme));
+    let (mut sent, mut received) = (Encapsulated::<_, M>::empty(scheme), Decapsulated::<_, M>::empty(scheme));
+
+    let timing = time("keygen", "each", || engine.keygen_into(batch, &mut public, &mut secret))?;
+    let (ciphertexts, secrets) = checker.cpu.encapsulate(&checker.sample(&public)?)?.into_parts()?;
+    let sampled_keys = checker.sample(&secret)?;
+    checker.check(&timing, &sampled_keys, &ciphertexts, &secrets)?;
+    report(timing)?;
+
+    let mut finish =
+        |timing: Timing, keys: &SecretKeys<_>, sent: &Encapsulated<_, M>, secrets: &SharedSecrets<_, M>| {
+            checker.check(&timing, keys, &checker.sample(sent.ciphertexts()?)?, &checker.sample(secrets)?)?;
+            report(timing)
+        };
+    let timing = time("encaps", "each", || engine.encapsulate_into(&public, &mut sent))?;
+    finish(timing, &sampled_keys, &sent, sent.shared_secrets()?)?;
+    let timing = time("decaps", "each", || engine.decapsulate_into(&secret, sent.ciphertexts()?, &mut received))?;
+    finish(timing, &sampled_keys, &sent, received.shared_secrets()?)?;
+
+    let key = engine.prepare(sampled_keys.get(0)?)?;
+    let repeated_key = Batch::from_bytes(scheme, sampled_keys.get(0)?.as_bytes().repeat(sampled_keys.len()))?;
+    let timing = time("encaps", "one", || key.public().encapsulate_into(batch, &mut sent))?;
+    finish(timing, &repeated_key, &sent, sent.shared_secrets()?)?;
+    let timing = time("decaps", "one", || key.decapsulate_into(sent.ciphertexts()?, &mut received))?;
+    finish(timing, &repeated_key, &sent, received.shared_secrets()?)
+}
+
+/// Wall time for the whole call, after one that loads the kernels and allocates.
+fn time(operation: &'static str, keys: &'static str, mut call: impl FnMut() -> tensorkem::Result) -> Result<Timing> {
+    call()?;
+    let (mut times, begun) = (Vec::new(), Instant::now());
+    while times.len() < FEWEST_RUNS || (times.len() < MOST_RUNS && begun.elapsed() < TIME) {
+        let start = Instant::now();
+        call()?;
+        times.push(start.elapsed());
+    }
+    times.sort();
+    Ok(Timing { operation, keys, median: times[times.len() / 2], runs: times.len() })
+}
+
+struct Checker<'a> {
+    engine: &'a Engine,
+    cpu: Engine,
+    scheme: AnyScheme,
+}
+
+impl Checker<'_> {
+    fn sample<K: Kind>(&self, batch: &Batch<AnyScheme, K, impl Memory>) -> Result<Batch<AnyScheme, K>> {
+        let taken = batch.len().min(SAMPLE);
+        let mut sample = self.cpu.zeroed::<_, K, Host>(self.scheme, taken)?;
+        for (place, record) in sample.as_bytes_mut().chunks_mut(K::bytes(self.scheme.sizes())).enumerate() {
+            let index = place * (batch.len() - 1) / (taken - 1).max(1);
+            record.copy_from_slice(self.engine.copy::<_, _, Host>(&batch.slice(index..index + 1)?)?.as_bytes());
+        }
+        Ok(sample)
+    }
+
+    /// Decapsulation re-encrypts, so it gives these secrets only if every byte of the ciphertexts is right too.
+    fn check(
+        &self,
+        timing: &Timing,
+        keys: &SecretKeys<AnyScheme>,
+        ciphertexts: &Ciphertexts<AnyScheme>,
+        secrets: &SharedSecrets<AnyScheme>,
+    ) -> Result<()> {
+        let agrees = self.cpu.decapsulate(keys, ciphertexts)?.shared_secrets()? == secrets;
+        ensure!(agrees, "{} {} (keys: {}) disagrees with the CPU back end", self.scheme, timing.operation, timing.keys);
+        Ok(())
+    }
+}

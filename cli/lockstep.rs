@@ -1,0 +1,46 @@
+//! Steps through several inputs together, and holds them and `--count` to one number of records.
+
+use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use tensorkem::AnyScheme;
+
+use crate::input::{Input, batch_len};
+
+/// Calls `work` with the length of each batch and the inputs at that batch. Returns the number of records, which is one
+/// if nothing says otherwise.
+pub fn for_each_batch<const N: usize>(
+    scheme: AnyScheme,
+    count: Option<usize>,
+    mut inputs: [Option<&mut Input>; N],
+    mut work: impl FnMut(usize, [Option<&Input>; N]) -> Result<()>,
+) -> Result<usize> {
+    let count = count.or(inputs.iter().all(Option::is_none).then_some(1));
+    let progress = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{wide_bar} {human_pos} records, {eta} left")?)
+        .with_finish(ProgressFinish::AndClear);
+    let mut done = 0;
+    loop {
+        let totals = || inputs.iter().flatten().filter_map(|input| input.total).chain(count);
+        let counted = count.map(|count| (count - done).min(batch_len(scheme)));
+        let lengths = || inputs.iter().flatten().map(|input| input.len()).chain(counted);
+        if totals().min() != totals().max() || lengths().min() != lengths().max() {
+            bail!("the counts disagree: {}", describe_counts(count, &inputs, done));
+        }
+        let Some(length @ 1..) = lengths().next() else { return Ok(done) };
+        if let Some(total) = totals().next() {
+            progress.set_length(total as u64);
+        }
+        work(length, inputs.each_ref().map(|input| input.as_deref()))?;
+        done += length;
+        progress.set_position(done as u64);
+        inputs.iter_mut().flatten().try_for_each(|input| input.advance())?;
+    }
+}
+
+fn describe_counts(count: Option<usize>, inputs: &[Option<&mut Input>], done: usize) -> String {
+    let files = inputs.iter().flatten().map(|input| {
+        let total = input.total.map_or_else(|| format!("at least {}", done + input.len()), |total| total.to_string());
+        format!("{} holds {total} {}", input.name, input.contents.plural)
+    });
+    files.chain(count.map(|count| format!("--count is {count}"))).collect::<Vec<_>>().join(", and ")
+}

@@ -1,0 +1,38 @@
+//! The `tensorkem` command line. It uses only the library's public API.
+
+mod arguments;
+mod bench;
+mod input;
+mod list;
+mod lockstep;
+mod operations;
+mod output;
+mod selftest;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::arguments::Command;
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::List(arguments) => list::run(&arguments),
+        Command::Keygen(arguments) => operations::keygen(&arguments),
+        Command::Encaps(arguments) => operations::encaps(&arguments),
+        Command::Decaps(arguments) => operations::decaps(&arguments),
+        Command::Selftest(arguments) => selftest::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments),
+    };
+    if let Err(error) = outcome {
+        note(format_args!("error: {error:#}"));
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+/// Like `eprintln!`, but a closed pipe is no reason to panic.
+fn note(message: impl std::fmt::Display) {
+    use std::io::Write;
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
