@@ -71,15 +71,16 @@ impl EngineBuilder {
 
     /// Opens the back end. Kernels are loaded, and working memory is allocated, when they are first needed.
     pub fn build(self) -> Result<Engine> {
-        let engine = |backend, runtime, fallback_reason| Engine(Arc::new(State { backend, runtime, fallback_reason }));
         let open = |backend: Backend| {
             let driver =
                 if backend == Backend::Cuda { runtime::open_cuda(self.device) } else { runtime::open_emulator() };
-            driver.map(|driver| engine(backend, Some(Runtime::new(driver, self.working_memory)), None))
+            driver.map(|driver| Engine::on(backend, Some(Runtime::new(driver, self.working_memory)), None))
         };
         match self.backend {
-            Backend::Auto => Ok(open(Backend::Cuda).unwrap_or_else(|reason| engine(Backend::Cpu, None, Some(reason)))),
-            Backend::Cpu => Ok(engine(Backend::Cpu, None, None)),
+            Backend::Auto => {
+                Ok(open(Backend::Cuda).unwrap_or_else(|reason| Engine::on(Backend::Cpu, None, Some(reason))))
+            }
+            Backend::Cpu => Ok(Engine::on(Backend::Cpu, None, None)),
             backend => open(backend).map_err(|reason| Error::Unavailable { backend, reason }),
         }
     }
@@ -108,6 +109,10 @@ impl Engine {
     /// An engine's settings, to be changed before it is built.
     pub fn builder(backend: Backend) -> EngineBuilder {
         EngineBuilder { backend, device: 0, working_memory: 2 << 30 }
+    }
+
+    pub(crate) fn on(backend: Backend, runtime: Option<Runtime>, fallback_reason: Option<String>) -> Self {
+        Self(Arc::new(State { backend, runtime, fallback_reason }))
     }
 
     /// The back end in use, which is never [`Backend::Auto`].

@@ -187,6 +187,14 @@ impl Records {
         Self::new(self.first.at(offset), self.stride)
     }
 
+    /// Has the warp start to fetch the first `bytes` bytes of a record. A repeated record is in the cache already, and
+    /// every warp asking for the same lines would queue at one slice of it.
+    pub fn prefetch(self, record: usize, bytes: usize) {
+        if self.stride != 0 {
+            self.get::<u8>(record).prefetch(bytes);
+        }
+    }
+
     /// The start of one record.
     pub fn get<T>(self, record: usize) -> Global<T> {
         self.first.at(record * self.stride).cast()

@@ -37,8 +37,8 @@ impl<S: Params> Kernel for Decrypt<S> {
             return;
         }
         let (secret_key, ciphertext) = (self.secret_keys.get(record), self.ciphertexts.get(record));
-        secret_key.prefetch(S::PUBLIC_KEY_AT);
-        ciphertext.prefetch(S::CIPHERTEXT_BYTES);
+        self.secret_keys.prefetch(record, S::PUBLIC_KEY_AT);
+        self.ciphertexts.prefetch(record, S::CIPHERTEXT_BYTES);
 
         let mut largest_biased = 0;
         let [product, ..] = each::multiply(

@@ -39,9 +39,9 @@ impl<S: Params> Ciphertexts<S> {
 
     /// Starts to fetch what is read only after the product.
     fn prefetch(self, record: usize) {
-        self.messages.get::<u8>(record).prefetch(1);
+        self.messages.prefetch(record, 1);
         if self.comparing {
-            self.records.get::<u8>(record).prefetch(S::CIPHERTEXT_BYTES);
+            self.records.prefetch(record, S::CIPHERTEXT_BYTES);
         }
     }
 
@@ -108,7 +108,7 @@ impl<S: Params> Kernel for EncryptEach<S> {
         let (matrix, public_key) = (self.matrices.at(record * S::MATRIX_BYTES), self.public_keys.get(record));
         let noise = self.ciphertexts.noise(record);
         matrix.prefetch(S::MATRIX_BYTES);
-        public_key.prefetch(S::ROUNDED_BYTES);
+        self.public_keys.prefetch(record, S::ROUNDED_BYTES);
         noise.prefetch(S::NOISE_BYTES);
         self.ciphertexts.prefetch(record);
 

@@ -87,7 +87,7 @@ impl Pass {
     }
 
     /// Copies the chunk's records, which lie end to end.
-    pub(super) fn copy(&mut self, from: Records, to: Records, record_bytes: usize) {
+    pub fn copy(&mut self, from: Records, to: Records, record_bytes: usize) {
         let [from, to] = [from, to].map(|records| records.get::<u8>(0).address());
         self.commands.push(Command::Copy { from, to, bytes: self.count * record_bytes });
     }

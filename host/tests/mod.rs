@@ -1,1 +1,47 @@
+//! Tests that need the library's insides. Those of the public API are in `tests/`.
 
+#[macro_use]
+#[path = "../../tests/api/support.rs"]
+mod support;
+
+mod emulator;
+mod kernels;
+#[cfg(feature = "cuda")]
+mod ptx;
+mod runtime;
+
+use crate::runtime::{Input, Output, Pass, Records, Runtime, Source, Target};
+use crate::{Backend, Engine, Result};
+
+fn input(bytes: &[u8], record_bytes: usize) -> Input<'_> {
+    Input::Records { source: Source::Ordinary(bytes), record_bytes, secret: false }
+}
+
+fn output(bytes: &mut [u8], record_bytes: usize) -> Output<'_> {
+    Output { target: Target::Ordinary(bytes), record_bytes, secret: false }
+}
+
+/// Runs a plan that turns each record of `bytes` into one of `output_bytes`.
+fn transform(
+    runtime: &Runtime,
+    (bytes, record_bytes): (&[u8], usize),
+    output_bytes: usize,
+    plan: impl Fn(&mut Pass, Records, Records),
+) -> Result<Vec<u8>> {
+    let count = bytes.len() / record_bytes;
+    let mut result = vec![0xa5; count * output_bytes];
+    let (inputs, outputs) = ([input(bytes, record_bytes)], [output(&mut result, output_bytes)]);
+    runtime.run(count, inputs, outputs, |pass, [from], [to]| plan(pass, from, to))?;
+    Ok(result)
+}
+
+/// [`transform`] by one kernel on a new engine.
+fn probe<K: tensorkem_device::arch::Exported>(
+    backend: Backend,
+    kernel: fn(Records, Records) -> K,
+    input: (&[u8], usize),
+    output_bytes: usize,
+) -> Vec<u8> {
+    let engine = Engine::new(backend).unwrap();
+    transform(engine.runtime().unwrap(), input, output_bytes, |pass, from, to| pass.launch(kernel(from, to))).unwrap()
+}

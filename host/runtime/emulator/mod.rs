@@ -13,7 +13,7 @@ use std::sync::Mutex;
 use corosensei::stack::DefaultStack;
 
 use self::global::GlobalMemory;
-pub use self::shared::BankCount;
+use self::shared::BankCount;
 use super::driver::{Command, Driver, SPARE_STREAM};
 use super::{lock, storage};
 use crate::{Error, Result};

@@ -1,0 +1,280 @@
+//! The command line as its users run it.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use assert_cmd::Command;
+use serde_json::Value;
+use tempfile::TempDir;
+use tensorkem::{Backend, Engine, Saber, derandomized};
+
+/// A folder to run commands in.
+struct Folder(TempDir);
+
+impl Folder {
+    /// With three saber key pairs in `pk` and `sk`, and an encapsulation to each in `ct` and `ss`.
+    fn with_records(format: &str) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder
+            .succeeds(&format!("keygen --scheme saber --format {format} --count 3 --public-keys pk --secret-keys sk"));
+        folder.succeeds(&format!(
+            "encaps --scheme saber --format {format} --public-keys pk --ciphertexts ct --shared-secrets ss"
+        ));
+        folder
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tensorkem"));
+        command.current_dir(&self.0).args(line.split(' '));
+        command
+    }
+
+    #[track_caller]
+    fn succeeds(&self, line: &str) -> Vec<u8> {
+        self.command(line).assert().success().get_output().stdout.clone()
+    }
+
+    /// The command must fail with a message that has all the `parts`, and change nothing.
+    #[track_caller]
+    fn fails(&self, line: &str, parts: &[&str]) {
+        let before = self.contents();
+        let output = self.command(line).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert!(matches!(output.status.code(), Some(1 | 2)), "{line}: {message}");
+        assert!(message.starts_with("error: ") && parts.iter().all(|part| message.contains(part)), "{line}: {message}");
+        assert!(output.stdout.is_empty() && self.contents() == before, "{line} left something behind");
+    }
+
+    fn contents(&self) -> BTreeMap<String, Vec<u8>> {
+        let names = fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+        names.map(|name| (name.clone(), self.read(&name))).collect()
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+}
+
+const DECAPS: &str = "decaps --scheme saber --shared-secrets -";
+const ENCAPS: &str = "encaps --scheme saber --ciphertexts new-ct --shared-secrets new-ss";
+
+#[test]
+fn a_round_trip_agrees_on_every_back_end() {
+    let folder = Folder::with_records("raw");
+    assert_eq!(
+        ["pk", "sk", "ct", "ss"].map(|name| folder.read(name).len()),
+        [992, 2304, 1088, 32].map(|size| 3 * size)
+    );
+    for backend in ["auto", "cpu", "emulator"] {
+        let line = format!("{DECAPS} --secret-keys sk --ciphertexts ct --backend {backend} --method fused --device 0");
+        assert_eq!(folder.succeeds(&line), folder.read("ss"));
+    }
+}
+
+#[test]
+fn coins_give_the_librarys_bytes() {
+    let (folder, engine) = (Folder::with_records("raw"), Engine::new(Backend::Cpu).unwrap());
+    let coins: Vec<u8> = (0..192).collect();
+    let (public, secret) = derandomized::keygen(&engine, Saber, &coins).unwrap();
+    folder.write("coins", &coins);
+    folder.succeeds("keygen --scheme SABER --coins coins --public-keys pk --secret-keys sk --force");
+    assert_eq!([folder.read("pk"), folder.read("sk")], [public.as_bytes(), secret.as_bytes()]);
+
+    let each = derandomized::encapsulate(&engine, &public, &coins[..64]).unwrap();
+    let one =
+        derandomized::encapsulate_prepared(&engine.prepare_public(public.get(0).unwrap()).unwrap(), &coins).unwrap();
+    for (keys, coins, sent) in [(public.as_bytes(), &coins[..64], each), (&public.as_bytes()[..992], &coins, one)] {
+        folder.write("pk", keys);
+        folder.command(&format!("{ENCAPS} --public-keys pk --coins - --force")).write_stdin(coins).assert().success();
+        assert_eq!(folder.read("new-ct"), sent.ciphertexts().unwrap().as_bytes());
+        assert_eq!(folder.read("new-ss"), sent.shared_secrets().unwrap().as_bytes());
+    }
+}
+
+/// A batch of lightsaber holds 42,799 records, so this crosses into a second.
+#[test]
+fn one_key_serves_a_stream_longer_than_a_batch() {
+    let folder = Folder::with_records("raw");
+    folder.succeeds("keygen --scheme light-saber --public-keys pk --secret-keys sk --force");
+    folder.succeeds(
+        "encaps --scheme lightsaber --public-keys pk --count 42800 --ciphertexts ct --shared-secrets ss --force",
+    );
+    let mut decaps = folder.command("decaps --scheme lightsaber --secret-keys sk --ciphertexts - --shared-secrets -");
+    let secrets = decaps.write_stdin(folder.read("ct")).output().unwrap().stdout;
+    assert!(secrets.len() == 42_800 * 32 && secrets == folder.read("ss"));
+
+    let mut keys = folder.read("sk").repeat(42_800);
+    keys[42_799 * 1568..][..2].copy_from_slice(&[0, 1]);
+    folder.write("sk", keys);
+    folder.fails(
+        "decaps --scheme lightsaber --secret-keys sk --ciphertexts ct --shared-secrets -",
+        &["sk: record 42800 is"],
+    );
+}
+
+#[test]
+fn hex_is_read_as_people_save_it() {
+    let folder = Folder::with_records("hex");
+    let clean = String::from_utf8(folder.read("ct")).unwrap();
+    let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        clean.to_uppercase(),
+        clean.replace('\n', "\r\n"),
+        format!("\n \n\t{}\n\n", clean.replace('\n', "  \n\n  ")),
+        clean.trim_end().to_owned(),
+        format!("\u{feff}{clean}"),
+    ];
+    for saved in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        folder.write("ct", saved);
+        assert_eq!(
+            folder.succeeds(&format!("{DECAPS} --format hex --secret-keys sk --ciphertexts ct")),
+            folder.read("ss")
+        );
+    }
+}
+
+#[test]
+fn bad_hex_names_the_line_and_the_cause() {
+    let folder = Folder::with_records("hex");
+    let key = String::from_utf8(folder.read("pk")).unwrap().lines().next().unwrap().to_owned();
+    for (text, parts) in [
+        (format!("{key}\n\n{}g{}\n", &key[..9], &key[10..]), ["bad: record 2, on line 3", "`g` at column 10"]),
+        (key[..2 * 672].to_owned(), ["1344 hex digits, but expected 1984", "lightsaber public keys"]),
+        (format!("{key}\r{key}\r"), ["line 1", "carriage return"]),
+        ("a".repeat(2 << 20), ["line 1", "longer than"]),
+        ("\n \r\n".to_owned(), ["bad", "empty"]),
+    ] {
+        folder.write("bad", text);
+        folder.fails(&format!("{ENCAPS} --format hex --public-keys bad"), &parts);
+    }
+    // Without its line end, one key in hex is exactly as long as two raw ones.
+    folder.write("bad", key);
+    for name in ["pk", "bad"] {
+        folder.fails(&format!("{ENCAPS} --public-keys {name}"), &[name, "--format hex"]);
+    }
+}
+
+#[test]
+fn truncated_empty_and_missing_files_are_refused() {
+    let folder = Folder::with_records("raw");
+    folder.write("short", &folder.read("pk")[..2000]);
+    folder.write("light", [0; 672]);
+    folder.write("empty", []);
+    for (name, parts) in [
+        ("short", ["short: record 3 has only 16 bytes", "992 bytes each"]),
+        ("light", ["light: record 1", "would fit lightsaber public keys"]),
+        ("sk", ["sk: record 7", "would fit saber secret keys"]),
+        ("empty", ["empty: it is empty", "saber public keys"]),
+        ("absent", ["absent: cannot open it", "No such file"]),
+        (".", [".: cannot read it", "directory"]),
+        ("-", ["standard input", "empty"]),
+    ] {
+        folder.fails(&format!("{ENCAPS} --public-keys {name}"), &parts);
+    }
+    folder.fails(&format!("{DECAPS} --secret-keys sk --ciphertexts short"), &["short: record 2", "1088"]);
+    folder.fails("keygen --scheme saber --coins short --public-keys a --secret-keys b", &["short", "96 bytes each"]);
+}
+
+#[test]
+fn counts_that_disagree_are_refused() {
+    let folder = Folder::with_records("raw");
+    folder.write("two", &folder.read("ct")[..2 * 1088]);
+    folder.write("coins", [0; 96 * 2]);
+    folder.fails(
+        &format!("{DECAPS} --secret-keys sk --ciphertexts two"),
+        &["sk holds 3 secret keys", "two holds 2 ciphertexts"],
+    );
+    folder.fails(&format!("{ENCAPS} --public-keys pk --count 4"), &["pk holds 3", "--count is 4"]);
+    folder.fails(&format!("{ENCAPS} --public-keys pk --coins coins"), &["pk holds 3", "coins holds 6"]);
+    folder.fails(
+        "keygen --scheme saber --coins coins --count 1 --public-keys a --secret-keys b",
+        &["holds 2", "--count is 1"],
+    );
+    folder.fails(&format!("{ENCAPS} --public-keys pk --count 0"), &["--count"]);
+}
+
+#[test]
+fn one_invalid_key_means_that_nothing_is_written() {
+    let folder = Folder::with_records("raw");
+    let mut keys = folder.read("sk");
+    keys[2304..2306].copy_from_slice(&[0, 1]);
+    folder.write("sk", &keys);
+    folder.write("lone", &keys[2304..2 * 2304]);
+    for backend in ["cpu", "emulator"] {
+        let line = format!("decaps --scheme saber --backend {backend} --ciphertexts ct --shared-secrets ss --force");
+        folder.fails(&format!("{line} --secret-keys sk"), &["sk: record 2 is an invalid key", "noise bound"]);
+        folder.fails(&format!("{line} --secret-keys lone"), &["lone: record 1 is an invalid key"]);
+    }
+}
+
+#[test]
+fn no_file_is_lost_to_an_output() {
+    let folder = Folder::with_records("raw");
+    let keygen = "keygen --scheme saber --public-keys";
+    folder.fails(&format!("{keygen} new --secret-keys sk"), &["sk: it exists", "--force"]);
+    folder.fails(&format!("{keygen} new --secret-keys ./new"), &["--public-keys and --secret-keys both name"]);
+    folder.fails(&format!("{keygen} - --secret-keys -"), &["both name standard output"]);
+    folder.fails(&format!("{keygen} pk --secret-keys absent/sk --force"), &["absent/sk: cannot create it"]);
+    folder.fails(&format!("{keygen} pk --secret-keys . --force"), &["folder"]);
+    folder.fails(
+        "decaps --scheme saber --secret-keys sk --ciphertexts ct --shared-secrets sk --force",
+        &["both name sk"],
+    );
+    #[cfg(target_os = "linux")]
+    folder.fails(&format!("{keygen} /dev/full --secret-keys sk --force"), &["/dev/full: cannot write it"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn only_their_owner_can_read_secrets() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::with_records("raw");
+    folder.succeeds("decaps --scheme saber --secret-keys sk --ciphertexts ct --shared-secrets pk --force");
+    for name in ["sk", "ss", "pk"] {
+        assert_eq!(fs::metadata(folder.0.path().join(name)).unwrap().permissions().mode() & 0o777, 0o600, "{name}");
+    }
+}
+
+#[test]
+fn unknown_names_get_help() {
+    let folder = Folder::with_records("raw");
+    folder.fails("selftest --scheme sabre", &["unknown scheme `sabre`", "closest names are saber"]);
+    folder.fails("selftest --scheme saber --method ntt", &["no method `ntt`", "fused"]);
+    folder.fails("list --method ntt", &["`ntt`"]);
+    folder.fails("selftest --backend gpu", &["auto, cuda, cpu or emulator"]);
+    folder.fails("selftest --backend cuda --device 99", &["cuda back end is unavailable"]);
+}
+
+#[test]
+fn list_selftest_and_bench_report() {
+    let folder = Folder::with_records("raw");
+    let text = |line: &str| String::from_utf8(folder.succeeds(line)).unwrap();
+    assert!(
+        text("list")
+            .lines()
+            .any(|line| line.starts_with("saber") && line.contains("2304") && line.contains("NIST finalist"))
+    );
+    let schemes: Value = serde_json::from_str(&text("list --json")).unwrap();
+    assert_eq!((&schemes[1]["scheme"], &schemes[1]["methods"][0]), (&"saber".into(), &"fused".into()));
+    assert_eq!(text("selftest --backend cpu --scheme saber --scheme firesaber").matches(" ok\n").count(), 2);
+    assert!(text("bench --backend cpu --scheme lightsaber --batch 2").starts_with("Measuring the cpu back end"));
+
+    let rows: Vec<Value> =
+        serde_json::from_str(&text("bench --backend emulator --scheme lightsaber --batch 3 --json")).unwrap();
+    let modes = |row: &Value| ["operation", "keys", "memory"].map(|key| row[key].as_str().unwrap()).join(" ");
+    let operations = ["keygen each", "encaps each", "decaps each", "encaps one", "decaps one"];
+    let expected = ["device", "host"].map(|memory| operations.map(|operation| format!("{operation} {memory}")));
+    assert_eq!(rows.iter().map(modes).collect::<Vec<_>>(), expected.concat());
+    for row in rows {
+        assert_eq!(
+            ["scheme", "backend", "device", "method"].map(|key| &row[key]),
+            ["lightsaber", "emulator", "emulated GPU", "fused"]
+        );
+        let operations = row["ops_per_second"].as_f64().unwrap() * row["batch_microseconds"].as_f64().unwrap() / 1e6;
+        assert_eq!((operations.round(), &row["batch"]), (3.0, &3.into()));
+    }
+}

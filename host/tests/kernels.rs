@@ -1,0 +1,203 @@
+//! Each building block of the kernels against a plain twin, on the emulator and on the GPU.
+
+use approx::assert_abs_diff_eq;
+use sha3::{Digest, Sha3_256, Sha3_512};
+use shake::{ExtendableOutput, Shake128, Shake256};
+use tensorkem_device::probes::*;
+use tensorkem_device::ring::fixed::{RECORDS, Table};
+
+use super::support::random;
+use super::{input, output, probe, transform};
+use crate::runtime::{Input, Place, Storage};
+use crate::{Backend, Engine};
+
+const N: usize = 256;
+
+fn halves(bytes: &[u8]) -> Vec<u16> {
+    bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect()
+}
+
+fn words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+}
+
+fn bit(bytes: &[u8], index: usize) -> u16 {
+    u16::from(bytes[index / 8] >> (index % 8) & 1)
+}
+
+/// Random records, then one of zeros, one of ones, and one of each alternating pattern.
+fn with_extremes(label: &str, count: usize, record_bytes: usize) -> Vec<u8> {
+    let extremes = [0x00, 0xff, 0x55, 0xaa, 0x0f, 0xf0, 0x80, 0x7f].map(|byte| vec![byte; record_bytes]);
+    [random(label, count * record_bytes), extremes.concat()].concat()
+}
+
+/// Matrices of `SHAPE`: random, all 2^16 − 1, all 2^15, and all 255.
+fn matrices() -> [Vec<u8>; 4] {
+    let coefficients = SHAPE.0 * SHAPE.1 * N;
+    let all = |value: u16| value.to_le_bytes().repeat(coefficients);
+    [random("matrix", 2 * coefficients), all(0xffff), all(0x8000), all(0x00ff)]
+}
+
+/// Vectors: all +127, all −127, alternating, x^255 alone, and then random ones.
+fn vectors(count: usize) -> Vec<Vec<u8>> {
+    let vector = |index: usize| -> Vec<i8> {
+        let random = random(&format!("vector {index}"), SHAPE.1 * N);
+        let coefficient = |i: usize| match index {
+            0 => 127,
+            1 => -127,
+            2 => [127, -127][i % 2],
+            3 => i8::from(i % N == N - 1),
+            _ => (random[i] as i8).max(-127),
+        };
+        (0..SHAPE.1 * N).map(coefficient).collect()
+    };
+    (0..count).map(|index| vector(index).into_iter().map(|value| value as u8).collect()).collect()
+}
+
+fn schoolbook(matrix: &[u8], vector: &[u8]) -> Vec<u16> {
+    let mut sums = vec![0i64; SHAPE.0 * N];
+    for (entry, wide) in halves(matrix).chunks(N).enumerate() {
+        let (row, small) = (entry / SHAPE.1, &vector[entry % SHAPE.1 * N..]);
+        for (i, j) in (0..N).flat_map(|i| (0..N).map(move |j| (i, j))) {
+            let sign = if i + j < N { 1 } else { -1 };
+            sums[row * N + (i + j) % N] += sign * i64::from(wide[i]) * i64::from(small[j] as i8);
+        }
+    }
+    sums.into_iter().map(|sum| sum as u16).collect()
+}
+
+/// What `Instructions` should give one lane, from the definitions.
+fn instructions(lanes: &[[u32; 6]], lane: usize) -> Vec<u32> {
+    let terms = |lane: usize, first: usize, signed: bool| {
+        let bytes = [lanes[lane][first], lanes[lane][first + 1]].map(u32::to_le_bytes).concat();
+        bytes.into_iter().map(move |byte| if signed { i32::from(byte as i8) } else { i32::from(byte) })
+    };
+    let sum = |index: usize| {
+        let (left_signed, half, column) = (index < 4, index / 2 % 2, 2 * (lane % 4) + index % 2);
+        let pairs = |member| {
+            terms(lane / 4 * 4 + member, 2 * half, left_signed).zip(terms(4 * column + member, 4, !left_signed))
+        };
+        (0..4).flat_map(pairs).map(|(a, b)| a * b).sum::<i32>() as u32
+    };
+    let [a, b, c, ..] = lanes[lane];
+    let joined = u128::from(b) << 32 | u128::from(a);
+    let picked = (0..4).map(|i| ((joined >> (8 * (c >> (4 * i) & 7))) as u32 & 0xff) << (8 * i)).sum();
+    let any = lanes.iter().fold(0, |any, words| any | words.iter().fold(!0, |all, word| all & word));
+    let rest = [picked, (joined << (c % 32) >> 32) as u32, (joined >> (c % 32)) as u32, a ^ b ^ c, a ^ (!b & c), any];
+    (0..8).map(sum).chain(rest).collect()
+}
+
+on_backends! {
+    [emulator, cuda]
+
+    /// Passing on both shows that the emulator's instructions are the GPU's.
+    fn instructions_match_their_definitions(backend) {
+        let records = with_extremes("instructions", 40, 32 * 24);
+        let results = words(&probe(backend, Instructions, (&records, 32 * 24), 32 * 56));
+        for (lanes, results) in words(&records).as_chunks().0.chunks(32).zip(results.chunks(32 * 14)) {
+            assert_eq!(results, (0..32).flat_map(|lane| instructions(lanes, lane)).collect::<Vec<_>>());
+        }
+    }
+
+    /// Every length up to three of the longest blocks and a bit, which passes each function's block boundaries.
+    fn hashes_match_sha3_at_every_length(backend) {
+        const LENGTHS: usize = 3 * 168 + 10;
+        const STRIDE: usize = LENGTHS.next_multiple_of(8);
+        let (engine, messages) = (Engine::new(backend).unwrap(), random("messages", LENGTHS * STRIDE));
+        // Squeezes that end just before, on and just after a block boundary.
+        for output_bytes in [[32, 64, 160, 128], [32, 64, 168, 136], [32, 64, 2 * 168 + 8, 2 * 136 + 8]] {
+            let mut results = output_bytes.map(|bytes| (vec![0; LENGTHS * bytes], bytes));
+            let outputs = results.each_mut().map(|(result, bytes)| output(result, *bytes));
+            let run = engine.runtime().unwrap().run(LENGTHS, [input(&messages, STRIDE)], outputs, |pass, [messages], outputs| {
+                pass.launch(Hashes { messages, outputs: outputs.map(|output| output.get(0)), output_bytes });
+            });
+            run.unwrap();
+            for length in 0..LENGTHS {
+                let message = &messages[length * STRIDE..][..length];
+                let mut expected = output_bytes.map(|bytes| vec![0; bytes]);
+                expected[0] = Sha3_256::digest(message).to_vec();
+                expected[1] = Sha3_512::digest(message).to_vec();
+                Shake128::digest_xof(message, &mut expected[2]);
+                Shake256::digest_xof(message, &mut expected[3]);
+                let actual = results.each_ref().map(|(result, bytes)| result[length * bytes..][..*bytes].to_vec());
+                assert_eq!(actual, expected, "length {length}");
+            }
+        }
+    }
+
+    fn packing_matches_bit_by_bit_at_every_width(backend) {
+        let records = with_extremes("packing", 4, POLYNOMIAL_BYTES);
+        let results = probe(backend, Repack, (&records, POLYNOMIAL_BYTES), 32 * POLYNOMIAL_BYTES);
+        for (record, results) in records.chunks(POLYNOMIAL_BYTES).zip(results.chunks(32 * POLYNOMIAL_BYTES)) {
+            for (width, result) in (1..).zip(results.chunks(2 * POLYNOMIAL_BYTES)) {
+                let (unpacked, packed) = result.split_at(POLYNOMIAL_BYTES);
+                let field = |k: usize| (0..width).map(|i| bit(record, k * width + i) << i).sum();
+                assert_eq!(halves(unpacked), (0..N).map(field).collect::<Vec<u16>>(), "width {width}");
+                for i in 0..8 * POLYNOMIAL_BYTES {
+                    let expected = if i < N * width { bit(record, i / width * 16 + i % width) } else { 0 };
+                    assert_eq!(bit(packed, i), expected, "width {width}, bit {i}");
+                }
+            }
+        }
+    }
+
+    fn binomial_noise_matches_counting_bits(backend) {
+        const RANDOM: usize = 64;
+        // For each η, a record with every coefficient +η and one with every coefficient −η.
+        let extreme = |index: usize| {
+            let is_set = move |i: usize| i / (index / 2 + 1) % 2 == index % 2;
+            (0..POLYNOMIAL_BYTES).map(move |byte| (0..8).map(|i| u8::from(is_set(8 * byte + i)) << i).sum::<u8>())
+        };
+        let records = [random("noise", RANDOM * POLYNOMIAL_BYTES), (0..16).flat_map(extreme).collect()].concat();
+        let results = halves(&probe(backend, Binomial, (&records, POLYNOMIAL_BYTES), 8 * POLYNOMIAL_BYTES));
+        for eta in 1..=8 {
+            let actual: Vec<i16> = results.chunks(N).skip(eta - 1).step_by(8).flatten().map(|&value| value as i16).collect();
+            let ones = |record: &[u8], field: usize| (0..eta).map(|i| bit(record, field * eta + i) as i16).sum::<i16>();
+            let expected = records.chunks(POLYNOMIAL_BYTES).flat_map(|bits| (0..N).map(|k| ones(bits, 2 * k) - ones(bits, 2 * k + 1)));
+            assert_eq!(actual, expected.collect::<Vec<_>>(), "η = {eta}");
+            assert!(actual.contains(&(eta as i16)) && actual.contains(&-(eta as i16)));
+            let variance = actual[..RANDOM * N].iter().map(|&value| f64::from(value * value)).sum::<f64>() / (RANDOM * N) as f64;
+            assert_abs_diff_eq!(variance / eta as f64, 0.5, epsilon = 0.025);
+        }
+    }
+
+    fn comparison_sees_every_single_bit(backend) {
+        let string = random("compared", COMPARED_BYTES);
+        let flipped = |index: usize| (0..COMPARED_BYTES).map(|i| string[i] ^ u8::from(i == index / 8) << (index % 8)).collect();
+        // The last of these flips nothing.
+        let others: Vec<Vec<u8>> = (0..=8 * COMPARED_BYTES).map(flipped).collect();
+        let records: Vec<u8> = others.iter().flat_map(|other| [&string[..], other].concat()).collect();
+        let results = words(&probe(backend, CompareAndSelect, (&records, 2 * COMPARED_BYTES), 8));
+        for (other, result) in others.iter().zip(results.chunks(2)) {
+            assert_eq!(result, [string != *other, halves(&string)[0] > halves(other)[0]].map(u32::from));
+        }
+    }
+
+    fn products_with_operands_each_match_schoolbook(backend) {
+        let (matrices, vectors) = (matrices(), vectors(6));
+        let pairs: Vec<_> = matrices.iter().flat_map(|matrix| vectors.iter().map(move |vector| (matrix, vector))).collect();
+        let records: Vec<u8> = pairs.iter().flat_map(|(matrix, vector)| [&matrix[..], vector].concat()).collect();
+        let results = probe(backend, EachProduct, (&records, records.len() / pairs.len()), SHAPE.0 * POLYNOMIAL_BYTES);
+        let expected: Vec<u16> = pairs.iter().flat_map(|(matrix, vector)| schoolbook(matrix, vector)).collect();
+        assert_eq!(halves(&results), expected);
+    }
+
+    fn products_with_a_fixed_operand_match_schoolbook(backend) {
+        let (engine, vectors) = (Engine::new(backend).unwrap(), vectors(2 * RECORDS));
+        let runtime = engine.runtime().unwrap();
+        for matrix in matrices() {
+            let mut tables = Storage::empty(Place::Device, false);
+            let target = tables.resize(Some(runtime), SHAPE.0 * SHAPE.1 * size_of::<Table>()).unwrap();
+            let outputs = [crate::runtime::Output { target, record_bytes: size_of::<Table>(), secret: false }];
+            let inputs: [Input<'_>; 1] = [input(&matrix, POLYNOMIAL_BYTES)];
+            runtime.run(SHAPE.0 * SHAPE.1, inputs, outputs, |pass, [from], [to]| pass.launch(FixedTables(from, to))).unwrap();
+
+            let tables = tables.source().on_device().unwrap().cast();
+            let results = transform(runtime, (&vectors.concat(), SHAPE.1 * N), SHAPE.0 * POLYNOMIAL_BYTES, |pass, vectors, products| {
+                pass.launch(FixedProduct { tables, vectors, products });
+            });
+            let expected: Vec<u16> = vectors.iter().flat_map(|vector| schoolbook(&matrix, vector)).collect();
+            assert_eq!(halves(&results.unwrap()), expected);
+        }
+    }
+}

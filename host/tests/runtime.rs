@@ -1,0 +1,146 @@
+//! Chunking, the pools, the limit on working memory, and wiping.
+
+use std::sync::Arc;
+
+use shake::{ExtendableOutput, Shake256};
+use zeroize::Zeroizing;
+
+use super::output;
+use super::support::random;
+use crate::memory::Device;
+use crate::runtime::emulator::Emulator;
+use crate::runtime::{self, HOST_CHUNK, Input, RESIDENT_CHUNK, Runtime};
+use crate::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, Saber, Scheme};
+use crate::{SecretKeys, derandomized};
+
+fn emulated(working_memory: usize) -> (Arc<Emulator>, Engine) {
+    let emulator = Arc::<Emulator>::default();
+    (emulator.clone(), Engine::on(Backend::Emulator, Some(Runtime::new(emulator, working_memory)), None))
+}
+
+fn holds(emulator: &Emulator, secret: &[u8]) -> bool {
+    emulator.allocations().iter().any(|memory| memory.windows(secret.len()).any(|window| window == secret))
+}
+
+on_backends! {
+    [cpu, emulator, cuda]
+
+    /// The limit makes many chunks, each of which must go on counting where the last stopped.
+    fn coins_are_shake256_of_the_seed_and_the_index(backend) {
+        let engine = Engine::builder(backend).working_memory(100_000).build().unwrap();
+        let (count, record_bytes, seed) = (300, 144, [7; 32]);
+        let mut coins = vec![0; count * record_bytes];
+        let inputs = [Input::Coins { seed: Box::new(Zeroizing::new(seed)), record_bytes }];
+        let outputs = [output(&mut coins, record_bytes)];
+        match engine.runtime() {
+            Some(device) => drop(device.run(count, inputs, outputs, |pass, [from], [to]| pass.copy(from, to, record_bytes))),
+            None => drop(runtime::cpu::run(count, inputs, outputs, |[from], [to]| {
+                to.copy_from_slice(from);
+                Ok(())
+            })),
+        }
+        for (index, actual) in (0u64..).zip(coins.chunks(record_bytes)) {
+            let mut expected = vec![0; record_bytes];
+            Shake256::digest_xof([&seed[..], &index.to_le_bytes()].concat(), &mut expected);
+            assert_eq!(actual, expected, "record {index}");
+        }
+    }
+}
+
+on_backends! {
+    [cuda]
+
+    fn one_more_than_a_chunk_equals_the_cpu(backend) {
+        let (engine, cpu) = (Engine::new(backend).unwrap(), Engine::new(Backend::Cpu).unwrap());
+        for scheme in AnyScheme::all() {
+            let coins = random("chunk", (HOST_CHUNK + 1) * scheme.sizes().keygen_coins);
+            let (public, secret) = derandomized::keygen(&engine, scheme, &coins).unwrap();
+            assert!(derandomized::keygen(&cpu, scheme, &coins).unwrap() == (engine.copy(&public).unwrap(), engine.copy(&secret).unwrap()));
+            let sent = engine.encapsulate(&public).unwrap();
+            for engine in [&engine, &cpu] {
+                let received = engine.decapsulate(&secret, sent.ciphertexts().unwrap()).unwrap();
+                assert_eq!(received.shared_secrets().unwrap(), sent.shared_secrets().unwrap());
+            }
+
+            let (mut public, mut secret) = (Batch::<_, _, Device>::empty(scheme), SecretKeys::<_, Device>::empty(scheme));
+            let (mut sent, mut received) = (Encapsulated::<_, Device>::empty(scheme), Decapsulated::<_, Device>::empty(scheme));
+            engine.keygen_into(RESIDENT_CHUNK + 1, &mut public, &mut secret).unwrap();
+            engine.encapsulate_into(&public, &mut sent).unwrap();
+            engine.decapsulate_into(&secret, sent.ciphertexts().unwrap(), &mut received).unwrap();
+            let (sent, received): (Encapsulated<_>, Decapsulated<_>) = (sent.copy_with(&engine).unwrap(), received.copy_with(&engine).unwrap());
+            let secret: SecretKeys<_> = engine.copy(&secret).unwrap();
+            for received in [received, cpu.decapsulate(&secret, sent.ciphertexts().unwrap()).unwrap()] {
+                assert_eq!(received.shared_secrets().unwrap(), sent.shared_secrets().unwrap());
+            }
+        }
+    }
+}
+
+#[test]
+fn working_memory_stays_under_its_limit_and_is_reused() {
+    let limit = 200_000;
+    let (emulator, engine) = emulated(limit);
+    let sizes = || emulator.allocations().iter().map(Vec::len).collect::<Vec<_>>();
+    assert_eq!(sizes(), []);
+    let (public, _) = engine.keygen::<Saber>(100).unwrap();
+    assert!(100 * Saber.any().sizes().secret_key > limit);
+    engine.encapsulate(&public).unwrap();
+    assert_eq!(sizes().len(), 4, "every lane is used");
+    assert!(sizes().iter().sum::<usize>() <= limit);
+}
+
+#[test]
+fn a_limit_too_small_names_one_that_works() {
+    let Err(Error::WorkingMemory { needed, limit: 1000 }) = emulated(1000).1.keygen::<Saber>(3) else {
+        panic!("accepted")
+    };
+    assert_eq!(emulated(needed).1.keygen::<Saber>(3).unwrap().0.len(), 3);
+    assert!(emulated(needed - 1).1.keygen::<Saber>(3).is_err());
+}
+
+#[test]
+fn no_secret_stays_in_device_memory() {
+    let (emulator, engine) = emulated(200_000);
+    let coins = random("wiping", 20 * 96);
+    let (public, secret) = derandomized::keygen(&engine, Saber, &coins).unwrap();
+    assert!(holds(&emulator, public.get(19).unwrap().as_bytes()), "the search finds what is not wiped");
+    assert!(!coins.chunks(32).any(|coin| holds(&emulator, coin)));
+
+    let sent = engine.encapsulate(&public).unwrap();
+    let leaked = || {
+        let mut pieces =
+            secret.iter().map(|key| &key.as_bytes()[..32]).chain(sent.shared_secrets().unwrap().as_bytes().chunks(32));
+        pieces.any(|piece| holds(&emulator, piece))
+    };
+    assert!(!leaked());
+    engine.decapsulate(&secret, sent.ciphertexts().unwrap()).unwrap();
+    assert!(!leaked());
+    let mut resident: SecretKeys<_, Device> = engine.copy(&secret).unwrap();
+    assert!(leaked());
+    resident.clear();
+    assert!(!leaked());
+}
+
+#[test]
+fn the_kernels_have_few_bank_conflicts() {
+    let (emulator, engine) = emulated(1 << 30);
+    let counts = emulator.count_bank_conflicts(|| {
+        let (public, secret) = engine.keygen::<Saber>(32).unwrap();
+        let ciphertexts: Ciphertexts<_> = engine.encapsulate(&public).unwrap().into_parts().unwrap().0;
+        engine.prepare(secret.get(0).unwrap()).unwrap().decapsulate(&ciphertexts).unwrap();
+    });
+    assert!(counts.iter().any(|(kernel, count)| *kernel == "EncryptFixed" && count.fewest > 0));
+    // Packing's narrow stores conflict. The products and the sponges, which are nearly all the traffic, must not.
+    for (kernel, count) in counts {
+        let packs = ["KeygenProduct", "EncryptEach", "EncryptFixed"].contains(&kernel);
+        assert!(count.actual <= count.fewest + if packs { count.fewest / 4 } else { 0 }, "{kernel}: {count:?}");
+    }
+}
+
+#[test]
+fn the_selftest_names_a_wrong_digest() {
+    let mut answers = Saber.any().0.known_answers();
+    answers.digests[5] = answers.digests[4];
+    let outcome = Engine::new(Backend::Cpu).unwrap().check_answers(Saber.any(), &answers);
+    assert_eq!(outcome, Err(Error::Selftest { scheme: Saber.any(), digests: vec!["flipped_decapsulated"] }));
+}

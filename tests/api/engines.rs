@@ -1,0 +1,50 @@
+//! Choosing back ends and schemes, and sharing an engine.
+
+use tensorkem::*;
+
+use crate::open;
+
+#[test]
+fn auto_says_what_it_took_and_cuda_never_falls_back() {
+    let auto = open(Backend::Auto);
+    match Engine::new(Backend::Cuda) {
+        Ok(cuda) => {
+            assert_eq!((cuda.backend(), auto.backend(), auto.fallback_reason()), (Backend::Cuda, Backend::Cuda, None))
+        }
+        Err(Error::Unavailable { reason, .. }) => {
+            assert_eq!((auto.backend(), auto.fallback_reason()), (Backend::Cpu, Some(&*reason)))
+        }
+        Err(error) => panic!("{error}"),
+    }
+    assert!(matches!(Engine::builder(Backend::Cuda).device(usize::MAX).build(), Err(Error::Unavailable { .. })));
+}
+
+#[test]
+fn names_parse_loosely_and_near_misses_get_suggestions() {
+    for name in ["firesaber", "FireSaber", "fire-saber", "FIRE_SABER"] {
+        assert_eq!(name.parse(), Ok(FireSaber.any()));
+    }
+    let Err(Error::UnknownScheme { suggestions, .. }) = "litesaber".parse::<AnyScheme>() else { panic!("accepted") };
+    assert!(suggestions[..2].contains(&LightSaber.any()));
+    assert_eq!("CPU".parse(), Ok(Backend::Cpu));
+    assert!("gpu".parse::<Backend>().is_err());
+}
+
+on_backends! {
+    [cpu, emulator, cuda]
+
+    /// More threads than the engine has lanes, all sharing one prepared key.
+    fn many_threads_share_an_engine(backend) {
+        let engine = Engine::builder(backend).working_memory(200_000).build().unwrap();
+        let key = engine.prepare(engine.keygen::<LightSaber>(1).unwrap().1.get(0).unwrap()).unwrap();
+        std::thread::scope(|scope| {
+            for count in (1..=9).map(|thread| 7 * thread) {
+                let key = &key;
+                scope.spawn(move || {
+                    let (ciphertexts, secrets) = key.public().encapsulate(count).unwrap().into_parts().unwrap();
+                    assert_eq!(key.decapsulate(&ciphertexts).unwrap().shared_secrets().unwrap(), &secrets);
+                });
+            }
+        });
+    }
+}

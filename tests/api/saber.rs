@@ -1,0 +1,149 @@
+//! Saber against its specification and against another implementation.
+
+use pqcrypto_traits::kem::{Ciphertext as _, PublicKey as _, SharedSecret as _};
+use sha3::{Digest, Sha3_256};
+use tensorkem::*;
+
+use crate::open;
+use crate::support::random;
+
+/// Each set with its rank and its noise bound.
+fn sets() -> [(AnyScheme, usize, i16); 3] {
+    [(LightSaber.any(), 2, 5), (Saber.any(), 3, 4), (FireSaber.any(), 4, 3)]
+}
+
+fn set_coefficient(secret_key: &mut [u8], index: usize, value: i16) {
+    for (bit, place) in (13 * index..13 * (index + 1)).enumerate() {
+        secret_key[place / 8] = secret_key[place / 8] & !(1 << (place % 8)) | ((value >> bit & 1) as u8) << (place % 8);
+    }
+}
+
+macro_rules! interoperate {
+    ($engine:ident, $scheme:ident, $peer:ident) => {{
+        use pqcrypto_saber::$peer as peer;
+        let (public, secret) = $engine.keygen::<$scheme>(4).unwrap();
+        for (public_key, secret_key) in public.iter().zip(secret.iter()) {
+            let (shared, ciphertext) = peer::encapsulate(&peer::PublicKey::from_bytes(public_key.as_bytes()).unwrap());
+            let ciphertext = Batch::from_slice($scheme, ciphertext.as_bytes()).unwrap();
+            let each =
+                $engine.decapsulate(&Batch::from_slice($scheme, secret_key.as_bytes()).unwrap(), &ciphertext).unwrap();
+            let one = $engine.prepare(secret_key).unwrap().decapsulate(&ciphertext).unwrap();
+            assert_eq!([each.get(0).unwrap().as_bytes(), one.get(0).unwrap().as_bytes()], [shared.as_bytes(); 2]);
+
+            let (public_key, secret_key) = peer::keypair();
+            let keys = Batch::from_slice($scheme, public_key.as_bytes()).unwrap();
+            let prepared = $engine.prepare_public(keys.get(0).unwrap()).unwrap();
+            for sent in [$engine.encapsulate(&keys).unwrap(), prepared.encapsulate(1).unwrap()] {
+                let (ciphertext, shared) = sent.get(0).unwrap();
+                let ciphertext = peer::Ciphertext::from_bytes(ciphertext.as_bytes()).unwrap();
+                assert_eq!(peer::decapsulate(&ciphertext, &secret_key).as_bytes(), shared.as_bytes());
+            }
+        }
+    }};
+}
+
+#[test]
+fn sizes_are_the_specifications() {
+    let sizes =
+        sets().map(|(scheme, ..)| scheme.sizes()).map(|sizes| [sizes.public_key, sizes.secret_key, sizes.ciphertext]);
+    assert_eq!(sizes, [[672, 1568, 736], [992, 2304, 1088], [1312, 3040, 1472]]);
+}
+
+on_backends! {
+    [cpu, emulator, cuda]
+
+    fn all_ten_digests_match(backend) {
+        for (scheme, ..) in sets() {
+            open(backend).selftest(scheme).unwrap();
+        }
+    }
+
+    fn ciphertexts_go_both_ways_with_pqcrypto(backend) {
+        let engine = open(backend);
+        interoperate!(engine, LightSaber, lightsaber);
+        interoperate!(engine, Saber, saber);
+        interoperate!(engine, FireSaber, firesaber);
+    }
+
+    fn a_bit_flipped_in_any_byte_gives_the_rejection_secret(backend) {
+        let engine = open(backend);
+        for (scheme, ..) in sets() {
+            let (public, secret) = engine.keygen_for(scheme, 1).unwrap();
+            let sent = engine.encapsulate(&public).unwrap();
+            let size = scheme.sizes().ciphertext;
+            // The last record stays whole.
+            let mut flipped = sent.ciphertexts().unwrap().as_bytes().repeat(size + 1);
+            (0..size).for_each(|byte| flipped[byte * size + byte] ^= 1 << (byte % 8));
+
+            let z = secret.as_bytes().last_chunk::<32>().unwrap();
+            let rejection = |ciphertext| Sha3_256::digest([&z[..], &Sha3_256::digest(ciphertext)].concat());
+            let mut expected: Vec<u8> = flipped.chunks(size).take(size).flat_map(rejection).collect();
+            expected.extend(sent.shared_secrets().unwrap().as_bytes());
+
+            let flipped = Batch::from_bytes(scheme, flipped).unwrap();
+            let each = engine.decapsulate(&Batch::from_bytes(scheme, secret.as_bytes().repeat(size + 1)).unwrap(), &flipped);
+            for received in [each, engine.prepare(secret.get(0).unwrap()).unwrap().decapsulate(&flipped)] {
+                assert!(received.unwrap().shared_secrets().unwrap().as_bytes() == expected, "{scheme}");
+            }
+        }
+    }
+
+    fn a_key_beyond_the_noise_bound_is_refused_alone(backend) {
+        // Small chunks, so that indices must be carried across them.
+        let engine = Engine::builder(backend).working_memory(300_000).build().unwrap();
+        for (scheme, rank, eta) in sets() {
+            let (public, mut secret) = engine.keygen_for(scheme, 32).unwrap();
+            let sent = engine.encapsulate(&public).unwrap();
+            // The last four equal a valid coefficient in their low byte, or modulo p.
+            let values = [eta + 1, -eta - 1, 4095, -4096, 256, -255, 1024, 2048 + eta];
+            let spoiled: Vec<usize> = (0..16).map(|case| 2 * case + 1).collect();
+            for (case, &index) in spoiled.iter().enumerate() {
+                let key = &mut secret.as_bytes_mut()[index * scheme.sizes().secret_key..];
+                set_coefficient(key, case * (256 * rank - 1) / 15, values[case % values.len()]);
+            }
+
+            let received = engine.decapsulate(&secret, sent.ciphertexts().unwrap()).unwrap();
+            assert_eq!(received.invalid_keys().iter().map(|key| key.index).collect::<Vec<_>>(), spoiled);
+            assert!(matches!(received.shared_secrets(), Err(Error::InvalidKey(InvalidKey { index: 1, .. }))));
+            for index in 0..32 {
+                let prepared = engine.prepare(secret.get(index).unwrap()).map(drop);
+                match received.get(index) {
+                    Ok(shared) => assert!(index % 2 == 0 && shared == sent.get(index).unwrap().1 && prepared.is_ok()),
+                    Err(Error::InvalidKey(key)) => {
+                        assert_eq!((key.index, key.defect), (index, KeyDefect::SecretOutOfRange));
+                        assert!(matches!(prepared, Err(Error::InvalidKey(_))));
+                    }
+                    Err(error) => panic!("{error}"),
+                }
+            }
+        }
+    }
+}
+
+on_backends! {
+    [emulator, cuda]
+
+    /// Keys at the bound are valid, and with all-ones public operands they make the largest sums.
+    fn extreme_keys_and_ciphertexts_equal_the_cpu(backend) {
+        for (scheme, rank, eta) in sets() {
+            let sizes = scheme.sizes();
+            let mut keys = vec![0xff; 2 * sizes.secret_key];
+            for (key, value) in keys.chunks_mut(sizes.secret_key).zip([eta, -eta]) {
+                (0..256 * rank).for_each(|index| set_coefficient(key, index, value));
+            }
+            let secret = SecretKeys::from_bytes(scheme, keys).unwrap();
+            let public = PublicKeys::from_bytes(scheme, [vec![0xff; sizes.public_key], vec![0; sizes.public_key]].concat()).unwrap();
+            let ciphertexts = Ciphertexts::from_bytes(scheme, vec![0xff; 2 * sizes.ciphertext]).unwrap();
+            let coins = random("extreme", 2 * sizes.encaps_coins);
+            let [actual, expected] = [backend, Backend::Cpu].map(open).map(|engine| {
+                let prepared = engine.prepare(secret.get(0).unwrap()).unwrap();
+                (
+                    derandomized::encapsulate(&engine, &public, &coins).unwrap().into_parts().unwrap(),
+                    derandomized::encapsulate_prepared(prepared.public(), &coins).unwrap().into_parts().unwrap(),
+                    engine.decapsulate(&secret, &ciphertexts).unwrap().into_shared_secrets().unwrap(),
+                )
+            });
+            assert_eq!(actual, expected);
+        }
+    }
+}
