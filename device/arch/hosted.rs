@@ -79,7 +79,7 @@ fn machine<T>(instruction: impl FnOnce(&dyn Machine) -> T) -> T {
 }
 
 pub(super) fn launch_bounds<K: Kernel>() {
-    let _ = K::RESIDENT_BLOCKS;
+    let _ = K::REGISTERS;
 }
 
 /// This thread's place in its block.

@@ -10,8 +10,8 @@ pub trait Kernel: Copy + Send + 'static {
     const RECORDS_PER_BLOCK: usize;
     /// Bytes of shared memory in a block: a multiple of 16.
     const SHARED_BYTES: usize = 0;
-    /// Blocks that must fit on a multiprocessor together, which caps the registers of each thread.
-    const RESIDENT_BLOCKS: usize = 1;
+    /// The most registers that a thread may use. At 128, sixteen warps fit on a multiprocessor.
+    const REGISTERS: usize = 128;
 
     /// One thread's share of the work on `count` records.
     fn run(self, count: usize);

@@ -9,6 +9,9 @@ use super::{Kernel, Operands};
 
 global_asm!(".extern .shared .align 16 .b8 block_shared[];");
 
+// A loop that reaches the assembler is meant to stay one: unrolling it only makes registers spill.
+global_asm!(".pragma \"nounroll\";");
+
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
     // SAFETY: ends the kernel with an error that the host reports.
@@ -19,7 +22,7 @@ fn panic(_: &core::panic::PanicInfo) -> ! {
 pub fn launch_bounds<K: Kernel>() {
     // SAFETY: a comment.
     unsafe {
-        asm!("// launch bounds: .maxntid {} .minnctapersm {}", const K::THREADS, const K::RESIDENT_BLOCKS,
+        asm!("// launch bounds: .maxntid {} .maxnreg {}", const K::THREADS, const K::REGISTERS,
             options(nomem, nostack));
     }
 }

@@ -152,7 +152,6 @@ macro_rules! thread_per_sponge {
     () => {
         const THREADS: usize = $crate::hash::THREADS;
         const RECORDS_PER_BLOCK: usize = $crate::hash::THREADS;
-        const RESIDENT_BLOCKS: usize = 4;
     };
     (squeezing) => {
         $crate::hash::thread_per_sponge!();

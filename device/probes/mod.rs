@@ -31,6 +31,7 @@ macro_rules! warp_probe {
             const THREADS: usize = WARP;
             const RECORDS_PER_BLOCK: usize = 1;
             const SHARED_BYTES: usize = $shared_bytes;
+            const REGISTERS: usize = 255;
 
             fn run(self, _count: usize) {
                 let ($input, $output) = (self.0.get::<u8>(block()), self.1.get::<u8>(block()));
@@ -202,6 +203,7 @@ impl Kernel for FixedProduct {
     const THREADS: usize = SHAPE.0 * fixed::PARTS * WARP;
     const RECORDS_PER_BLOCK: usize = fixed::RECORDS;
     const SHARED_BYTES: usize = fixed::Vectors::bytes(SHAPE.1);
+    const REGISTERS: usize = 168;
 
     fn run(self, _count: usize) {
         let first = block() * fixed::RECORDS;

@@ -82,14 +82,16 @@ impl Vectors {
         for round in rolled(2) {
             sums.as_flattened_mut().iter_mut().for_each(|sum| sum.shift_left(8));
             for polynomial in rolled(self.length) {
-                let fragments: [_; STEPS] =
-                    from_fn(|step| self.fragments.at((polynomial * STEPS + step) * WARP).load());
+                let (inputs, mut fragments) = (self.fragments.at(polynomial * STEPS * WARP), [None; STEPS]);
                 // A tile depends only on how far its output lies from its input, so each is loaded once.
                 for diagonal in 0..STEPS + PART_STEPS - 1 {
                     let octet = STEP_OCTETS * (part * PART_STEPS + 1 + diagonal) + column / 2 - member;
                     let pairs = [0, 1].map(|pair| entry(row.at(polynomial), 1 - round, pair, octet, column % 2).load());
                     for output in 0..PART_STEPS {
-                        let Some(&input) = fragments.get((output + STEPS - 1).wrapping_sub(diagonal)) else { continue };
+                        let step = (output + STEPS - 1).wrapping_sub(diagonal);
+                        let Some(fragment) = fragments.get_mut(step) else { continue };
+                        // Loading each at its first use keeps only half of them in registers.
+                        let input = *fragment.get_or_insert_with(|| inputs.at(step * WARP).load());
                         for tile in 0..TILES {
                             let terms = FragmentB::<u8>::new([0, 1].map(|i| pairs[tile / 2][2 * (tile % 2) + i]));
                             sums[output][tile].add_product(input, terms);

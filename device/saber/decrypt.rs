@@ -29,7 +29,7 @@ impl<S: Params> Kernel for Decrypt<S> {
     const THREADS: usize = WARP_KERNEL_THREADS;
     const RECORDS_PER_BLOCK: usize = WARPS;
     const SHARED_BYTES: usize = WARPS * each::workspace_bytes(1);
-    const RESIDENT_BLOCKS: usize = 8;
+    const REGISTERS: usize = 64;
 
     fn run(self, count: usize) {
         let record = warp_record::<Self>();

@@ -97,7 +97,7 @@ impl<S: Params> Kernel for EncryptEach<S> {
     const THREADS: usize = WARP_KERNEL_THREADS;
     const RECORDS_PER_BLOCK: usize = WARPS;
     const SHARED_BYTES: usize = WARPS * each::workspace_bytes(S::RANK + 1);
-    const RESIDENT_BLOCKS: usize = if S::RANK < 4 { 4 } else { 3 };
+    const REGISTERS: usize = if S::RANK < 4 { 128 } else { 168 };
 
     fn run(self, count: usize) {
         const { assert!(S::CIPHERTEXT_BYTES <= each::workspace_bytes(S::RANK + 1)) };
@@ -178,15 +178,16 @@ impl<S: Params> Kernel for EncryptFixed<S> {
     const THREADS: usize = Self::WARPS * WARP;
     const RECORDS_PER_BLOCK: usize = fixed::RECORDS;
     const SHARED_BYTES: usize = fixed::RECORDS * Self::STAGED_STRIDE;
-    const RESIDENT_BLOCKS: usize = 20 / Self::WARPS;
+    const REGISTERS: usize = 112;
 
     fn run(self, count: usize) {
         const { assert!(Vectors::bytes(S::RANK) <= Self::SHARED_BYTES) };
         let (first, warp) = (block() * fixed::RECORDS, uniform_warp());
         // Places past the end of the batch repeat its last record, and are not delivered.
-        let record = |place: usize| (first + place).min(count - 1);
+        let present = (count - first).min(fixed::RECORDS) as u32;
+        let record = |place: usize| first + (place as u32).min(present - 1) as usize;
         let staged = |place: usize| Shared::base().at(place * Self::STAGED_STRIDE);
-        let delivered = |warp: usize| (warp..(count - first).min(fixed::RECORDS)).step_by(Self::WARPS);
+        let delivered = |warp: usize| (warp..present as usize).step_by(Self::WARPS);
         delivered(warp).for_each(|place| self.ciphertexts.prefetch(first + place));
 
         let vectors = Vectors::stage(Shared::base(), S::RANK, Self::WARPS, |place, octet| {

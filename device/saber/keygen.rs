@@ -32,7 +32,6 @@ impl<S: Params> Kernel for KeygenProduct<S> {
     const THREADS: usize = WARP_KERNEL_THREADS;
     const RECORDS_PER_BLOCK: usize = WARPS;
     const SHARED_BYTES: usize = WARPS * Self::WARP_BYTES;
-    const RESIDENT_BLOCKS: usize = 4;
 
     fn run(self, count: usize) {
         let record = warp_record::<Self>();

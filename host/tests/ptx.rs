@@ -1,6 +1,6 @@
 //! Checks on the compiled kernels, for what neither the emulator nor a right answer would show.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::process::Command;
 
 use crate::runtime::MODULES;
@@ -8,10 +8,13 @@ use crate::runtime::MODULES;
 /// Kernels that may use local memory, each with its reason. Nothing wipes that memory, so none may handle a secret.
 const EXPLAINED_SPILLS: [(&str, &str); 1] = [("Hashes", "a probe, whose message lengths differ from lane to lane")];
 
-/// The name and the instructions of each kernel of a module.
+/// The name and the instructions and labels of each kernel of a module.
 fn kernels(ptx: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
     ptx.split(".visible .entry ").skip(1).map(|kernel| {
-        let lines = kernel.lines().map(str::trim).filter(|line| line.ends_with(';') && !line.starts_with(['.', '/']));
+        let lines = kernel
+            .lines()
+            .map(|line| line.split("//").next().unwrap().trim())
+            .filter(|line| line.ends_with([';', ':']) && !line.starts_with('.'));
         (kernel.split('(').next().unwrap(), lines.collect())
     })
 }
@@ -32,33 +35,41 @@ fn registers(text: &str) -> Vec<&str> {
 
 /// The instructions whose address, guard or divisor depends on anything loaded from device or shared memory.
 ///
-/// Every loaded value counts as secret, and a register is secret if any instruction anywhere can make it so.
-fn leaks<'a>(code: &[&'a str]) -> Vec<&'a str> {
-    let mut secret = HashSet::new();
+/// It follows the set of secret registers along every path, until no label is reached with a new one.
+fn leaks<'a>(code: &[&'a str]) -> BTreeSet<&'a str> {
+    let (mut at_label, mut leaks) = (HashMap::<&str, HashSet<&str>>::new(), BTreeSet::new());
     loop {
-        let known = secret.len();
-        for line in code.iter().filter(|line| !line.starts_with("st.") && !line.starts_with('@')) {
-            let Some((opcode, operands)) = line.split_once(char::is_whitespace) else { continue };
+        let (known, mut secret) = (at_label.clone(), HashSet::new());
+        for &line in code {
+            if let Some(label) = line.strip_suffix(':') {
+                secret.extend(at_label.get(label).into_iter().flatten());
+                continue;
+            }
+            let any_secret = |text: &str| registers(text).iter().any(|register| secret.contains(register));
+            let (opcode, operands) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+            let is_any = |starts: &[&str]| starts.iter().any(|start| opcode.starts_with(start));
+            let address = operands.split(['[', ']']).nth(1).unwrap_or_default();
+            if any_secret(address) || (is_any(&["@", "div.", "rem.", "brx."]) && any_secret(line)) {
+                leaks.insert(line);
+            }
             let separator = if operands.trim().starts_with('{') { '}' } else { ',' };
-            let Some((written, read)) = operands.split_once(separator) else { continue };
-            let loads = opcode.starts_with("ld.") && !opcode.starts_with("ld.param") && !opcode.starts_with("ld.const");
-            if loads || registers(read).iter().any(|register| secret.contains(register)) {
-                secret.extend(registers(written));
+            if let Some(label) = operands.split_whitespace().last().filter(|word| word.starts_with("$L")) {
+                at_label.entry(label.trim_end_matches(';')).or_default().extend(&secret);
+                if is_any(&["bra"]) {
+                    secret.clear();
+                }
+            } else if let Some((written, read)) = operands.split_once(separator).filter(|_| !is_any(&["st."])) {
+                if any_secret(read) || (is_any(&["ld."]) && !is_any(&["ld.param", "ld.const"])) {
+                    secret.extend(registers(written));
+                } else if !is_any(&["@"]) {
+                    registers(written).iter().for_each(|register| _ = secret.remove(register));
+                }
             }
         }
-        if secret.len() == known {
-            break;
+        if at_label == known {
+            return leaks;
         }
     }
-    let is_leak = |line: &&str| {
-        let exposed = match line.split_once('[') {
-            _ if ["@", "div.", "rem.", "brx."].iter().any(|start| line.starts_with(start)) => line,
-            Some((_, address)) => address.split(']').next().unwrap(),
-            None => "",
-        };
-        registers(exposed).iter().any(|register| secret.contains(register))
-    };
-    code.iter().copied().filter(is_leak).collect()
 }
 
 #[test]
@@ -70,15 +81,25 @@ fn the_barrier_canary_has_one_barrier() {
 fn a_masked_select_does_not_become_a_secret_address() {
     let canary = probe("SelectCanary");
     assert_eq!(canary.iter().filter(|line| line.starts_with("ld.global")).count(), 3);
-    assert_eq!(leaks(&canary), [""; 0]);
-    assert_ne!(leaks(&probe("UnmaskedSelectCanary")), [""; 0]);
+    assert_eq!(leaks(&canary), BTreeSet::new());
+    assert_ne!(leaks(&probe("UnmaskedSelectCanary")), BTreeSet::new());
+}
+
+#[test]
+fn a_secret_is_followed_round_a_loop_and_forgotten_when_overwritten() {
+    let mut code = ["$L__1:", "st.shared.u32 [%r1], %r2;", "ld.shared.u32 %r1, [%r2];", "nop;", "@%p1 bra $L__1;"];
+    assert_eq!(leaks(&code), [code[1]].into());
+    code[3] = "mov.b32 %r1, 0;";
+    assert_eq!(leaks(&code), BTreeSet::new());
+    code[3] = "setp.eq.b32 %p1, %r1, 0;";
+    assert!(leaks(&code).contains(code[4]));
 }
 
 #[test]
 fn no_kernel_lets_data_reach_an_address_or_a_branch() {
     assert!(product_kernels().count() > 0);
     for (name, code) in product_kernels() {
-        assert_eq!(leaks(&code), [""; 0], "{name}");
+        assert_eq!(leaks(&code), BTreeSet::new(), "{name}");
     }
 }
 
