@@ -7,7 +7,7 @@ use core::array::from_fn;
 
 use super::{H1, P_BITS, Params, Q_BITS, WARP_KERNEL_THREADS, WARPS, round, wide_octet};
 use crate::arch::{Global, Kernel, Records, Shared, WARP};
-use crate::arch::{block, lane, sync_block, sync_warp, thread, uniform_warp, warp, warp_record};
+use crate::arch::{block, lane, or_across_warp, sync_block, sync_warp, thread, uniform_warp, warp, warp_record};
 use crate::packing::{Octet, Packed};
 use crate::ring::fixed::{self, Table, Vectors};
 use crate::ring::{OCTETS, each};
@@ -178,34 +178,62 @@ impl<S: Params> Kernel for EncryptFixed<S> {
     const THREADS: usize = Self::WARPS * WARP;
     const RECORDS_PER_BLOCK: usize = fixed::RECORDS;
     const SHARED_BYTES: usize = fixed::RECORDS * Self::STAGED_STRIDE;
-    const REGISTERS: usize = 112;
+    /// The assembler fills any cap with early loads of the tables, and then may spill. At these it does not.
+    const REGISTERS: usize = if S::RANK == 3 { 120 } else { 112 };
 
     fn run(self, count: usize) {
         const { assert!(Vectors::bytes(S::RANK) <= Self::SHARED_BYTES) };
-        let (first, warp) = (block() * fixed::RECORDS, uniform_warp());
-        // Places past the end of the batch repeat its last record, and are not delivered.
-        let present = (count - first).min(fixed::RECORDS) as u32;
-        let record = |place: usize| first + (place as u32).min(present - 1) as usize;
-        let staged = |place: usize| Shared::base().at(place * Self::STAGED_STRIDE);
-        let delivered = |warp: usize| (warp..present as usize).step_by(Self::WARPS);
-        delivered(warp).for_each(|place| self.ciphertexts.prefetch(first + place));
-
+        let group = Group::of(count);
+        group.share(Self::WARPS).for_each(|place| self.ciphertexts.prefetch(group.record(place)));
         let vectors = Vectors::stage(Shared::base(), S::RANK, Self::WARPS, |place, octet| {
-            binomial(self.ciphertexts.noise(record(place)).cast(), S::ETA, octet)
+            binomial(self.ciphertexts.noise(group.record(place)).cast(), S::ETA, octet)
         });
         sync_block();
-        let (row, part) = (warp / fixed::PARTS, warp % fixed::PARTS);
-        let products = vectors.multiply(self.tables.at(row * S::RANK), part);
+        let products = vectors.multiply(self.tables.at(group.row() * S::RANK), group.warp % fixed::PARTS);
         // The ciphertexts take the vectors' place, which leaves more of the cache to the tables.
         sync_block();
-        if row < S::RANK {
-            products.for_each(|place, octet, sums| Ciphertexts::<S>::stage_rounded(staged(place), row, octet, sums));
+
+        let (group, staged) = (Group::of(count), |place: usize| Shared::base().at(place * Self::STAGED_STRIDE));
+        if group.row() < S::RANK {
+            products.for_each(|place, octet, sums| {
+                Ciphertexts::<S>::stage_rounded(staged(place), group.row(), octet, sums)
+            });
         } else {
             products.for_each(|place, octet, sums| {
-                self.ciphertexts.stage_masked(staged(place), record(place), octet, sums)
+                self.ciphertexts.stage_masked(staged(place), group.record(place), octet, sums)
             });
         }
         sync_block();
-        delivered(uniform_warp()).for_each(|place| self.ciphertexts.deliver(staged(place), first + place));
+        group.share(Self::WARPS).for_each(|place| self.ciphertexts.deliver(staged(place), group.record(place)));
+    }
+}
+
+/// A warp's view of its block's sixteen places for records.
+#[derive(Clone, Copy)]
+struct Group {
+    present: u32,
+    warp: usize,
+}
+
+impl Group {
+    /// The compiler cannot merge two calls, so a second one frees the registers of the first during the product.
+    fn of(count: usize) -> Self {
+        let present = (count - block() * fixed::RECORDS).min(fixed::RECORDS);
+        Self { present: or_across_warp(present as u32), warp: uniform_warp() }
+    }
+
+    /// Places past the end of the batch repeat its last record.
+    fn record(self, place: usize) -> usize {
+        block() * fixed::RECORDS + (place as u32).min(self.present - 1) as usize
+    }
+
+    /// The row of the product that this warp works on.
+    fn row(self) -> usize {
+        self.warp / fixed::PARTS
+    }
+
+    /// The places that this warp, of `warps`, delivers.
+    fn share(self, warps: usize) -> impl Iterator<Item = usize> {
+        (self.warp..self.present as usize).step_by(warps)
     }
 }
