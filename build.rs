@@ -4,6 +4,7 @@
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
+use std::time::SystemTime;
 use std::{env, fs, thread};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
@@ -110,12 +111,10 @@ impl Compiler {
     }
 
     fn core_source(&self) -> Result<PathBuf> {
-        let library = match env::var_os("RUST_SRC_PATH") {
-            Some(library) => PathBuf::from(library),
-            None => {
-                Path::new(&run(Command::new(&self.rustc).arg("--print=sysroot"))?).join("lib/rustlib/src/rust/library")
-            }
-        };
+        let own =
+            Path::new(&run(Command::new(&self.rustc).arg("--print=sysroot"))?).join("lib/rustlib/src/rust/library");
+        // The toolchain's own comes first: an editor may have set the variable for another version.
+        let library = env::var_os("RUST_SRC_PATH").filter(|_| !own.exists()).map_or(own, PathBuf::from);
         let source = library.join("core/src/lib.rs");
         if !source.exists() {
             let (source, version) = (source.display(), &self.version);
@@ -143,6 +142,7 @@ impl Compiler {
     }
 
     fn build_module(&self, module: &str) -> Result {
+        let started = SystemTime::now();
         // Under `cargo clippy` the wrapper is clippy, which thus also sees the code that only the GPU compiles.
         let mut command = Command::new(&self.rustc);
         if let Some(wrapper) = env::var_os("RUSTC_WORKSPACE_WRAPPER").filter(|wrapper| !wrapper.is_empty()) {
@@ -160,7 +160,10 @@ impl Compiler {
         if let Some(call) = ptx.lines().find(|line| line.starts_with(".extern .func")) {
             return Err(format!("module {module} calls a function that no GPU has (`==` on arrays?): {call}").into());
         }
-        Ok(fs::write(self.output(module, "ptx"), hoist_launch_bounds(&ptx)?)?)
+        let path = self.output(module, "ptx");
+        fs::write(&path, hoist_launch_bounds(&ptx)?)?;
+        // A source that was saved during the compile must count as newer.
+        Ok(fs::File::options().write(true).open(path)?.set_modified(started)?)
     }
 
     fn for_gpu<'a>(&self, rustc: &'a mut Command) -> &'a mut Command {

@@ -7,6 +7,7 @@ mod list;
 mod lockstep;
 mod operations;
 mod output;
+mod paths;
 mod selftest;
 
 use std::process::ExitCode;

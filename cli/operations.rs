@@ -6,7 +6,8 @@ use tensorkem::{Batch, Engine, Error, Record, derandomized, kind};
 use crate::arguments::{Common, Decaps, Encaps, Keygen, describe};
 use crate::input::{CIPHERTEXTS, ENCAPS_COINS, Input, KEYGEN_COINS, PUBLIC_KEYS, SECRET_KEYS};
 use crate::lockstep::for_each_batch;
-use crate::output::{Output, commit, require_distinct};
+use crate::output::{Output, commit};
+use crate::paths::require_distinct;
 
 pub fn keygen(Keygen { common, count, coins, public_keys, secret_keys }: &Keygen) -> Result<()> {
     require_distinct(

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use tempfile::NamedTempFile;
@@ -11,6 +12,23 @@ use tensorkem::{AnyScheme, Batch};
 use zeroize::Zeroizing;
 
 use crate::arguments::{Common, Format};
+use crate::paths::{is_discarded, is_standard, resolve};
+
+/// Output for a stream stays in memory up to this size, so that a few secrets never touch the disk.
+const HELD_BYTES: usize = 16 << 20;
+
+/// Temporary files for a signal to remove. Holding the lock puts the signal off.
+static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
+    TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn remove_temporaries_and_exit() {
+    let temporaries = temporaries();
+    temporaries.iter().for_each(|path| drop(fs::remove_file(path)));
+    std::process::exit(130);
+}
 
 /// Records on their way to one output. Dropped without [`commit`], it leaves nothing.
 pub struct Output {
@@ -21,9 +39,18 @@ pub struct Output {
 
 enum Pending {
     /// Beside its destination, to be renamed.
-    File { temporary: NamedTempFile, path: PathBuf, replace: bool },
-    /// What a pipe or a device has been sent cannot be taken back, so it waits in a file that has no name.
-    Stream { spool: File, sink: Box<dyn Write> },
+    File {
+        temporary: NamedTempFile,
+        path: PathBuf,
+        replace: bool,
+    },
+    /// What a pipe or a device has been sent cannot be taken back, so it waits in memory, and then in a file with no name.
+    Stream {
+        held: Zeroizing<Vec<u8>>,
+        spool: Option<File>,
+        sink: Box<dyn Write>,
+    },
+    Discarded,
 }
 
 impl Output {
@@ -34,13 +61,9 @@ impl Output {
     }
 
     pub fn write<K: Kind>(&mut self, batch: &Batch<AnyScheme, K>) -> Result<()> {
-        let file = match &mut self.pending {
-            Pending::File { temporary, .. } => temporary.as_file_mut(),
-            Pending::Stream { spool, .. } => spool,
-        };
         let written = match self.format {
-            Format::Raw => file.write_all(batch.as_bytes()),
-            Format::Hex => file.write_all(&hex_lines(batch)?),
+            Format::Raw => self.pending.write(batch.as_bytes()),
+            Format::Hex => self.pending.write(&hex_lines(batch)?),
         };
         written.with_context(|| format!("{}: cannot write it", self.name))
     }
@@ -58,9 +81,11 @@ fn hex_lines<K: Kind>(batch: &Batch<AnyScheme, K>) -> Result<Zeroizing<Vec<u8>>>
 impl Pending {
     fn new(path: &Path, secret: bool, force: bool) -> Result<Self> {
         let stream =
-            |sink| Ok(Self::Stream { spool: tempfile::tempfile().context("cannot make a temporary file")?, sink });
+            |sink| Ok(Self::Stream { held: Zeroizing::new(Vec::with_capacity(HELD_BYTES)), spool: None, sink });
         match fs::metadata(path) {
             _ if is_standard(path) => return stream(Box::new(io::stdout())),
+            _ if is_discarded(path) => return Ok(Self::Discarded),
+            _ if path.to_string_lossy().ends_with(std::path::is_separator) => bail!("it names a folder, not a file"),
             Ok(metadata) if metadata.is_dir() => bail!("it is a folder, not a file"),
             Ok(metadata) if !metadata.is_file() => {
                 return stream(Box::new(File::options().write(true).open(path).context("cannot open it")?));
@@ -69,12 +94,43 @@ impl Pending {
             _ => {}
         }
         let path = resolve(path).context("cannot create it")?;
+        let mut temporaries = temporaries();
+        if temporaries.is_empty() {
+            // This fails if a signal is ignored, as under `nohup`, and then it must stay so.
+            let _ = ctrlc::try_set_handler(remove_temporaries_and_exit);
+        }
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if secret { 0o600 } else { 0o666 }));
         let temporary =
             builder.prefix(".tensorkem-").tempfile_in(path.parent().unwrap_or(&path)).context("cannot create it")?;
+        temporaries.push(temporary.path().to_owned());
         Ok(Self::File { temporary, path, replace: force })
+    }
+
+    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Self::File { temporary, .. } => temporary.as_file().write_all(bytes),
+            Self::Stream { spool: Some(spool), .. } => spool.write_all(bytes),
+            Self::Stream { held, .. } if held.len() + bytes.len() <= HELD_BYTES => held.write_all(bytes),
+            Self::Stream { spool, .. } => spool.insert(tempfile::tempfile()?).write_all(bytes),
+            Self::Discarded => Ok(()),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self {
+            Self::File { temporary, .. } => temporary.as_file().sync_all(),
+            Self::Stream { held, spool, sink } => {
+                sink.write_all(held)?;
+                if let Some(spool) = spool {
+                    spool.rewind()?;
+                    io::copy(spool, sink)?;
+                }
+                sink.flush()
+            }
+            Self::Discarded => Ok(()),
+        }
     }
 }
 
@@ -84,15 +140,9 @@ pub fn commit(outputs: impl IntoIterator<Item = Output>) -> Result<()> {
     let mut outputs: Vec<Output> = outputs.into_iter().collect();
     outputs.sort_by_key(|output| matches!(output.pending, Pending::Stream { .. }));
     for Output { name, pending, .. } in &mut outputs {
-        match pending {
-            Pending::File { temporary, .. } => temporary.as_file().sync_all(),
-            Pending::Stream { spool, sink } => {
-                spool.rewind().and_then(|()| io::copy(spool, sink)).and_then(|_| sink.flush())
-            }
-        }
-        .with_context(|| format!("{name}: cannot write it"))?;
+        pending.flush().with_context(|| format!("{name}: cannot write it"))?;
     }
-    let mut created = Vec::new();
+    let (mut created, _uninterrupted) = (Vec::new(), temporaries());
     for Output { name, pending, .. } in outputs {
         let Pending::File { temporary, path, replace } = pending else { continue };
         let is_new = !path.exists();
@@ -103,39 +153,4 @@ pub fn commit(outputs: impl IntoIterator<Item = Output>) -> Result<()> {
         created.extend(is_new.then_some(path));
     }
     Ok(())
-}
-
-/// Refuses two flags that name one file, where that would lose data or mix it.
-pub fn require_distinct(inputs: &[(&str, Option<&Path>)], outputs: &[(&str, &Path)]) -> Result<()> {
-    let inputs = inputs.iter().filter_map(|&(flag, path)| Some((flag, path?, "standard input")));
-    let mut seen: Vec<(&str, PathBuf)> = Vec::new();
-    for (flag, path, stream) in inputs.chain(outputs.iter().map(|&(flag, path)| (flag, path, "standard output"))) {
-        let identity = match resolve(path) {
-            _ if is_standard(path) => stream.into(),
-            Ok(resolved) if resolved != Path::new("/dev/null") => resolved,
-            // Opening it will say what is wrong with it.
-            _ => continue,
-        };
-        if let Some((earlier, _)) = seen.iter().find(|(_, other)| *other == identity) {
-            bail!(
-                "{earlier} and {flag} both name {}",
-                if is_standard(path) { identity.display() } else { path.display() }
-            );
-        }
-        seen.push((flag, identity));
-    }
-    Ok(())
-}
-
-fn is_standard(path: &Path) -> bool {
-    path == Path::new("-")
-}
-
-/// The path without links, of a file that need not exist yet.
-fn resolve(path: &Path) -> io::Result<PathBuf> {
-    path.canonicalize().or_else(|error| {
-        let path = std::path::absolute(path)?;
-        let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return Err(error) };
-        Ok(folder.canonicalize()?.join(name))
-    })
 }

@@ -136,7 +136,7 @@ impl<S: Scheme, K: Kind, M: Memory> Batch<S, K, M> {
     }
 
     /// A view of some of the records.
-    pub fn slice(&self, range: Range<usize>) -> Result<Batch<S, K, Borrowed<'_, M>>> {
+    pub fn slice(&self, range: Range<usize>) -> Result<Batch<S, K, Borrowed<'_, M::Owner>>> {
         let memory = Borrowed(self.source().slice(self.byte_range(range)?), PhantomData);
         Ok(Batch { scheme: self.scheme, memory, kind: PhantomData })
     }

@@ -4,6 +4,8 @@ use std::fmt::{self, Debug, Display};
 use std::str::FromStr;
 use std::sync::Arc;
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
 use crate::kind::{self, Kind};
 use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
@@ -71,22 +73,41 @@ impl EngineBuilder {
 
     /// Opens the back end. Kernels are loaded, and working memory is allocated, when they are first needed.
     pub fn build(self) -> Result<Engine> {
-        let open = |backend: Backend| {
-            let driver =
-                if backend == Backend::Cuda { runtime::open_cuda(self.device) } else { runtime::open_emulator() };
-            driver.map(|driver| Engine::on(backend, Some(Runtime::new(driver, self.working_memory)), None))
-        };
-        match self.backend {
-            Backend::Auto => {
-                Ok(open(Backend::Cuda).unwrap_or_else(|reason| Engine::on(Backend::Cpu, None, Some(reason))))
+        let open = |backend: Backend| match backend {
+            Backend::Cuda => {
+                runtime::open_cuda(self.device).map(|driver| Executor::device(driver, self.working_memory))
             }
-            Backend::Cpu => Ok(Engine::on(Backend::Cpu, None, None)),
-            backend => open(backend).map_err(|reason| Error::Unavailable { backend, reason }),
+            Backend::Emulator => runtime::open_emulator().map(|driver| Executor::device(driver, self.working_memory)),
+            _ => ThreadPoolBuilder::new()
+                .build()
+                .map(Executor::Cpu)
+                .map_err(|error| format!("its threads cannot start: {error}")),
+        };
+        let engine = |backend: Backend, fallback_reason: Option<String>| match open(backend) {
+            Ok(executor) => Ok(Engine::on(backend, executor, fallback_reason)),
+            Err(reason) => Err(Error::Unavailable { backend, reason }),
+        };
+        match (self.backend, engine(if self.backend == Backend::Auto { Backend::Cuda } else { self.backend }, None)) {
+            (Backend::Auto, Err(Error::Unavailable { reason, .. })) => engine(Backend::Cpu, Some(reason)),
+            (_, outcome) => outcome,
         }
     }
 }
 
+pub(crate) enum Executor {
+    /// A pool of its own, since rayon's global one panics if it cannot start.
+    Cpu(ThreadPool),
+    Device(Runtime),
+}
+
+impl Executor {
+    pub fn device(driver: Arc<dyn runtime::Driver>, working_memory: usize) -> Self {
+        Self::Device(Runtime::new(driver, working_memory))
+    }
+}
+
 /// Runs batches on one back end. It is cheap to clone, and any number of threads can use it at once.
+/// It does not survive a `fork`: make it in the child.
 ///
 /// Each operation has two forms. The plain one returns its results in ordinary memory. The `_into` one writes to
 /// outputs in [any memory](crate::memory), which it reuses; if it fails, it leaves them empty.
@@ -95,8 +116,7 @@ pub struct Engine(Arc<State>);
 
 struct State {
     backend: Backend,
-    /// None on the CPU back end.
-    runtime: Option<Runtime>,
+    executor: Executor,
     fallback_reason: Option<String>,
 }
 
@@ -111,8 +131,8 @@ impl Engine {
         EngineBuilder { backend, device: 0, working_memory: 2 << 30 }
     }
 
-    pub(crate) fn on(backend: Backend, runtime: Option<Runtime>, fallback_reason: Option<String>) -> Self {
-        Self(Arc::new(State { backend, runtime, fallback_reason }))
+    pub(crate) fn on(backend: Backend, executor: Executor, fallback_reason: Option<String>) -> Self {
+        Self(Arc::new(State { backend, executor, fallback_reason }))
     }
 
     /// The back end in use, which is never [`Backend::Auto`].
@@ -127,11 +147,18 @@ impl Engine {
 
     /// The hardware in use, for people to read.
     pub fn device_name(&self) -> String {
-        self.runtime().map_or_else(|| format!("CPU, {} threads", rayon::current_num_threads()), Runtime::device_name)
+        match self.executor() {
+            Executor::Cpu(pool) => format!("CPU, {} threads", pool.current_num_threads()),
+            Executor::Device(runtime) => runtime.device_name(),
+        }
+    }
+
+    pub(crate) fn executor(&self) -> &Executor {
+        &self.0.executor
     }
 
     pub(crate) fn runtime(&self) -> Option<&Runtime> {
-        self.0.runtime.as_ref()
+        if let Executor::Device(runtime) = self.executor() { Some(runtime) } else { None }
     }
 
     /// Makes `count` key pairs.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::memory::Place;
 use crate::{AnyScheme, Backend};
 
 /// The result of a call into this library.
@@ -85,8 +86,8 @@ pub enum Error {
     #[error("cannot allocate {bytes} bytes of {memory} memory")]
     #[non_exhaustive]
     OutOfMemory {
-        /// `"host"`, `"pinned"` or `"device"`.
-        memory: &'static str,
+        /// Which memory ran out.
+        memory: Place,
         /// The size asked for, or `usize::MAX` if even that overflowed.
         bytes: usize,
     },
@@ -94,8 +95,12 @@ pub enum Error {
     #[error("the operating system's random source failed: {0}")]
     Randomness(String),
     /// The driver or the emulator reported a fault. The call produced nothing.
-    #[error("the device failed: {0}")]
-    Device(String),
+    #[error("the device failed: {message}")]
+    #[non_exhaustive]
+    Device {
+        /// What was being done, and what went wrong.
+        message: String,
+    },
     /// [`Engine::selftest`](crate::Engine::selftest) got a wrong answer.
     #[error("{scheme} failed its self-test: wrong digests for {}", list(digests))]
     #[non_exhaustive]
@@ -105,6 +110,12 @@ pub enum Error {
         /// The outputs whose digests differ.
         digests: Vec<&'static str>,
     },
+}
+
+impl Error {
+    pub(crate) fn device(message: String) -> Self {
+        Self::Device { message }
+    }
 }
 
 fn list(items: &[impl ToString]) -> String {

@@ -10,13 +10,38 @@
 
 use std::marker::PhantomData;
 
-use crate::runtime::{Place, Source, Storage};
+use crate::runtime::{Source, Storage};
+
+/// One of the three memories, as a value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Place {
+    /// See [`Host`].
+    Host,
+    /// See [`Pinned`].
+    Pinned,
+    /// See [`Device`].
+    Device,
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.pad(match self {
+            Self::Host => "host",
+            Self::Pinned => "pinned",
+            Self::Device => "device",
+        })
+    }
+}
 
 /// Any of the memories in this module.
-pub trait Memory: Send + Sync + sealed::Readable {}
+pub trait Memory: Send + Sync + sealed::Readable {
+    /// The memory that holds the bytes, so that a view of a view is of the same type as the view.
+    type Owner: OwnedMemory;
+}
 
 /// A memory that the batch owns, and so can be an output.
-pub trait OwnedMemory: Memory + sealed::Owned + 'static {}
+pub trait OwnedMemory: Memory<Owner = Self> + sealed::Owned + 'static {}
 
 /// A memory that the host can read.
 pub trait HostMemory: Memory {}
@@ -40,7 +65,10 @@ macro_rules! owned_memories {
         $(#[$doc])*
         pub struct $name(pub(crate) Storage);
 
-        impl Memory for $name {}
+        impl Memory for $name {
+            type Owner = Self;
+        }
+
         impl OwnedMemory for $name {}
 
         #[allow(private_interfaces)]
@@ -78,8 +106,11 @@ impl HostMemory for Pinned {}
 /// A view of records in memory `M` that something else owns.
 pub struct Borrowed<'a, M = Host>(pub(crate) Source<'a>, pub(crate) PhantomData<M>);
 
-impl<M: Memory> Memory for Borrowed<'_, M> {}
-impl<M: HostMemory> HostMemory for Borrowed<'_, M> {}
+impl<M: OwnedMemory> Memory for Borrowed<'_, M> {
+    type Owner = M;
+}
+
+impl<M: OwnedMemory + HostMemory> HostMemory for Borrowed<'_, M> {}
 
 #[allow(private_interfaces)]
 impl<M> sealed::Readable for Borrowed<'_, M> {

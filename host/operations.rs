@@ -4,9 +4,10 @@
 use zeroize::Zeroizing;
 
 use crate::batch::whole_records;
+use crate::engine::Executor;
 use crate::kind::Kind;
 use crate::memory::{Memory, OwnedMemory};
-use crate::runtime::{Input, Output, Pass, Records, Source, cpu};
+use crate::runtime::{Global, Input, Output, Pass, Records, Source, cpu};
 use crate::{AnyScheme, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, InvalidKey, KeyDefect};
 use crate::{PublicKeys, Result, Scheme, SecretKeys};
 
@@ -64,7 +65,7 @@ impl<'a> Keys<'a> {
         }
     }
 
-    fn prepared(&self) -> Option<crate::runtime::Global<u8>> {
+    fn prepared(&self) -> Option<Global<u8>> {
         match self.mode {
             Mode::Each { .. } => None,
             Mode::One { prepared_public_key } => prepared_public_key.on_device(),
@@ -156,11 +157,13 @@ impl Engine {
         plan: impl Fn(&mut Pass, [Records; I], [Records; O]),
         reference: impl Fn([&[u8]; I], [&mut [u8]; O]) -> Result<(), KeyDefect> + Sync,
     ) -> Result<Vec<InvalidKey>> {
-        let Some(runtime) = self.runtime() else { return cpu::run(count, inputs, outputs, reference) };
-        let verdicts = runtime.run(count, inputs, outputs, plan)?;
+        let verdicts = match self.executor() {
+            Executor::Cpu(pool) => return pool.install(|| cpu::run(count, inputs, outputs, &reference)),
+            Executor::Device(runtime) => runtime.run(count, inputs, outputs, plan)?,
+        };
         let invalid_key = |(index, verdict)| match scheme.0.defect(verdict) {
             Some(defect) => Ok(InvalidKey { index, defect }),
-            None => Err(Error::Device(format!("record {index} came back with the unknown verdict {verdict}"))),
+            None => Err(Error::device(format!("record {index} came back with the unknown verdict {verdict}"))),
         };
         verdicts.into_iter().map(invalid_key).collect()
     }

@@ -19,6 +19,7 @@ pub struct PreparedPublicKey<S> {
 impl<S: Scheme> PreparedPublicKey<S> {
     pub(crate) fn new(engine: &Engine, key: Record<'_, S, kind::PublicKey>) -> Result<Self> {
         let scheme = key.scheme();
+        scheme.any().0.check_public_key(key.as_bytes()).map_err(|defect| InvalidKey { index: 0, defect })?;
         let expanded = match engine.runtime() {
             None => Storage::from_vec(key.as_bytes().to_vec(), false),
             Some(runtime) => {

@@ -100,9 +100,10 @@ fn coins_give_the_librarys_bytes() {
 fn one_key_serves_a_stream_longer_than_a_batch() {
     let folder = Folder::with_records("raw");
     folder.succeeds("keygen --scheme light-saber --public-keys pk --secret-keys sk --force");
-    folder.succeeds(
-        "encaps --scheme lightsaber --public-keys pk --count 42800 --ciphertexts ct --shared-secrets ss --force",
-    );
+    // These ciphertexts are too many to be held in memory for the pipe.
+    let encaps =
+        "encaps --scheme lightsaber --public-keys pk --count 42800 --ciphertexts - --shared-secrets ss --force";
+    folder.write("ct", folder.succeeds(encaps));
     let mut decaps = folder.command("decaps --scheme lightsaber --secret-keys sk --ciphertexts - --shared-secrets -");
     let secrets = decaps.write_stdin(folder.read("ct")).output().unwrap().stdout;
     assert!(secrets.len() == 42_800 * 32 && secrets == folder.read("ss"));
@@ -156,6 +157,14 @@ fn bad_hex_names_the_line_and_the_cause() {
     for name in ["pk", "bad"] {
         folder.fails(&format!("{ENCAPS} --public-keys {name}"), &[name, "--format hex"]);
     }
+}
+
+#[test]
+fn a_hex_ciphertext_is_not_taken_for_two_raw_ones() {
+    let folder = Folder::with_records("raw");
+    folder.write("sk", &folder.read("sk")[..2304]);
+    folder.write("ct", base16ct::lower::encode_string(&folder.read("ct")[..1088]));
+    folder.fails(&format!("{DECAPS} --secret-keys sk --ciphertexts ct"), &["ct", "--format hex"]);
 }
 
 #[test]
@@ -219,6 +228,8 @@ fn no_file_is_lost_to_an_output() {
     folder.fails(&format!("{keygen} new --secret-keys ./new"), &["--public-keys and --secret-keys both name"]);
     folder.fails(&format!("{keygen} - --secret-keys -"), &["both name standard output"]);
     folder.fails(&format!("{keygen} pk --secret-keys absent/sk --force"), &["absent/sk: cannot create it"]);
+    folder.fails(&format!("{keygen} /dev/stdout --secret-keys -"), &["both name standard output"]);
+    folder.fails(&format!("{keygen} new/ --secret-keys other"), &["folder"]);
     folder.fails(&format!("{keygen} pk --secret-keys . --force"), &["folder"]);
     folder.fails(
         "decaps --scheme saber --secret-keys sk --ciphertexts ct --shared-secrets sk --force",
@@ -237,6 +248,25 @@ fn only_their_owner_can_read_secrets() {
     for name in ["sk", "ss", "pk"] {
         assert_eq!(fs::metadata(folder.0.path().join(name)).unwrap().permissions().mode() & 0o777, 0o600, "{name}");
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_terminated_command_leaves_no_secret_behind() {
+    let folder = Folder(tempfile::tempdir().unwrap());
+    let arguments = "keygen --scheme saber --backend cpu --count 1000000 --public-keys pk --secret-keys sk".split(' ');
+    let mut child = std::process::Command::new(env!("CARGO_BIN_EXE_tensorkem"))
+        .current_dir(&folder.0)
+        .args(arguments)
+        .spawn()
+        .unwrap();
+    while folder.contents().len() < 2 {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::yield_now();
+    }
+    Command::new("sh").args(["-c", &format!("kill {}", child.id())]).assert().success();
+    assert!(!child.wait().unwrap().success());
+    assert!(folder.contents().is_empty());
 }
 
 #[test]

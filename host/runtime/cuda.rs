@@ -1,21 +1,21 @@
 //! The real device, through `cust`.
 //!
-//! Its safe wrappers turn every newer error code into `UnknownError`, so calls whose failure a user must understand go
-//! through `cust::sys`.
+//! `cust` supplies the device, the context, the streams and the types. Its result type is an enum of the codes that
+//! CUDA 11 had, so a newer code would be undefined behaviour. Calls that can return one are declared again in [`raw`].
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::ffi::{CString, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::Mutex;
 
 use cust::context::Context;
 use cust::device::{Device, DeviceAttribute};
 use cust::stream::{Stream, StreamFlags};
-use cust::sys::{self, CUfunction, CUmodule, CUresult};
+use cust::sys::{self, CUcontext, CUfunction, CUmodule, CUresult};
 
 use super::driver::{Command, Driver, Launch, SPARE_STREAM};
-use super::lock;
+use super::{Place, lock};
 use crate::{Error, Result};
 
 /// The name and the PTX of every module.
@@ -23,6 +23,68 @@ pub const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules
 
 /// The INT8 tensor instruction that the kernels use came with compute capability 8.0.
 const OLDEST_MAJOR_VERSION: i32 = 8;
+
+mod raw {
+    use std::ffi::{c_char, c_int, c_void};
+
+    use cust::sys::{CUcontext, CUdevice, CUfunction, CUmodule, CUstream};
+
+    unsafe extern "C" {
+        pub fn cuInit(flags: u32) -> c_int;
+        pub fn cuGetErrorName(code: c_int, name: *mut *const c_char) -> c_int;
+        pub fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice) -> c_int;
+        pub fn cuDevicePrimaryCtxRelease_v2(device: CUdevice) -> c_int;
+        pub fn cuCtxGetCurrent(context: *mut CUcontext) -> c_int;
+        pub fn cuCtxSetCurrent(context: CUcontext) -> c_int;
+        pub fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void) -> c_int;
+        pub fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char) -> c_int;
+        pub fn cuModuleUnload(module: CUmodule) -> c_int;
+        pub fn cuMemAlloc_v2(address: *mut u64, bytes: usize) -> c_int;
+        pub fn cuMemFree_v2(address: u64) -> c_int;
+        pub fn cuMemHostAlloc(start: *mut *mut c_void, bytes: usize, flags: u32) -> c_int;
+        pub fn cuMemFreeHost(start: *mut c_void) -> c_int;
+        pub fn cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: CUstream) -> c_int;
+        pub fn cuMemcpyDtoHAsync_v2(to: *mut c_void, from: u64, bytes: usize, stream: CUstream) -> c_int;
+        pub fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: CUstream) -> c_int;
+        pub fn cuMemsetD8Async(at: u64, value: u8, bytes: usize, stream: CUstream) -> c_int;
+        pub fn cuStreamSynchronize(stream: CUstream) -> c_int;
+        #[rustfmt::skip]
+        pub fn cuLaunchKernel(
+            function: CUfunction,
+            blocks_x: u32,
+            blocks_y: u32,
+            blocks_z: u32,
+            threads_x: u32,
+            threads_y: u32,
+            threads_z: u32,
+            shared_bytes: u32,
+            stream: CUstream,
+            parameters: *mut *mut c_void,
+            extra: *mut *mut c_void,
+        ) -> c_int;
+    }
+}
+
+const SUCCESS: c_int = CUresult::CUDA_SUCCESS as c_int;
+
+/// Gives the thread back the context that it had, which may be the caller's own.
+struct Restore(CUcontext);
+
+impl Restore {
+    fn current() -> Self {
+        let mut context = ptr::null_mut();
+        // SAFETY: the pointer outlives the call. If it fails, there is no context to restore.
+        unsafe { raw::cuCtxGetCurrent(&mut context) };
+        Self(context)
+    }
+}
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        // SAFETY: the context was current on this thread a moment ago.
+        unsafe { raw::cuCtxSetCurrent(self.0) };
+    }
+}
 
 pub struct Cuda {
     name: String,
@@ -46,8 +108,8 @@ unsafe impl Sync for Cuda {}
 impl Cuda {
     pub fn open(ordinal: usize) -> Result<Self, String> {
         // SAFETY: takes no pointer.
-        match unsafe { sys::cuInit(0) } {
-            CUresult::CUDA_SUCCESS => {}
+        match unsafe { raw::cuInit(0) } {
+            SUCCESS => {}
             code => return Err(explain(code)),
         }
         let failed = |error: cust::error::CudaError| format!("GPU {ordinal} cannot be opened: {error:?}");
@@ -61,7 +123,17 @@ impl Cuda {
         if major < OLDEST_MAJOR_VERSION {
             return Err(format!("{name} has compute capability {major}.x, and the kernels need 8.0 or later"));
         }
-        let context = Context::new(device).map_err(failed)?;
+        let (_restore, mut retained) = (Restore::current(), ptr::null_mut());
+        // A busy or broken GPU shows here, with a code that `Context::new` could not hold.
+        // SAFETY: the pointer outlives the call.
+        match unsafe { raw::cuDevicePrimaryCtxRetain(&mut retained, device.as_raw()) } {
+            SUCCESS => {}
+            code => return Err(format!("{name} cannot be opened: {}", explain(code))),
+        }
+        let context = Context::new(device);
+        // SAFETY: balances the call above.
+        unsafe { raw::cuDevicePrimaryCtxRelease_v2(device.as_raw()) };
+        let context = context.map_err(failed)?;
         let streams = (0..=SPARE_STREAM).map(|_| Stream::new(StreamFlags::NON_BLOCKING, None));
         Ok(Self {
             name,
@@ -72,9 +144,10 @@ impl Cuda {
     }
 
     /// A context is current on each thread separately, and the caller's thread may be new or may have switched.
-    fn bind(&self) -> Result {
+    fn bind(&self) -> Result<Restore> {
+        let restore = Restore::current();
         // SAFETY: the context lives as long as `self`.
-        check("binding the context", unsafe { sys::cuCtxSetCurrent(self.context.as_raw()) })
+        check("binding the context", unsafe { raw::cuCtxSetCurrent(self.context.as_raw()) }).map(|()| restore)
     }
 
     /// The kernel, with its module loaded if this is the first use.
@@ -90,7 +163,7 @@ impl Cuda {
         };
         let (mut function, name) = (ptr::null_mut(), c_string(launch.name));
         // SAFETY: the module is loaded, and both pointers outlive the call.
-        check(launch.name, unsafe { sys::cuModuleGetFunction(&mut function, module, name.as_ptr()) })?;
+        check(launch.name, unsafe { raw::cuModuleGetFunction(&mut function, module, name.as_ptr()) })?;
         Ok(*slot.insert(function))
     }
 
@@ -103,7 +176,7 @@ impl Cuda {
         let (parameters, extra) = (parameters.as_mut_ptr(), ptr::null_mut());
         // SAFETY: `export_kernels!` gave the kernel these two parameters, which the driver copies before it returns.
         let code = unsafe {
-            sys::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, parameters, extra)
+            raw::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, parameters, extra)
         };
         check(launch.name, code)
     }
@@ -115,47 +188,47 @@ impl Driver for Cuda {
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {
-        self.bind()?;
+        let _bound = self.bind()?;
         let mut address = 0;
         // SAFETY: the pointer outlives the call.
-        check_allocation("device", bytes, unsafe { sys::cuMemAlloc_v2(&mut address, bytes) })?;
+        check_allocation(Place::Device, bytes, unsafe { raw::cuMemAlloc_v2(&mut address, bytes) })?;
         Ok(address)
     }
 
     fn free(&self, address: u64) {
-        let _ = self.bind();
+        let _bound = self.bind();
         // SAFETY: takes no host pointer. It fails only if the context is lost, and the memory with it.
-        unsafe { sys::cuMemFree_v2(address) };
+        unsafe { raw::cuMemFree_v2(address) };
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>> {
-        self.bind()?;
+        let _bound = self.bind()?;
         let mut start = ptr::null_mut();
         // SAFETY: the pointer outlives the call.
-        let code = unsafe { sys::cuMemHostAlloc(&mut start, bytes, sys::CU_MEMHOSTALLOC_PORTABLE) };
-        check_allocation("pinned", bytes, code)?;
-        let start = NonNull::new(start.cast::<u8>()).ok_or(Error::OutOfMemory { memory: "pinned", bytes })?;
+        let code = unsafe { raw::cuMemHostAlloc(&mut start, bytes, sys::CU_MEMHOSTALLOC_PORTABLE) };
+        check_allocation(Place::Pinned, bytes, code)?;
+        let start = NonNull::new(start.cast::<u8>()).ok_or(Error::OutOfMemory { memory: Place::Pinned, bytes })?;
         // SAFETY: the driver has just allocated this many bytes.
         unsafe { start.write_bytes(0, bytes) };
         Ok(NonNull::slice_from_raw_parts(start, bytes))
     }
 
     unsafe fn free_pinned(&self, memory: NonNull<[u8]>) {
-        let _ = self.bind();
+        let _bound = self.bind();
         // SAFETY: the caller is done with memory from `cuMemHostAlloc`.
-        unsafe { sys::cuMemFreeHost(memory.as_ptr().cast()) };
+        unsafe { raw::cuMemFreeHost(memory.as_ptr().cast()) };
     }
 
     unsafe fn submit(&self, stream: usize, command: Command) -> Result {
-        self.bind()?;
+        let _bound = self.bind()?;
         let stream = self.streams[stream].as_inner();
         // SAFETY: the caller keeps the host memory as the copy needs it.
         let code = unsafe {
             match command {
-                Command::Upload { from, to, bytes } => sys::cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream),
-                Command::Download { from, to, bytes } => sys::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream),
-                Command::Copy { from, to, bytes } => sys::cuMemcpyDtoDAsync_v2(to, from, bytes, stream),
-                Command::Zero { at, bytes } => sys::cuMemsetD8Async(at, 0, bytes, stream),
+                Command::Upload { from, to, bytes } => raw::cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream),
+                Command::Download { from, to, bytes } => raw::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream),
+                Command::Copy { from, to, bytes } => raw::cuMemcpyDtoDAsync_v2(to, from, bytes, stream),
+                Command::Zero { at, bytes } => raw::cuMemsetD8Async(at, 0, bytes, stream),
                 Command::Launch(launch) => return self.launch(stream, &launch),
             }
         };
@@ -163,18 +236,18 @@ impl Driver for Cuda {
     }
 
     fn synchronize(&self, stream: usize) -> Result {
-        self.bind()?;
+        let _bound = self.bind()?;
         // SAFETY: the stream lives as long as `self`.
-        check("running a batch", unsafe { sys::cuStreamSynchronize(self.streams[stream].as_inner()) })
+        check("running a batch", unsafe { raw::cuStreamSynchronize(self.streams[stream].as_inner()) })
     }
 }
 
 impl Drop for Cuda {
     fn drop(&mut self) {
-        let _ = self.bind();
+        let _bound = self.bind();
         for &module in lock(&self.loaded).modules.values() {
             // SAFETY: every call has returned, so none of the module's kernels is running.
-            unsafe { sys::cuModuleUnload(module) };
+            unsafe { raw::cuModuleUnload(module) };
         }
     }
 }
@@ -182,10 +255,10 @@ impl Drop for Cuda {
 /// Has the driver compile a module for this GPU, or take it from its cache.
 fn load(name: &str) -> Result<CUmodule> {
     let found = MODULES.iter().find(|(module, _)| *module == name);
-    let ptx = c_string(found.ok_or_else(|| Error::Device(format!("this build has no module {name}")))?.1);
+    let ptx = c_string(found.ok_or_else(|| Error::device(format!("this build has no module {name}")))?.1);
     let mut module = ptr::null_mut();
     // SAFETY: both pointers outlive the call.
-    check(&format!("loading module {name}"), unsafe { sys::cuModuleLoadData(&mut module, ptx.as_ptr().cast()) })?;
+    check(&format!("loading module {name}"), unsafe { raw::cuModuleLoadData(&mut module, ptx.as_ptr().cast()) })?;
     Ok(module)
 }
 
@@ -193,29 +266,28 @@ fn c_string(text: &str) -> CString {
     CString::new(text).expect("neither PTX nor a type's name holds a zero byte")
 }
 
-fn check(doing: &str, code: CUresult) -> Result {
-    if code == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(Error::Device(format!("{doing}: {}", explain(code)))) }
+fn check(doing: &str, code: c_int) -> Result {
+    if code == SUCCESS { Ok(()) } else { Err(Error::device(format!("{doing}: {}", explain(code)))) }
 }
 
-fn check_allocation(memory: &'static str, bytes: usize, code: CUresult) -> Result {
-    match code {
-        // A size that no machine could have is an invalid value to the driver.
-        CUresult::CUDA_ERROR_OUT_OF_MEMORY | CUresult::CUDA_ERROR_INVALID_VALUE => {
-            Err(Error::OutOfMemory { memory, bytes })
-        }
-        _ => check("allocating memory", code),
+fn check_allocation(memory: Place, bytes: usize, code: c_int) -> Result {
+    // A size that no machine could have is an invalid value to the driver.
+    let refusals = [CUresult::CUDA_ERROR_OUT_OF_MEMORY as c_int, CUresult::CUDA_ERROR_INVALID_VALUE as c_int];
+    if refusals.contains(&code) { Err(Error::OutOfMemory { memory, bytes }) } else { check("allocating memory", code) }
+}
+
+fn explain(code: c_int) -> String {
+    const CAUSES: [(CUresult, &str); 4] = [
+        (CUresult::CUDA_ERROR_STUB_LIBRARY, "no NVIDIA driver is installed, only its link stub"),
+        (CUresult::CUDA_ERROR_NO_DEVICE, "the driver sees no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"),
+        (CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "libcuda and the kernel's driver differ in version; reboot"),
+        (CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "the NVIDIA driver is too old for these kernels; update it"),
+    ];
+    if let Some((_, cause)) = CAUSES.iter().find(|(known, _)| *known as c_int == code) {
+        return (*cause).to_owned();
     }
-}
-
-fn explain(code: CUresult) -> String {
-    let cause = match code {
-        CUresult::CUDA_ERROR_STUB_LIBRARY => "no NVIDIA driver is installed, only its link stub",
-        CUresult::CUDA_ERROR_NO_DEVICE => "the driver sees no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES",
-        CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH => {
-            "libcuda and the kernel's driver differ in version; reboot or reinstall"
-        }
-        CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION => "the NVIDIA driver is too old for these kernels; update it",
-        _ => return format!("{code:?}"),
-    };
-    format!("{cause} ({code:?})")
+    let mut name = ptr::null();
+    // SAFETY: the pointer outlives the call, and on success the driver sets it to a static string.
+    let name = unsafe { (raw::cuGetErrorName(code, &mut name) == SUCCESS).then(|| CStr::from_ptr(name)) };
+    format!("the driver reports {} ({code})", name.unwrap_or(c"an unknown error").to_string_lossy())
 }

@@ -61,23 +61,36 @@ impl Lane {
 }
 
 pub struct Pool {
-    idle: Mutex<Vec<Lane>>,
-    returned: Condvar,
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+/// Callers are served in the order in which they came, so that one who loops cannot starve the others.
+struct Queue {
+    idle: Vec<Lane>,
+    next_ticket: u64,
+    serving: u64,
 }
 
 impl Pool {
     pub fn new(driver: &Arc<dyn Driver>) -> Self {
         let lane =
             |stream| Lane { driver: driver.clone(), stream, device: None, pinned: None, dirty: Footprint::default() };
-        Self { idle: Mutex::new((0..LANES).map(lane).collect()), returned: Condvar::new() }
+        let queue = Queue { idle: (0..LANES).map(lane).collect(), next_ticket: 0, serving: 0 };
+        Self { queue: Mutex::new(queue), changed: Condvar::new() }
     }
 
     /// Waits for one lane, and takes up to `most` if more are idle.
     pub fn lease(&self, most: usize) -> Lease<'_> {
-        let waited = self.returned.wait_while(lock(&self.idle), |idle| idle.is_empty());
-        let mut idle = waited.unwrap_or_else(PoisonError::into_inner);
-        let kept = idle.len().saturating_sub(most);
-        Lease { pool: self, lanes: idle.split_off(kept) }
+        let mut queue = lock(&self.queue);
+        let ticket = queue.next_ticket;
+        queue.next_ticket += 1;
+        let waited = self.changed.wait_while(queue, |queue| queue.serving != ticket || queue.idle.is_empty());
+        let mut queue = waited.unwrap_or_else(PoisonError::into_inner);
+        queue.serving += 1;
+        self.changed.notify_all();
+        let kept = queue.idle.len().saturating_sub(most);
+        Lease { pool: self, lanes: queue.idle.split_off(kept) }
     }
 }
 
@@ -90,7 +103,7 @@ pub struct Lease<'a> {
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         self.lanes.iter_mut().for_each(Lane::settle);
-        lock(&self.pool.idle).append(&mut self.lanes);
-        self.pool.returned.notify_all();
+        lock(&self.pool.queue).idle.append(&mut self.lanes);
+        self.pool.changed.notify_all();
     }
 }

@@ -23,10 +23,11 @@ pub use driver::Driver;
 pub use pass::Pass;
 #[cfg(test)]
 pub use pipeline::{HOST_CHUNK, RESIDENT_CHUNK};
-pub use storage::{Place, Source, Storage, Target};
+pub use storage::{Source, Storage, Target};
 pub use tensorkem_device::arch::{Global, Records};
 use zeroize::Zeroizing;
 
+pub use crate::memory::Place;
 use crate::{Error, Result};
 
 /// One column of a batch's inputs.

@@ -8,16 +8,8 @@ use std::thread;
 use zeroize::{Zeroize, zeroize_bytes};
 
 use super::buffer::{DeviceBuffer, PinnedBuffer};
-use super::{Driver, Global, Runtime, lock};
+use super::{Driver, Global, Place, Runtime, lock};
 use crate::{Error, Result};
-
-/// Where a [`Storage`] allocates, given a device. With none, it is always in ordinary memory.
-#[derive(Clone, Copy)]
-pub enum Place {
-    Host,
-    Pinned,
-    Device,
-}
 
 enum Buffer {
     Ordinary(Vec<u8>),
@@ -27,6 +19,7 @@ enum Buffer {
 
 /// A growable buffer. If it is for secrets, no byte past its length holds one.
 pub struct Storage {
+    /// Where to allocate, given a device. With none, it is always in ordinary memory.
     place: Place,
     secret: bool,
     buffer: Buffer,
@@ -61,7 +54,7 @@ impl Storage {
             self.buffer = match (self.place, driver) {
                 (Place::Pinned, Some(driver)) => Buffer::Pinned(PinnedBuffer::new(driver, len)?),
                 (Place::Device, Some(driver)) => Buffer::Device(DeviceBuffer::new(driver, len)?),
-                _ => Buffer::Ordinary(zeroed(len).ok_or(Error::OutOfMemory { memory: "host", bytes: len })?),
+                _ => Buffer::Ordinary(zeroed(len).ok_or(Error::OutOfMemory { memory: Place::Host, bytes: len })?),
             };
         }
         self.set_len(len);

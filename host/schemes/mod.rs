@@ -44,6 +44,7 @@ pub(crate) trait Reference {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]);
     fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<(), KeyDefect>;
     fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect>;
+    fn check_public_key(&self, public_key: &[u8]) -> Result<(), KeyDefect>;
     fn check_secret_key(&self, secret_key: &[u8]) -> Result<(), KeyDefect>;
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8>;
 }

@@ -38,7 +38,9 @@ fn run(emulator: &Arc<Emulator>, body: fn(Global<u32>, Global<u32>)) -> Result<V
 #[track_caller]
 fn assert_fault(expected: &str, body: fn(Global<u32>, Global<u32>)) {
     match run(&Arc::default(), body) {
-        Err(Error::Device(fault)) => assert!(fault.contains(expected) && fault.contains("kernel Body"), "{fault}"),
+        Err(Error::Device { message: fault }) => {
+            assert!(fault.contains(expected) && fault.contains("kernel Body"), "{fault}")
+        }
         other => panic!("expected `{expected}`, got {other:?}"),
     }
 }

@@ -7,15 +7,16 @@ use zeroize::Zeroizing;
 
 use super::output;
 use super::support::random;
+use crate::engine::Executor;
 use crate::memory::Device;
 use crate::runtime::emulator::Emulator;
-use crate::runtime::{self, HOST_CHUNK, Input, RESIDENT_CHUNK, Runtime};
+use crate::runtime::{self, HOST_CHUNK, Input, RESIDENT_CHUNK};
 use crate::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, Saber, Scheme};
 use crate::{SecretKeys, derandomized};
 
 fn emulated(working_memory: usize) -> (Arc<Emulator>, Engine) {
     let emulator = Arc::<Emulator>::default();
-    (emulator.clone(), Engine::on(Backend::Emulator, Some(Runtime::new(emulator, working_memory)), None))
+    (emulator.clone(), Engine::on(Backend::Emulator, Executor::device(emulator, working_memory), None))
 }
 
 fn holds(emulator: &Emulator, secret: &[u8]) -> bool {

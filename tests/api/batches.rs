@@ -142,7 +142,9 @@ fn lengths_and_indices_are_checked() {
     assert_eq!(error.to_string(), "1000 bytes do not fit: a saber public key has 992");
     assert!(Record::<_, kind::PublicKey>::from_slice(Saber, &[0; 2 * 992]).is_err());
     let keys = PublicKeys::from_bytes(Saber, vec![0; 2 * 992]).unwrap();
-    assert_eq!(keys.iter().len(), 2);
+    let whole = keys.slice(0..2).unwrap();
+    let [first, second] = [keys.slice(0..1).unwrap(), whole.slice(1..2).unwrap()];
+    assert_eq!((keys.iter().len(), first.len(), second.len()), (2, 1, 1));
     for index in [2, usize::MAX] {
         assert!(matches!(keys.get(index), Err(Error::OutOfRange { len: 2, .. })));
     }

@@ -15,7 +15,7 @@ use corosensei::stack::DefaultStack;
 use self::global::GlobalMemory;
 use self::shared::BankCount;
 use super::driver::{Command, Driver, SPARE_STREAM};
-use super::{lock, storage};
+use super::{Place, lock, storage};
 use crate::{Error, Result};
 
 /// What a kernel or a command did wrong.
@@ -55,8 +55,8 @@ impl State {
     unsafe fn execute(&mut self, command: Command) -> Result<(), Fault> {
         self.memory.begin_command();
         match command {
-            // SAFETY: the submitter keeps these bytes unchanged until now.
             Command::Upload { from, to, bytes } => {
+                // SAFETY: the submitter keeps these bytes unchanged until now.
                 self.memory.write(to, unsafe { std::slice::from_raw_parts(from, bytes) })
             }
             Command::Download { from, to, bytes } => {
@@ -86,7 +86,7 @@ impl Driver for Emulator {
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {
-        lock(&self.0).memory.allocate(bytes).ok_or(Error::OutOfMemory { memory: "device", bytes })
+        lock(&self.0).memory.allocate(bytes).ok_or(Error::OutOfMemory { memory: Place::Device, bytes })
     }
 
     fn free(&self, address: u64) {
@@ -94,7 +94,7 @@ impl Driver for Emulator {
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>> {
-        let memory = storage::zeroed(bytes).ok_or(Error::OutOfMemory { memory: "pinned", bytes })?;
+        let memory = storage::zeroed(bytes).ok_or(Error::OutOfMemory { memory: Place::Pinned, bytes })?;
         Ok(Box::leak(memory.into_boxed_slice()).into())
     }
 
@@ -118,6 +118,6 @@ impl Driver for Emulator {
                 outcome = outcome.and(unsafe { state.execute(command) });
             }
         }
-        outcome.map_err(Error::Device)
+        outcome.map_err(Error::device)
     }
 }

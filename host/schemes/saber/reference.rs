@@ -55,6 +55,11 @@ impl<S: Params> Reference for Set<S> {
         Ok(())
     }
 
+    /// Any bytes of the right length are a public key.
+    fn check_public_key(&self, _public_key: &[u8]) -> Result<(), KeyDefect> {
+        Ok(())
+    }
+
     fn check_secret_key(&self, secret_key: &[u8]) -> Result<(), KeyDefect> {
         let eta = S::ETA as u16;
         // Adding η maps exactly the valid coefficients to 0..=2η, and anything larger borrows from the top bit.
