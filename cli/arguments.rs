@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, ValueEnum};
-use tensorkem::{AnyScheme, Backend, Engine};
+use tensorkem::{AnyScheme, Backend, Engine, Method};
 
 /// A larger count is taken for a slip of the finger: its keys alone would fill terabytes.
 const MOST_RECORDS: u64 = 1_000_000_000;
 
-fn count() -> RangedU64ValueParser<usize> {
+pub fn count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=MOST_RECORDS)
 }
 
@@ -30,6 +30,8 @@ pub enum Command {
     Selftest(Selftest),
     /// Measure operations a second
     Bench(Bench),
+    /// Compare the multiplication methods on a ring
+    BenchRing(crate::bench::ring::Arguments),
 }
 
 #[derive(Args)]
@@ -156,39 +158,41 @@ impl Selection {
 }
 
 #[derive(Args)]
-pub struct EngineFlags {
+pub struct BackendFlags {
     /// auto, cuda, cpu or emulator; auto takes the GPU if there is a usable one
     #[arg(long, value_name = "NAME", default_value_t = Backend::Auto, help_heading = "Back end")]
     backend: Backend,
     /// Which GPU, counting from 0
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Back end")]
     device: usize,
-    /// How the GPU multiplies, as `tensorkem list` names it [default: the scheme's first]
-    #[arg(long, value_name = "NAME", help_heading = "Back end")]
-    method: Option<String>,
+}
+
+impl BackendFlags {
+    pub fn open(&self) -> Result<Engine> {
+        Ok(Engine::builder(self.backend).device(self.device).build()?)
+    }
+}
+
+#[derive(Args)]
+pub struct EngineFlags {
+    #[command(flatten)]
+    backend: BackendFlags,
+    /// How the GPU multiplies, as `tensorkem list` names it; auto is the scheme's first
+    #[arg(long, value_name = "NAME", default_value_t = Method::Auto, help_heading = "Back end")]
+    method: Method,
 }
 
 impl EngineFlags {
     /// Every scheme that has the chosen method.
     pub fn schemes(&self) -> Result<Vec<AnyScheme>> {
-        let schemes: Vec<_> = AnyScheme::all().filter(|&scheme| self.suits(scheme)).collect();
-        if let (Some(method), true) = (&self.method, schemes.is_empty()) {
-            bail!("no scheme has the method `{method}`; `tensorkem list` shows the methods");
-        }
+        let schemes: Vec<_> = AnyScheme::all().filter(|scheme| scheme.resolve(self.method).is_ok()).collect();
+        ensure!(!schemes.is_empty(), "no scheme has the method `{}`; `tensorkem list` shows the methods", self.method);
         Ok(schemes)
     }
 
     pub fn open(&self, schemes: &[AnyScheme]) -> Result<Engine> {
-        if let (Some(method), Some(&scheme)) = (&self.method, schemes.iter().find(|&&scheme| !self.suits(scheme))) {
-            bail!("{scheme} has no method `{method}`; it has {}", crate::list::methods(scheme).join(", "));
-        }
-        Ok(Engine::builder(self.backend).device(self.device).build()?)
-    }
-
-    fn suits(&self, scheme: AnyScheme) -> bool {
-        let has =
-            |wanted: &String| crate::list::methods(scheme).iter().any(|method| method.eq_ignore_ascii_case(wanted));
-        self.method.as_ref().is_none_or(has)
+        schemes.iter().try_for_each(|scheme| scheme.resolve(self.method).map(drop))?;
+        Ok(self.backend.open()?.with_method(self.method))
     }
 }
 

@@ -32,7 +32,7 @@ pub fn run(arguments: &List) -> Result<()> {
     Ok(writeln!(out, "\nSizes are in bytes.")?)
 }
 
-pub fn methods(scheme: AnyScheme) -> Vec<String> {
+fn methods(scheme: AnyScheme) -> Vec<String> {
     scheme.methods().iter().map(ToString::to_string).collect()
 }
 

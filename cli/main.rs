@@ -23,7 +23,8 @@ fn main() -> ExitCode {
         Command::Encaps(arguments) => operations::encaps(&arguments),
         Command::Decaps(arguments) => operations::decaps(&arguments),
         Command::Selftest(arguments) => selftest::run(&arguments),
-        Command::Bench(arguments) => bench::run(&arguments),
+        Command::Bench(arguments) => bench::kems::run(&arguments),
+        Command::BenchRing(arguments) => bench::ring::run(&arguments),
     };
     if let Err(error) = outcome {
         note(format_args!("error: {error:#}"));

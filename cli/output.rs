@@ -55,17 +55,29 @@ enum Pending {
 
 impl Output {
     pub fn create<K: Kind>(path: &Path, common: &Common) -> Result<Self> {
+        Self::open(path, common.format, K::SECRET, common.force)
+    }
+
+    /// An output for [`write_bytes`](Self::write_bytes), which holds no secret.
+    pub fn create_plain(path: &Path, force: bool) -> Result<Self> {
+        Self::open(path, Format::Raw, false, force)
+    }
+
+    fn open(path: &Path, format: Format, secret: bool, force: bool) -> Result<Self> {
         let name = if is_standard(path) { "standard output".to_owned() } else { path.display().to_string() };
-        let pending = Pending::new(path, K::SECRET, common.force).with_context(|| name.clone())?;
-        Ok(Self { name, format: common.format, pending })
+        let pending = Pending::new(path, secret, force).with_context(|| name.clone())?;
+        Ok(Self { name, format, pending })
     }
 
     pub fn write<K: Kind>(&mut self, batch: &Batch<AnyScheme, K>) -> Result<()> {
-        let written = match self.format {
-            Format::Raw => self.pending.write(batch.as_bytes()),
-            Format::Hex => self.pending.write(&hex_lines(batch)?),
-        };
-        written.with_context(|| format!("{}: cannot write it", self.name))
+        match self.format {
+            Format::Raw => self.write_bytes(batch.as_bytes()),
+            Format::Hex => self.write_bytes(&hex_lines(batch)?),
+        }
+    }
+
+    pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        self.pending.write(bytes).with_context(|| format!("{}: cannot write it", self.name))
     }
 }
 

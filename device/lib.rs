@@ -15,14 +15,24 @@
 pub mod arch;
 pub mod constant_time;
 pub mod hash;
+pub mod modular;
 pub mod packing;
 pub mod ring;
 pub mod sampling;
 pub mod staging;
+pub mod unfused;
 
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "coins"))]
 pub mod coins;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "probes"))]
 pub mod probes;
+#[cfg(any(
+    not(target_arch = "nvptx64"),
+    ptx_module = "fused-products",
+    ptx_module = "integer-products",
+    ptx_module = "stored-products",
+    ptx_module = "variable-time-products"
+))]
+pub mod products;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "lightsaber", ptx_module = "saber", ptx_module = "firesaber"))]
 pub mod saber;

@@ -4,7 +4,7 @@
 
 use core::array::from_fn;
 
-use crate::arch::{Global, Shared, funnel_right};
+use crate::arch::{Global, Shared, Vector, funnel_right};
 
 /// Eight consecutive coefficients of a polynomial.
 pub type Octet = [u32; 8];
@@ -74,6 +74,16 @@ impl Packed {
             }
         })
     }
+}
+
+/// Eight unsigned 16-bit values.
+pub fn from_halves(words: Vector) -> Octet {
+    from_fn(|i| words[i / 2] >> (16 * (i % 2)) & 0xffff)
+}
+
+/// The low 16 bits of each value.
+pub fn to_halves(values: Octet) -> Vector {
+    from_fn(|i| values[2 * i] & 0xffff | values[2 * i + 1] << 16)
 }
 
 /// The mask of the low `count` bits.

@@ -11,7 +11,7 @@ use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
 use crate::runtime::{self, Runtime};
 use crate::{Batch, Ciphertexts, Decapsulated, Encapsulated, Error, PublicKeys, Record, Result, Scheme, SecretKeys};
-use crate::{PreparedPublicKey, PreparedSecretKey};
+use crate::{Method, PreparedPublicKey, PreparedSecretKey};
 
 /// What does the work. Every back end gives the same bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -112,7 +112,10 @@ impl Executor {
 /// Each operation has two forms. The plain one returns its results in ordinary memory. The `_into` one writes to
 /// outputs in [any memory](crate::memory), which it reuses; if it fails, it leaves them empty.
 #[derive(Clone)]
-pub struct Engine(Arc<State>);
+pub struct Engine {
+    state: Arc<State>,
+    method: Method,
+}
 
 struct State {
     backend: Backend,
@@ -132,17 +135,30 @@ impl Engine {
     }
 
     pub(crate) fn on(backend: Backend, executor: Executor, fallback_reason: Option<String>) -> Self {
-        Self(Arc::new(State { backend, executor, fallback_reason }))
+        Self { state: Arc::new(State { backend, executor, fallback_reason }), method: Method::Auto }
+    }
+
+    /// A clone of this engine that multiplies by `method`, in KEMs and in [ring products](crate::ring). So do the keys
+    /// that it prepares. A call that the method does not suit is an error on every back end, though the CPU's has
+    /// only one way to multiply.
+    #[must_use]
+    pub fn with_method(&self, method: Method) -> Self {
+        Self { method, ..self.clone() }
+    }
+
+    /// The method that was asked for.
+    pub fn method(&self) -> Method {
+        self.method
     }
 
     /// The back end in use, which is never [`Backend::Auto`].
     pub fn backend(&self) -> Backend {
-        self.0.backend
+        self.state.backend
     }
 
     /// Why [`Backend::Auto`] took the CPU, if it did.
     pub fn fallback_reason(&self) -> Option<&str> {
-        self.0.fallback_reason.as_deref()
+        self.state.fallback_reason.as_deref()
     }
 
     /// The hardware in use, for people to read.
@@ -154,7 +170,7 @@ impl Engine {
     }
 
     pub(crate) fn executor(&self) -> &Executor {
-        &self.0.executor
+        &self.state.executor
     }
 
     pub(crate) fn runtime(&self) -> Option<&Runtime> {

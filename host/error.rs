@@ -1,9 +1,10 @@
 //! What can go wrong.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use crate::memory::Place;
-use crate::{AnyScheme, Backend};
+use crate::ring::Role;
+use crate::{AnyScheme, Backend, Method};
 
 /// The result of a call into this library.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
@@ -24,6 +25,43 @@ pub enum Error {
     /// No back end has this name.
     #[error("unknown back end `{0}`: choose auto, cuda, cpu or emulator")]
     UnknownBackend(String),
+    /// No method has this name.
+    #[error("unknown method `{0}`: choose auto, {all}", all = list(&Method::all().collect::<Vec<_>>()))]
+    UnknownMethod(String),
+    /// The scheme does not have the engine's method, or that method cannot give this ring product exactly.
+    #[error("the method {method} does not suit: {reason}; these do: {}", list(suitable))]
+    #[non_exhaustive]
+    UnsuitableMethod {
+        /// The method asked for.
+        method: Method,
+        /// Why not.
+        reason: String,
+        /// The methods that would work.
+        suitable: Vec<Method>,
+    },
+    /// A ring or a product lies outside what the library multiplies.
+    #[error("unsupported product: {0}")]
+    UnsupportedProduct(String),
+    /// The coefficients given for an operand are of the wrong type, or their number is wrong.
+    #[error("the {operand} does not match the product: {reason}")]
+    #[non_exhaustive]
+    OperandMismatch {
+        /// Which operand.
+        operand: Role,
+        /// What was expected, and what was given.
+        reason: String,
+    },
+    /// An operand has a value outside its declared bound.
+    #[error("the {operand} of record {record} has a value outside {allowed:?}")]
+    #[non_exhaustive]
+    OperandOutOfBounds {
+        /// Which operand.
+        operand: Role,
+        /// The first such record, from zero. A fixed operand counts as part of every record.
+        record: usize,
+        /// The values that it may hold.
+        allowed: RangeInclusive<i32>,
+    },
     /// The back end that was asked for cannot run here.
     #[error("the {backend} back end is unavailable: {reason}")]
     #[non_exhaustive]

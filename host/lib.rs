@@ -5,9 +5,11 @@ pub mod derandomized;
 mod engine;
 mod error;
 pub mod memory;
+mod method;
 mod operations;
 mod outcome;
 mod prepared;
+pub mod ring;
 #[allow(unsafe_code, reason = "the runtime owns raw memory and calls the driver")]
 #[cfg_attr(not(all(feature = "cuda", feature = "emulator")), allow(dead_code, reason = "each driver uses a part"))]
 mod runtime;
@@ -20,9 +22,10 @@ mod tests;
 pub use batch::{Batch, Ciphertexts, PublicKeys, Record, SecretKeys, SharedSecrets, kind};
 pub use engine::{Backend, Engine, EngineBuilder};
 pub use error::{Error, InvalidKey, KeyDefect, Result};
+pub use method::Method;
 pub use outcome::{Decapsulated, Encapsulated};
 pub use prepared::{PreparedPublicKey, PreparedSecretKey};
-pub use scheme::{AnyScheme, Method, Scheme, Sizes, Standing};
+pub use scheme::{AnyScheme, Scheme, Sizes, Standing};
 pub use schemes::sets::*;
 
 #[cfg(doctest)]

@@ -7,9 +7,10 @@ use crate::batch::whole_records;
 use crate::engine::Executor;
 use crate::kind::Kind;
 use crate::memory::{Memory, OwnedMemory};
-use crate::runtime::{Global, Input, Output, Pass, Records, Source, cpu};
+use crate::runtime::{Extent, Global, Input, Output, Pass, Records, Source, cpu};
+use crate::schemes::ChunkKeys;
 use crate::{AnyScheme, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, InvalidKey, KeyDefect};
-use crate::{PublicKeys, Result, Scheme, SecretKeys};
+use crate::{Method, PublicKeys, Result, Scheme, SecretKeys};
 
 /// Where a batch's randomness comes from.
 #[derive(Clone, Copy)]
@@ -88,7 +89,7 @@ impl Engine {
                 scheme,
                 count,
                 ([coins], [public.output(self.runtime(), count)?, secret.output(self.runtime(), count)?]),
-                |pass, [coins], [public, secret]| family.plan_keygen(pass, coins, public, secret),
+                |pass, method, [coins], [public, secret]| family.plan_keygen(pass, method, coins, public, secret),
                 |[coins], [public, secret]| {
                     family.keygen(coins, public, secret);
                     Ok(())
@@ -117,8 +118,8 @@ impl Engine {
                 scheme,
                 count,
                 ([keys.input, coins], outputs),
-                |pass, [keys, coins], [ciphertexts, secrets]| {
-                    family.plan_encapsulate(pass, keys, prepared, coins, ciphertexts, secrets);
+                |pass, method, [records, coins], [ciphertexts, secrets]| {
+                    family.plan_encapsulate(pass, method, ChunkKeys { records, prepared }, coins, ciphertexts, secrets);
                 },
                 |[key, coins], [ciphertext, secret]| family.encapsulate(key, coins, ciphertext, secret),
             )
@@ -140,8 +141,8 @@ impl Engine {
                 scheme,
                 count,
                 ([keys.input, ciphertexts.input()], [shared_secrets.output(self.runtime(), count)?]),
-                |pass, [keys, ciphertexts], [secrets]| {
-                    family.plan_decapsulate(pass, keys, prepared, ciphertexts, secrets)
+                |pass, method, [records, ciphertexts], [secrets]| {
+                    family.plan_decapsulate(pass, method, ChunkKeys { records, prepared }, ciphertexts, secrets)
                 },
                 |[key, ciphertext], [secret]| family.decapsulate(key, ciphertext, secret),
             )
@@ -154,12 +155,19 @@ impl Engine {
         scheme: AnyScheme,
         count: usize,
         (inputs, outputs): ([Input<'_>; I], [Output<'_>; O]),
-        plan: impl Fn(&mut Pass, [Records; I], [Records; O]),
+        plan: impl Fn(&mut Pass, Method, [Records; I], [Records; O]),
         reference: impl Fn([&[u8]; I], [&mut [u8]; O]) -> Result<(), KeyDefect> + Sync,
     ) -> Result<Vec<InvalidKey>> {
+        let method = scheme.resolve(self.method())?;
         let verdicts = match self.executor() {
-            Executor::Cpu(pool) => return pool.install(|| cpu::run(count, inputs, outputs, &reference)),
-            Executor::Device(runtime) => runtime.run(count, inputs, outputs, plan)?,
+            Executor::Cpu(pool) => {
+                let refused = pool.install(|| cpu::run(count, inputs, outputs, &reference))?;
+                return Ok(refused.into_iter().map(|(index, defect)| InvalidKey { index, defect }).collect());
+            }
+            Executor::Device(runtime) => {
+                runtime
+                    .run(Extent::of_operations(count), inputs, outputs, |pass, from, to| plan(pass, method, from, to))?
+            }
         };
         let invalid_key = |(index, verdict)| match scheme.0.defect(verdict) {
             Some(defect) => Ok(InvalidKey { index, defect }),

@@ -5,7 +5,7 @@ use std::fmt::{self, Debug};
 use crate::kind::{self, Kind};
 use crate::memory::{Device, Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
-use crate::runtime::{Output, Place, Storage};
+use crate::runtime::{Extent, Output, Place, Storage};
 use crate::{Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, InvalidKey, Record, Result, Scheme, SecretKeys};
 
 /// A public key that has been checked and expanded, and stays on the device. [`Engine::prepare_public`] makes one.
@@ -27,7 +27,7 @@ impl<S: Scheme> PreparedPublicKey<S> {
                 let (key, record_bytes) = (alone(key)?, family.prepared_bytes());
                 let output =
                     Output { target: expanded.resize(Some(runtime), record_bytes)?, record_bytes, secret: false };
-                runtime.run(1, [key.input()], [output], |pass, [key], [prepared]| {
+                runtime.run(Extent::of_operations(1), [key.input()], [output], |pass, [key], [prepared]| {
                     family.plan_prepare(pass, key.get(0), prepared.get(0));
                 })?;
                 expanded

@@ -4,8 +4,9 @@ use std::fmt::{self, Debug, Display};
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
+use crate::method::plain_name;
 use crate::schemes::{self, Family};
-use crate::{Error, Result};
+use crate::{Error, Method, Result};
 
 /// A parameter set of a KEM: a type such as [`Saber`](crate::Saber), or an [`AnyScheme`] chosen at run time.
 pub trait Scheme: Copy + Debug + Send + Sync + 'static + sealed::Sealed {
@@ -46,7 +47,19 @@ impl AnyScheme {
 
     /// The ways in which the GPU can multiply for this scheme, the default first.
     pub fn methods(self) -> &'static [Method] {
-        &[Method::Fused]
+        self.0.methods()
+    }
+
+    /// The method that runs when `method` is asked for, or an error if the scheme does not have it.
+    pub fn resolve(self, method: Method) -> Result<Method> {
+        match method {
+            Method::Auto => Ok(self.methods()[0]),
+            _ if self.methods().contains(&method) => Ok(method),
+            _ => {
+                let reason = format!("{self} does not have it");
+                Err(Error::UnsuitableMethod { method, reason, suitable: self.methods().to_vec() })
+            }
+        }
     }
 
     pub(crate) fn require(self, other: impl Scheme) -> Result {
@@ -67,11 +80,10 @@ impl FromStr for AnyScheme {
 
     fn from_str(name: &str) -> Result<Self> {
         const SUGGESTIONS: usize = 3;
-        let plain = |name: &str| name.to_lowercase().replace(['-', '_'], "");
-        let wanted = plain(name);
-        Self::all().find(|scheme| plain(scheme.name()) == wanted).ok_or_else(|| {
+        let wanted = plain_name(name);
+        Self::all().find(|scheme| plain_name(scheme.name()) == wanted).ok_or_else(|| {
             let mut suggestions: Vec<Self> = Self::all().collect();
-            suggestions.sort_by_cached_key(|scheme| strsim::damerau_levenshtein(&plain(scheme.name()), &wanted));
+            suggestions.sort_by_cached_key(|scheme| strsim::damerau_levenshtein(&plain_name(scheme.name()), &wanted));
             suggestions.truncate(SUGGESTIONS);
             Error::UnknownScheme { name: name.to_owned(), suggestions }
         })
@@ -143,22 +155,6 @@ impl Display for Standing {
             Self::NistFinalist => "NIST finalist",
             Self::Research => "research",
             Self::Experimental => "experimental",
-        })
-    }
-}
-
-/// A way to multiply polynomials on the GPU. All of a scheme's methods give the same bytes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Method {
-    /// INT8 tensor-core products, in one kernel with the sampling, rounding and packing around them.
-    Fused,
-}
-
-impl Display for Method {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Fused => "fused",
         })
     }
 }

@@ -1,102 +1,55 @@
-//! `tensorkem bench`.
+//! The benchmarks, and how both take their figures.
 
-mod measure;
+pub mod kems;
+mod plot;
+pub mod ring;
 
-use std::io::{self, Write};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use serde::Serialize;
-use tensorkem::memory::{Device, Pinned};
-use tensorkem::{AnyScheme, Backend, Engine};
 
-use self::measure::{Timing, measure};
-use crate::arguments::{Bench, describe};
+/// A call is run at least this often, and then until its time is up or it reaches [`MOST_RUNS`].
+const FEWEST_RUNS: usize = 5;
+const MOST_RUNS: usize = 101;
+const TIME: Duration = Duration::from_millis(150);
 
-#[derive(Serialize)]
-struct Row {
-    scheme: &'static str,
-    operation: &'static str,
-    keys: &'static str,
-    memory: &'static str,
-    backend: String,
-    device: String,
-    method: String,
-    batch: usize,
-    ops_per_second: f64,
-    batch_microseconds: f64,
+/// The wall time of a whole call.
+#[derive(Clone, Copy)]
+struct Median {
+    time: Duration,
     runs: usize,
 }
 
-pub fn run(arguments: &Bench) -> Result<()> {
-    let (engine, schemes) = arguments.selection.open()?;
-    let (mut rows, mut out) = (Vec::new(), io::stdout().lock());
-    if !arguments.json {
-        writeln!(out, "Measuring {}\n", describe(&engine))?;
-        print(&mut out, ["scheme", "operation", "keys", "memory", "batch", "operations/s", "µs a batch"])?;
-    }
-    for scheme in schemes {
-        let batches =
-            if arguments.batches.is_empty() { &[default_batch(&engine, scheme)] } else { &arguments.batches[..] };
-        for &batch in batches {
-            let mut report = |memory: &'static str, timing: Timing| {
-                let row = Row::new(&engine, scheme, memory, batch, timing);
-                if !arguments.json {
-                    row.print(&mut out)?;
-                }
-                rows.push(row);
-                Ok(())
-            };
-            if engine.backend() != Backend::Cpu {
-                measure::<Device>(&engine, scheme, batch, |timing| report("device", timing))?;
-            }
-            measure::<Pinned>(&engine, scheme, batch, |timing| report("host", timing))?;
+impl Median {
+    /// Times `call`, after one run that loads the kernels and allocates.
+    fn of(mut call: impl FnMut() -> tensorkem::Result) -> Result<Self> {
+        call()?;
+        let (mut times, begun) = (Vec::new(), Instant::now());
+        while times.len() < FEWEST_RUNS || (times.len() < MOST_RUNS && begun.elapsed() < TIME) {
+            let start = Instant::now();
+            call()?;
+            times.push(start.elapsed());
         }
+        times.sort();
+        Ok(Self { time: times[times.len() / 2], runs: times.len() })
     }
-    if arguments.json {
-        writeln!(out, "{}", serde_json::to_string_pretty(&rows)?)?;
-    } else {
-        writeln!(out, "\nMedians, on distinct random inputs. A sample of each output was checked on the CPU.")?;
-    }
-    Ok(())
-}
 
-/// On a GPU, enough to fill it, within 2 GiB of records so that a small card has room.
-fn default_batch(engine: &Engine, scheme: AnyScheme) -> usize {
-    let sizes = scheme.sizes();
-    match engine.backend() {
-        Backend::Cpu => 1024,
-        Backend::Emulator => 32,
-        _ => (1 << ((2usize << 30) / (sizes.public_key + sizes.secret_key + sizes.ciphertext)).ilog2()).min(1 << 18),
+    fn per_second(self, batch: usize) -> f64 {
+        batch as f64 / self.time.as_secs_f64()
+    }
+
+    fn microseconds(self) -> f64 {
+        self.time.as_nanos() as f64 / 1e3
     }
 }
 
-impl Row {
-    fn new(engine: &Engine, scheme: AnyScheme, memory: &'static str, batch: usize, timing: Timing) -> Self {
-        let Timing { operation, keys, median, runs } = timing;
-        let on_cpu = engine.backend() == Backend::Cpu;
-        Self {
-            scheme: scheme.name(),
-            operation,
-            keys,
-            memory,
-            backend: engine.backend().to_string(),
-            device: engine.device_name(),
-            method: if on_cpu { "reference".to_owned() } else { scheme.methods()[0].to_string() },
-            batch,
-            ops_per_second: batch as f64 / median.as_secs_f64(),
-            batch_microseconds: median.as_nanos() as f64 / 1e3,
-            runs,
-        }
-    }
-
-    fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        let [batch, rate, time] = [self.batch as f64, self.ops_per_second, self.batch_microseconds]
-            .map(|number| HumanCount(number.round() as u64).to_string());
-        print(out, [self.scheme, self.operation, self.keys, self.memory, &batch, &rate, &time])
-    }
+/// Up to `most` indices into a batch, spread evenly from the first to the last.
+fn sample_indices(batch: usize, most: usize) -> impl ExactSizeIterator<Item = usize> {
+    let taken = batch.min(most);
+    (0..taken).map(move |place| place * (batch - 1) / (taken - 1).max(1))
 }
 
-fn print(out: &mut impl Write, [scheme, operation, keys, memory, batch, rate, time]: [&str; 7]) -> io::Result<()> {
-    writeln!(out, "{scheme:<20} {operation:<10} {keys:<5} {memory:<7} {batch:>10} {rate:>14} {time:>12}")
+fn for_people(number: f64) -> String {
+    HumanCount(number.round() as u64).to_string()
 }

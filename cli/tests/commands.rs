@@ -273,8 +273,9 @@ fn a_terminated_command_leaves_no_secret_behind() {
 fn unknown_names_get_help() {
     let folder = Folder::with_records("raw");
     folder.fails("selftest --scheme sabre", &["unknown scheme `sabre`", "closest names are saber"]);
-    folder.fails("selftest --scheme saber --method ntt", &["no method `ntt`", "fused"]);
-    folder.fails("list --method ntt", &["`ntt`"]);
+    folder.fails("selftest --scheme saber --method tmvp3", &["tmvp3", "saber", "fused, schoolbook"]);
+    folder.fails("list --method tmvp3", &["no scheme", "`tmvp3`"]);
+    folder.fails("list --method karatsuba", &["unknown method `karatsuba`", "fused"]);
     folder.fails("selftest --backend gpu", &["auto, cuda, cpu or emulator"]);
     folder.fails("selftest --backend cuda --device 99", &["cuda back end is unavailable"]);
 }
@@ -307,4 +308,36 @@ fn list_selftest_and_bench_report() {
         let operations = row["ops_per_second"].as_f64().unwrap() * row["batch_microseconds"].as_f64().unwrap() / 1e6;
         assert_eq!((operations.round(), &row["batch"]), (3.0, &3.into()));
     }
+}
+
+#[test]
+fn a_method_gives_the_same_bytes_and_is_reported() {
+    let folder = Folder::with_records("raw");
+    let line = format!("{DECAPS} --secret-keys sk --ciphertexts ct --backend emulator --method TMVP2");
+    assert_eq!(folder.succeeds(&line), folder.read("ss"));
+    let rows = folder.succeeds("bench --backend emulator --scheme lightsaber --batch 1 --method schoolbook --json");
+    assert_eq!(serde_json::from_slice::<Value>(&rows).unwrap()[0]["method"], "schoolbook");
+}
+
+#[test]
+fn bench_ring_compares_every_method_that_suits() {
+    let folder = Folder(tempfile::tempdir().unwrap());
+    let column = |flags: &str, key: &str| {
+        let rows: Vec<Value> = serde_json::from_slice(&folder.succeeds(&format!("bench-ring --json {flags}"))).unwrap();
+        rows.iter().map(|row| row[key].to_string().replace('"', "")).collect::<Vec<_>>()
+    };
+    let methods = column("--backend emulator --ring cyclic -n 5 -q 65536 --right 1 --batch 1", "method");
+    assert_eq!(methods.len(), 12, "{methods:?}");
+    assert!(methods.contains(&"variable-time-ternary".into()) && !methods.contains(&"tmvp4".into()));
+    let flags = "--backend emulator -n 4 --right Product-Form:1,1,2 --addend 3 --fixed left --shape 2,1,1";
+    assert_eq!(column(&format!("{flags} --method auto,tmvp2 --batch 3,2 --plot p.svg"), "batch"), ["3", "3", "2", "2"]);
+    assert!(String::from_utf8(folder.read("p.svg")).unwrap().contains("tmvp2"));
+    assert_eq!(column("--backend cpu -n 4 --batch 2", "method"), ["reference"]);
+
+    folder.fails("bench-ring --plot p.svg", &["p.svg", "--force"]);
+    folder.fails("bench-ring --plot -", &["needs a file"]);
+    folder.fails("bench-ring --ring trinomial -n 7", &["n is 7", "even"]);
+    folder.fails("bench-ring -q 65536 --method tmvp4", &["tmvp4", "more than 65536", "tmvp3"]);
+    folder.fails("bench-ring --right big", &["`wide`"]);
+    folder.fails("bench-ring --shape 2,3", &["three numbers"]);
 }

@@ -79,8 +79,8 @@ impl Accumulator {
         self.0[2 * half + column]
     }
 
-    /// Multiplies every sum by 2^`bits`.
-    pub fn shift_left(&mut self, bits: u32) {
-        self.0 = self.0.map(|sum| sum << bits);
+    /// Replaces every sum by what `change` makes of it.
+    pub fn update(&mut self, change: impl Fn(u32) -> u32) {
+        self.0 = self.0.map(change);
     }
 }

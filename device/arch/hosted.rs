@@ -6,7 +6,7 @@ use core::cell::Cell;
 use core::panic::Location;
 use core::ptr::NonNull;
 
-use super::{Kernel, Operands};
+use super::{Kernel, Operands, Precision, lane};
 
 /// The place in a kernel's source that issued an instruction.
 pub type Site = &'static Location<'static>;
@@ -16,6 +16,8 @@ pub type Site = &'static Location<'static>;
 pub enum Space {
     /// Device memory.
     Global,
+    /// Device memory, read as a WMMA tile, whose rows past the end of a matrix may never have been written.
+    Tile,
     /// The block's shared memory.
     Shared,
 }
@@ -29,6 +31,22 @@ pub enum Collective {
     SyncBlock,
     /// `redux.sync.or`, with this lane's value.
     Or(u32),
+    /// `redux.sync.add`, with this lane's value.
+    Add(u32),
+    /// Half of `wmma.mma.m16n16k16`. The real fragments are opaque, so here lane l simply holds half l mod 2 of row
+    /// ⌊l/2⌋ of each operand and of the sums.
+    Wmma {
+        /// The type of the operands.
+        precision: Precision,
+        /// Eight terms of the left operand.
+        a: [u32; 4],
+        /// Eight terms of the right one.
+        b: [u32; 4],
+        /// Which four of the lane's eight sums these are.
+        half: usize,
+        /// The sums that the product is added to.
+        sums: [u32; 4],
+    },
     /// `mma.sync.m16n8k32`, with this lane's part of each fragment.
     Mma {
         /// Which of the two is signed.
@@ -52,6 +70,8 @@ pub trait Machine {
     fn load(&self, space: Space, address: u64, bytes: usize, site: Site) -> [u32; 4];
     /// Writes the low `bytes` bytes of four registers.
     fn store(&self, space: Space, address: u64, bytes: usize, value: [u32; 4], site: Site);
+    /// Sets `bits` in a word of device memory.
+    fn or(&self, address: u64, bits: u32, site: Site);
     /// Waits for the other lanes, and returns this one's result.
     fn collective(&self, instruction: Collective, site: Site) -> [u32; 4];
 }
@@ -138,6 +158,34 @@ pub fn xor_and_not(a: u32, b: u32, c: u32) -> u32 {
     a ^ (!b & c)
 }
 
+/// `sum` plus the two unsigned halves of `wide` times the low two signed bytes of `small`.
+#[inline]
+pub fn dot2_low(wide: u32, small: u32, sum: u32) -> u32 {
+    let term = |i: u32| i32::from((wide >> (16 * i)) as u16) * i32::from((small >> (8 * i)) as i8);
+    sum.wrapping_add_signed(term(0) + term(1))
+}
+
+/// `sum` plus the two unsigned halves of `wide` times the high two signed bytes of `small`.
+#[inline]
+pub fn dot2_high(wide: u32, small: u32, sum: u32) -> u32 {
+    dot2_low(wide, small >> 16, sum)
+}
+
+/// `sum` plus the four unsigned bytes of `wide` times the four signed bytes of `small`.
+#[inline]
+pub fn dot4(wide: u32, small: u32, sum: u32) -> u32 {
+    let term = |i: u32| i32::from((wide >> (8 * i)) as u8) * i32::from((small >> (8 * i)) as i8);
+    sum.wrapping_add_signed((0..4).map(term).sum())
+}
+
+/// The FP16 bits of an integer in −2048..=2048.
+#[inline]
+pub fn to_half(value: i32) -> u16 {
+    // 2^−112 takes the exponent from FP32's bias to FP16's.
+    let bits = (value as f32 * f32::from_bits(15 << 23)).to_bits();
+    (bits >> 16 & 0x8000 | bits >> 13 & 0x7fff) as u16
+}
+
 macro_rules! memory_instructions {
     ($load:ident, $store:ident, $space:expr, $address:ty) => {
         #[track_caller]
@@ -156,6 +204,12 @@ macro_rules! memory_instructions {
 
 memory_instructions!(load_global, store_global, Space::Global, u64);
 memory_instructions!(load_shared, store_shared, Space::Shared, u32);
+
+#[track_caller]
+pub(super) fn or_global(address: u64, bits: u32) {
+    let site = Location::caller();
+    machine(|machine| machine.or(address, bits, site));
+}
 
 pub(super) fn prefetch(_address: u64) {}
 
@@ -186,6 +240,36 @@ pub fn or_across_warp(value: u32) -> u32 {
 #[track_caller]
 pub(super) fn mma(operands: Operands, a: [u32; 4], b: [u32; 2], sums: [u32; 4]) -> [u32; 4] {
     collective(Collective::Mma { operands, a, b, sums })
+}
+
+/// The wrapping sum of every lane's `value`. The whole warp must call it.
+#[track_caller]
+pub fn add_across_warp(value: u32) -> u32 {
+    collective(Collective::Add(value))[0]
+}
+
+#[track_caller]
+pub(super) fn wmma_load(precision: Precision, _left: bool, address: u64) -> [u32; 8] {
+    let (bytes, site) = (8 * precision.bytes(), Location::caller());
+    let [a, b, c, d] = machine(|machine| machine.load(Space::Tile, address + (lane() * bytes) as u64, bytes, site));
+    [a, b, c, d, 0, 0, 0, 0]
+}
+
+#[track_caller]
+pub(super) fn wmma(precision: Precision, a: [u32; 8], b: [u32; 8], mut sums: [u32; 8]) -> [u32; 8] {
+    let (a, b) = (a.as_chunks().0[0], b.as_chunks().0[0]);
+    for (half, sums) in sums.as_chunks_mut().0.iter_mut().enumerate() {
+        *sums = collective(Collective::Wmma { precision, a, b, half, sums: *sums });
+    }
+    sums
+}
+
+#[track_caller]
+pub(super) fn wmma_store(_precision: Precision, address: u64, stride: u32, sums: [u32; 8]) {
+    assert!(address.is_multiple_of(32) && stride.is_multiple_of(8), "WMMA's rows start on multiples of 32 bytes");
+    for (half, &sums) in sums.as_chunks().0.iter().enumerate() {
+        store_global::<16>(address + 4 * (lane() / 2 * stride as usize + lane() % 2 * 8 + 4 * half) as u64, sums);
+    }
 }
 
 macro_rules! constant_table {

@@ -4,14 +4,24 @@ use super::{Shared, Vector, WARP, isa, sync_block, thread};
 
 /// A kernel, whose fields are its arguments. It must be `#[repr(C)]`.
 pub trait Kernel: Copy + Send + 'static {
-    /// Threads in a block: a multiple of [`WARP`].
+    /// The most threads in a block: a multiple of [`WARP`].
     const THREADS: usize;
     /// Records that one block serves.
     const RECORDS_PER_BLOCK: usize;
-    /// Bytes of shared memory in a block: a multiple of 16.
+    /// The most bytes of shared memory in a block: a multiple of 16.
     const SHARED_BYTES: usize = 0;
     /// The most registers that a thread may use. At 128, sixteen warps fit on a multiprocessor.
     const REGISTERS: usize = 128;
+
+    /// Threads in each block of this launch.
+    fn threads(&self) -> usize {
+        Self::THREADS
+    }
+
+    /// Bytes of shared memory in each block of this launch.
+    fn shared_bytes(&self) -> usize {
+        Self::SHARED_BYTES
+    }
 
     /// One thread's share of the work on `count` records.
     fn run(self, count: usize);
@@ -35,12 +45,12 @@ pub fn run_thread<K: Kernel>(kernel: K, count: u32) {
     kernel.run(count as usize);
     if K::SHARED_BYTES > 0 {
         sync_block();
-        let vectors = K::SHARED_BYTES / size_of::<Vector>();
-        for round in 0..vectors.div_ceil(K::THREADS) {
-            let index = round * K::THREADS + thread();
-            if (round + 1) * K::THREADS <= vectors || index < vectors {
-                Shared::<Vector>::base().at(index).store([0; 4]);
+        let (vectors, threads, mut first) = (kernel.shared_bytes() / size_of::<Vector>(), kernel.threads(), 0);
+        while first < vectors {
+            if first + threads <= vectors || first + thread() < vectors {
+                Shared::<Vector>::base().at(first + thread()).store([0; 4]);
             }
+            first += threads;
         }
     }
 }

@@ -144,6 +144,12 @@ impl<T: Word> Global<T> {
 }
 
 impl Global<u8> {
+    /// Sets `bits` in the byte here, which other threads may do at the same time. Its whole word must be initialised.
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn set_bits(self, bits: u8) {
+        isa::or_global(self.0 & !3, u32::from(bits) << (8 * (self.0 & 3)));
+    }
+
     /// Has the warp start to fetch `bytes` bytes into the L2 cache.
     pub fn prefetch(self, bytes: usize) {
         const LINE: usize = 128;
@@ -187,10 +193,15 @@ impl Records {
         Self::new(self.first.at(offset), self.stride)
     }
 
+    /// Whether one record stands for all.
+    pub fn is_repeated(self) -> bool {
+        self.stride == 0
+    }
+
     /// Has the warp start to fetch the first `bytes` bytes of a record. A repeated record is in the cache already, and
     /// every warp asking for the same lines would queue at one slice of it.
     pub fn prefetch(self, record: usize, bytes: usize) {
-        if self.stride != 0 {
+        if !self.is_repeated() {
             self.get::<u8>(record).prefetch(bytes);
         }
     }

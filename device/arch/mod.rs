@@ -10,6 +10,7 @@ mod kernel;
 mod memory;
 #[cfg(target_arch = "nvptx64")]
 mod ptx;
+mod wmma;
 
 use core::ops::Range;
 
@@ -17,13 +18,14 @@ pub use fragment::{Accumulator, FragmentA, FragmentB, Operands};
 #[cfg(not(target_arch = "nvptx64"))]
 use hosted as isa;
 pub(crate) use isa::constant_table;
+pub use isa::{add_across_warp, dot2_high, dot2_low, dot4, to_half, xor_and_not, xor3};
 pub use isa::{block, funnel_left, funnel_right, opaque, or_across_warp, permute_bytes, sync_block, sync_warp, thread};
-pub use isa::{xor_and_not, xor3};
 pub(crate) use kernel::export_kernels;
 pub use kernel::{Exported, Kernel, run_thread};
 pub use memory::{Global, Records, Shared, Vector, Word};
 #[cfg(target_arch = "nvptx64")]
 use ptx as isa;
+pub use wmma::{Precision, TILE, Tile, TileSums};
 
 /// Threads in a warp.
 pub const WARP: usize = 32;
@@ -61,4 +63,11 @@ pub fn warp_record<K: Kernel>() -> usize {
 /// `0..count`, as a loop that is not unrolled. Its index must not select from an array held in registers.
 pub fn rolled(count: usize) -> impl Iterator<Item = usize> {
     Range { start: 0, end: opaque(count as u32) }.map(|index| index as usize)
+}
+
+/// `(start..end).step_by(step)`, without the division that finds its length.
+pub fn strided(start: usize, end: usize, step: usize) -> impl Iterator<Item = usize> {
+    core::iter::successors(Some(start as u32), move |index| Some(index + step as u32))
+        .take_while(move |&index| index < end as u32)
+        .map(|index| index as usize)
 }

@@ -5,7 +5,7 @@
 
 use core::arch::{asm, global_asm, nvptx};
 
-use super::{Kernel, Operands};
+use super::{Kernel, Operands, Precision};
 
 global_asm!(".extern .shared .align 16 .b8 block_shared[];");
 
@@ -65,6 +65,20 @@ register_instructions! {
     pub fn xor3(a, b, c) = "lop3.b32 {}, {}, {}, {}, 0x96;";
     /// `a ^ (!b & c)`.
     pub fn xor_and_not(a, b, c) = "lop3.b32 {}, {}, {}, {}, 0xd2;";
+    /// `sum` plus the two unsigned halves of `wide` times the low two signed bytes of `small`.
+    pub fn dot2_low(wide, small, sum) = "dp2a.lo.u32.s32 {}, {}, {}, {};";
+    /// `sum` plus the two unsigned halves of `wide` times the high two signed bytes of `small`.
+    pub fn dot2_high(wide, small, sum) = "dp2a.hi.u32.s32 {}, {}, {}, {};";
+    /// `sum` plus the four unsigned bytes of `wide` times the four signed bytes of `small`.
+    pub fn dot4(wide, small, sum) = "dp4a.u32.s32 {}, {}, {}, {};";
+}
+
+/// The FP16 bits of an integer in −2048..=2048.
+pub fn to_half(value: i32) -> u16 {
+    let half;
+    // SAFETY: touches only the registers named.
+    unsafe { asm!("cvt.rn.f16.s32 {}, {};", out(reg16) half, in(reg32) value, options(pure, nomem, nostack)) };
+    half
 }
 
 macro_rules! memory_instructions {
@@ -104,6 +118,11 @@ macro_rules! memory_instructions {
 memory_instructions!(load_global = "ld.global.nc", store_global = "st.global", reg64: u64);
 memory_instructions!(load_shared = "ld.shared", store_shared = "st.shared", reg32: u32);
 
+pub fn or_global(address: u64, bits: u32) {
+    // SAFETY: see the module's note on addresses.
+    unsafe { asm!("red.global.or.b32 [{}], {};", in(reg64) address, in(reg32) bits, options(nostack)) }
+}
+
 pub fn prefetch(address: u64) {
     // SAFETY: a hint, which changes no memory.
     unsafe { asm!("prefetch.global.L2 [{}];", in(reg64) address, options(nomem, nostack)) }
@@ -129,6 +148,14 @@ pub fn or_across_warp(value: u32) -> u32 {
     all
 }
 
+/// The wrapping sum of every lane's `value`. The whole warp must call it.
+pub fn add_across_warp(value: u32) -> u32 {
+    let sum;
+    // SAFETY: as for `or_across_warp`.
+    unsafe { asm!("redux.sync.add.u32 {}, {}, 0xffffffff;", out(reg32) sum, in(reg32) value, options(nomem, nostack)) };
+    sum
+}
+
 pub fn mma(operands: Operands, a: [u32; 4], b: [u32; 2], mut sums: [u32; 4]) -> [u32; 4] {
     macro_rules! mma {
         ($types:literal) => {
@@ -147,6 +174,70 @@ pub fn mma(operands: Operands, a: [u32; 4], b: [u32; 2], mut sums: [u32; 4]) -> 
         Operands::UnsignedBySigned => mma!("u8.s8"),
     }
     sums
+}
+
+pub fn wmma_load(precision: Precision, left: bool, address: u64) -> [u32; 8] {
+    let mut tile = [0; 8];
+    macro_rules! load {
+        ($side:literal, $type:literal, $($i:literal)*) => {
+            // SAFETY: see the module's note on addresses.
+            unsafe {
+                asm!(concat!("wmma.load.", $side, ".m16n16k16.global.", $type, " {{{0}", $(", {", $i, "}",)* "}}, [{at}], 16;"),
+                    out(reg32) tile[0], $(out(reg32) tile[$i],)* at = in(reg64) address, options(readonly, nostack))
+            }
+        };
+    }
+    match (precision, left) {
+        (Precision::Half, true) => load!("a.sync.aligned.row", "f16", 1 2 3 4 5 6 7),
+        (Precision::Half, false) => load!("b.sync.aligned.col", "f16", 1 2 3 4 5 6 7),
+        (Precision::Byte, true) => load!("a.sync.aligned.row", "s8", 1),
+        (Precision::Byte, false) => load!("b.sync.aligned.col", "s8", 1),
+    }
+    tile
+}
+
+pub fn wmma(precision: Precision, a: [u32; 8], b: [u32; 8], mut sums: [u32; 8]) -> [u32; 8] {
+    macro_rules! mma {
+        ($types:literal, $operands:literal, $($i:literal)*) => {
+            // SAFETY: as for `or_across_warp`.
+            unsafe {
+                asm!(concat!("wmma.mma.sync.aligned.row.col.m16n16k16.", $types,
+                        " {{{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}}}, ", $operands,
+                        ", {{{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}}};"),
+                    inout(reg32) sums[0], inout(reg32) sums[1], inout(reg32) sums[2], inout(reg32) sums[3],
+                    inout(reg32) sums[4], inout(reg32) sums[5], inout(reg32) sums[6], inout(reg32) sums[7],
+                    $(in(reg32) a[$i],)* $(in(reg32) b[$i],)* options(nomem, nostack))
+            }
+        };
+    }
+    match precision {
+        Precision::Half => mma!(
+            "f32.f32",
+            "{{{8}, {9}, {10}, {11}, {12}, {13}, {14}, {15}}}, {{{16}, {17}, {18}, {19}, {20}, {21}, {22}, {23}}}",
+            0 1 2 3 4 5 6 7
+        ),
+        Precision::Byte => mma!("s32.s8.s8.s32", "{{{8}, {9}}}, {{{10}, {11}}}", 0 1),
+    }
+    sums
+}
+
+pub fn wmma_store(precision: Precision, address: u64, stride: u32, sums: [u32; 8]) {
+    macro_rules! store {
+        ($type:literal) => {
+            // SAFETY: see the module's note on addresses.
+            unsafe {
+                asm!(concat!("wmma.store.d.sync.aligned.row.m16n16k16.global.", $type,
+                        " [{}], {{{}, {}, {}, {}, {}, {}, {}, {}}}, {};"),
+                    in(reg64) address, in(reg32) sums[0], in(reg32) sums[1], in(reg32) sums[2], in(reg32) sums[3],
+                    in(reg32) sums[4], in(reg32) sums[5], in(reg32) sums[6], in(reg32) sums[7], in(reg32) stride,
+                    options(nostack))
+            }
+        };
+    }
+    match precision {
+        Precision::Half => store!("f32"),
+        Precision::Byte => store!("s32"),
+    }
 }
 
 /// Defines `fn $name(index) -> u64` over a table in constant memory, which a warp reads without using its integer

@@ -10,7 +10,7 @@ use crate::arch::{block, export_kernels, lane, sync_block, sync_warp, thread, wa
 use crate::constant_time::Mask;
 use crate::hash::{Lane, Sponge, Team, thread_per_sponge};
 use crate::packing::{Octet, Packed};
-use crate::ring::{OCTETS, SmallOctet, each, fixed};
+use crate::ring::{OCTETS, STEPS, SmallOctet, each, fixed};
 use crate::{sampling, staging};
 
 export_kernels! {
@@ -42,13 +42,13 @@ macro_rules! warp_probe {
 }
 
 warp_probe! {
-    /// Each lane reads six words, and writes the fourteen that the emulated instructions make of them.
+    /// Each lane reads six words, and writes the eighteen that the emulated instructions make of them.
     Instructions, shared 0, |input, output| {
         let [a, b, c, d, e, f] = input.cast::<u32>().at(6 * lane()).load_array();
         let mut sums = [Accumulator::default(); 2];
         sums[0].add_product(FragmentA::<i8>::new([a, b], [c, d]), FragmentB::<u8>::new([e, f]));
         sums[1].add_product(FragmentA::<u8>::new([a, b], [c, d]), FragmentB::<i8>::new([e, f]));
-        let output = output.cast::<u32>().at(14 * lane());
+        let output = output.cast::<u32>().at(18 * lane());
         output.store_array(core::array::from_fn::<_, 8, _>(|i| sums[i / 4].get(i / 2 % 2, i % 2)));
         output.at(8).store_array([
             arch::permute_bytes(a, b, c & 0x7777),
@@ -57,6 +57,10 @@ warp_probe! {
             arch::xor3(a, b, c),
             arch::xor_and_not(a, b, c),
             arch::or_across_warp(a & b & c & d & e & f),
+            arch::add_across_warp(a),
+            arch::dot2_low(a, b, c),
+            arch::dot2_high(a, b, c),
+            arch::dot4(a, b, c),
         ]);
     }
 }
@@ -202,17 +206,18 @@ pub struct FixedProduct {
 impl Kernel for FixedProduct {
     const THREADS: usize = SHAPE.0 * fixed::PARTS * WARP;
     const RECORDS_PER_BLOCK: usize = fixed::RECORDS;
-    const SHARED_BYTES: usize = fixed::Vectors::bytes(SHAPE.1);
+    const SHARED_BYTES: usize = fixed::Vectors::bytes(SHAPE.1 * STEPS);
     const REGISTERS: usize = 168;
 
     fn run(self, _count: usize) {
         let first = block() * fixed::RECORDS;
-        let vectors = fixed::Vectors::stage(Shared::base(), SHAPE.1, Self::THREADS / WARP, |place, octet| {
-            self.vectors.get::<SmallOctet>(first + place).at(octet).load()
+        let vectors = fixed::Vectors::new(Shared::base(), SHAPE.1 * STEPS);
+        vectors.stage(Self::THREADS / WARP, |half, octet| {
+            self.vectors.get::<SmallOctet>(first + fixed::record(half)).at(octet).load()
         });
         sync_block();
-        let row = warp() / fixed::PARTS;
-        vectors.multiply(self.tables.at(row * SHAPE.1), warp() % fixed::PARTS).for_each(|place, octet, sums| {
+        let (row, part) = (warp() / fixed::PARTS, warp() % fixed::PARTS);
+        vectors.multiply(self.tables.at(row * SHAPE.1), part).for_each(part, |place, octet, sums| {
             store_wide(self.products.get(first + place), row * OCTETS + octet, sums);
         });
     }

@@ -6,8 +6,8 @@
 
 use core::array::from_fn;
 
-use super::{OCTETS, STEP_OCTETS, STEPS, SmallOctet, TILES, reversed_limbs};
-use crate::arch::{Accumulator, FragmentA, FragmentB, Shared, lane, permute_bytes, rolled, sync_warp};
+use super::{OCTETS, STEP_OCTETS, STEPS, SmallOctet, StepSums, TILES, reversed_limbs};
+use crate::arch::{FragmentA, FragmentB, Shared, lane, permute_bytes, rolled, sync_warp};
 use crate::packing::Octet;
 
 /// The most rows that a matrix can have. Each takes 16 registers.
@@ -33,7 +33,7 @@ pub fn multiply(
 ) -> [Octet; MAX_ROWS] {
     let staged_small = workspace.cast::<SmallOctet>();
     let staged_wide = |row: usize| staged_small.at(EXTENDED).cast::<FragmentA<u8>>().at(row * EXTENDED + lane());
-    let mut sums = [[Accumulator::default(); TILES]; MAX_ROWS];
+    let mut sums = [StepSums::default(); MAX_ROWS];
 
     for column in rolled(columns) {
         // Every load is issued before the first store, so that they wait for memory together.
@@ -48,28 +48,43 @@ pub fn multiply(
         }
         sync_warp();
         for step in 0..STEPS {
-            let tiles = toeplitz(staged_small, step);
-            for row in 0..rows {
-                let fragment = staged_wide(row).at(STEP_OCTETS * step).load();
-                for tile in 0..TILES {
-                    sums[row][tile].add_product(fragment, tiles[tile]);
-                }
-            }
+            let small = staged_small.at(STEP_OCTETS * (STEPS - 1 - step));
+            add_step(&mut sums[..rows], |row| staged_wide(row).at(STEP_OCTETS * step).load(), small);
         }
         sync_warp();
     }
-    sums.map(|tiles| from_fn(|i| tiles[i / 2].get(0, i % 2).wrapping_add(tiles[i / 2].get(1, i % 2) << 8)))
+    sums.map(|sums| join_limbs(sums, |low, high| low.wrapping_add(high << 8)))
 }
 
-fn hankel(octet: Octet) -> FragmentA<u8> {
+/// Adds the terms t = 0 … 31 to each of `sums`. The whole warp must call it.
+///
+/// `wide` gives, for each, the [`hankel`] of this lane's octet: the four lanes of row j hold a\[32j\] to a\[32j + 31\].
+/// `small` points at s\[−32\] to s\[31\].
+pub fn add_step(sums: &mut [StepSums], wide: impl Fn(usize) -> FragmentA<u8>, small: Shared<SmallOctet>) {
+    let tiles = toeplitz(small);
+    for row in 0..sums.len() {
+        let fragment = wide(row);
+        for tile in 0..TILES {
+            sums[row][tile].add_product(fragment, tiles[tile]);
+        }
+    }
+}
+
+/// The lane's octet of the result, from `join(low, high)` of the sums of each limb.
+pub fn join_limbs(sums: StepSums, join: impl Fn(u32, u32) -> u32) -> Octet {
+    from_fn(|i| join(sums[i / 2].get(0, i % 2), sums[i / 2].get(1, i % 2)))
+}
+
+/// A wide octet, as [`add_step`] takes it.
+pub fn hankel(octet: Octet) -> FragmentA<u8> {
     let [low, high] = reversed_limbs(octet);
     FragmentA::new(low, high)
 }
 
 /// A lane's terms of tile n are the eight bytes that start 1 + 2n + (its column mod 2) bytes into a pair of octets.
-fn toeplitz(extended: Shared<SmallOctet>, step: usize) -> [FragmentB<i8>; TILES] {
+fn toeplitz(small: Shared<SmallOctet>) -> [FragmentB<i8>; TILES] {
     let (column, member) = (lane() / 4, lane() % 4);
-    let pair = extended.at(3 + column / 2 - member).at(STEP_OCTETS * (STEPS - 1 - step));
+    let pair = small.at(3 + column / 2 - member);
     let (SmallOctet(first), SmallOctet(second)) = (pair.load(), pair.at(1).load());
     let words = [first[0], first[1], second[0], second[1]];
     from_fn(|tile| {

@@ -1,31 +1,71 @@
 //! Wide polynomials that the whole batch shares, times small ones that differ in every record.
 //!
-//! The shared polynomial is a 256 × 256 Toeplitz matrix, and sixteen records at a time supply the vectors. The matrix is
-//! prepared once, as a [`Table`] with each distinct fragment register stored once: 8 kB, which stays in the L1 cache.
+//! The shared polynomial is a Toeplitz matrix, and sixteen records at a time supply the vectors. The matrix is prepared
+//! once, as [`Diagonals`] with each distinct fragment register stored once: 16 bytes a diagonal, for the L1 cache to hold.
 
 use core::array::from_fn;
 
-use super::{OCTETS, STEP_OCTETS, STEPS, SmallOctet, TILES, reversed_limbs};
-use crate::arch::{Accumulator, FragmentA, FragmentB, Global, Shared, Vector, WARP, lane, rolled, warp};
+use super::{OCTETS, STEP_OCTETS, STEPS, SmallOctet, StepSums, TILES, reversed_limbs};
+use crate::arch::{FragmentA, FragmentB, Global, Shared, Vector, WARP, lane, rolled, warp};
 use crate::packing::Octet;
 
 /// Records that are multiplied together.
 pub const RECORDS: usize = 16;
 
-/// Warps that share one polynomial of the result.
-pub const PARTS: usize = 2;
+/// Steps of the result that one warp works out: a part.
+pub const PART_STEPS: usize = 4;
 
-const PART_STEPS: usize = STEPS / PARTS;
+/// Parts in a polynomial modulo x^256 + 1.
+pub const PARTS: usize = STEPS / PART_STEPS;
 
-/// Threads that prepare one table: one for each octet from coefficient −256 to 255.
+/// Threads that prepare one [`Table`]: one for each octet from coefficient −256 to 255.
 pub const TABLE_THREADS: usize = 2 * OCTETS;
 
-/// One wide polynomial, prepared. Entry `[limb][pair][octet][parity]` holds the fragments of tiles 2 · `pair` and the
-/// next. That of tile n runs backwards from coefficient 8 · `octet` − 256 + 2n + `parity`.
-pub type Table = [[[[Vector; 2]; TABLE_THREADS]; TILES / 2]; 2];
+/// The [`Diagonals`] of a polynomial modulo x^256 + 1.
+pub type Table = [[u8; Diagonals::OCTET_BYTES]; TABLE_THREADS];
 
-fn entry(table: Global<Table>, limb: usize, pair: usize, octet: usize, parity: usize) -> Global<Vector> {
-    table.cast().at(((limb * (TILES / 2) + pair) * TABLE_THREADS + octet) * 2 + parity)
+/// A Toeplitz matrix, prepared. Entry `[limb][pair][octet][parity]` holds the fragments of tiles 2 · `pair` and the
+/// next. That of tile n runs backwards from diagonal 8 · `octet` + 2n + `parity`.
+#[derive(Clone, Copy)]
+pub struct Diagonals {
+    entries: Global<Vector>,
+    octets: usize,
+}
+
+impl Diagonals {
+    /// The bytes that eight diagonals take.
+    pub const OCTET_BYTES: usize = 2 * TILES * size_of::<Vector>();
+
+    /// Matrix number `index` of a list in which each has `octets` octets of diagonals.
+    pub fn new(list: Global<u8>, octets: usize, index: usize) -> Self {
+        Self { entries: list.at(index * octets * Self::OCTET_BYTES).cast(), octets }
+    }
+
+    fn entry(self, limb: usize, pair: usize, octet: usize, parity: usize) -> Global<Vector> {
+        self.entries.at(((limb * (TILES / 2) + pair) * self.octets + octet) * 2 + parity)
+    }
+
+    /// Writes the entries of one octet, given the diagonals of the octet before it and its own.
+    pub fn prepare(self, octet: usize, span: [Octet; 2]) {
+        let ending_at = |last: usize| reversed_limbs(from_fn(|i| span.as_flattened()[last + 1 + i]));
+        for pair in 0..TILES / 2 {
+            for parity in 0..2 {
+                let (even, odd) = (ending_at(4 * pair + parity), ending_at(4 * pair + 2 + parity));
+                for limb in 0..2 {
+                    let fragments = [even[limb][0], even[limb][1], odd[limb][0], odd[limb][1]];
+                    self.entry(limb, pair, octet, parity).store(fragments);
+                }
+            }
+        }
+    }
+
+    /// The fragments of the 32 × 32 block whose main diagonal is number 32 · `step`.
+    fn block(self, limb: usize, step: usize) -> [FragmentB<u8>; TILES] {
+        let (column, member) = (lane() / 4, lane() % 4);
+        let pairs =
+            [0, 1].map(|pair| self.entry(limb, pair, STEP_OCTETS * step + column / 2 - member, column % 2).load());
+        from_fn(|tile| FragmentB::new([0, 1].map(|i| pairs[tile / 2][2 * (tile % 2) + i])))
+    }
 }
 
 /// Writes part `index` of [`TABLE_THREADS`] of the table for the polynomial whose octets `wide` gives.
@@ -35,94 +75,102 @@ pub fn prepare(table: Global<Table>, index: usize, wide: impl Fn(usize) -> Octet
         wide(index % OCTETS).map(|coefficient| coefficient.wrapping_mul(sign))
     };
     let span = [extended((index + TABLE_THREADS - 1) % TABLE_THREADS), extended(index)];
-    let ending_at = |last: usize| reversed_limbs(from_fn(|i| span.as_flattened()[last + 1 + i]));
-    for pair in 0..TILES / 2 {
-        for parity in 0..2 {
-            let (even, odd) = (ending_at(4 * pair + parity), ending_at(4 * pair + 2 + parity));
-            for limb in 0..2 {
-                let fragments = [even[limb][0], even[limb][1], odd[limb][0], odd[limb][1]];
-                entry(table, limb, pair, index, parity).store(fragments);
-            }
-        }
-    }
+    Diagonals::new(table.cast(), TABLE_THREADS, 0).prepare(index, span);
 }
 
 /// The small vectors of [`RECORDS`] records, in shared memory as fragments.
 #[derive(Clone, Copy)]
 pub struct Vectors {
     fragments: Shared<FragmentA<i8>>,
-    length: usize,
+    steps: usize,
 }
 
 impl Vectors {
-    /// The shared memory that vectors of `length` polynomials take.
-    pub const fn bytes(length: usize) -> usize {
-        length * STEPS * WARP * size_of::<FragmentA<i8>>()
+    /// The shared memory that vectors of `steps` steps take.
+    pub const fn bytes(steps: usize) -> usize {
+        steps * WARP * size_of::<FragmentA<i8>>()
     }
 
-    /// Has a block of `warps` warps stage `small(record, octet)`, with the octets counted through the whole vector.
+    /// Vectors of `steps` steps, in `space`.
+    pub fn new(space: Shared<u8>, steps: usize) -> Self {
+        Self { fragments: space.cast::<FragmentA<i8>>().at(lane()), steps }
+    }
+
+    /// Has a block of `warps` warps stage `small(half, octet)`, which is of record [`record(half)`](record).
     /// The block must synchronise before it multiplies.
-    pub fn stage(space: Shared<u8>, length: usize, warps: usize, small: impl Fn(usize, usize) -> SmallOctet) -> Self {
-        let fragments = space.cast::<FragmentA<i8>>().at(lane());
-        for round in 0..(length * STEPS).div_ceil(warps) {
-            let step = round * warps + warp();
-            if (round + 1) * warps <= length * STEPS || step < length * STEPS {
-                let [upper, lower] = [0, 1].map(|half| small(record(half), STEP_OCTETS * step + lane() % 4).0);
-                fragments.at(step * WARP).store(FragmentA::new(upper, lower));
+    pub fn stage(self, warps: usize, small: impl Fn(usize, usize) -> SmallOctet) {
+        let mut first = 0;
+        while first < self.steps {
+            let step = first + warp();
+            if first + warps <= self.steps || step < self.steps {
+                let [upper, lower] = [0, 1].map(|half| small(half, STEP_OCTETS * step + lane() % 4).0);
+                self.fragments.at(step * WARP).store(FragmentA::new(upper, lower));
             }
+            first += warps;
         }
-        Self { fragments, length }
     }
 
-    /// Part `part` of Σ_j row\[j\] · vector\[j\], for every record. The whole warp must call it.
+    /// Part `part` of Σ_j row\[j\] · vector\[j\] modulo x^256 + 1 and 2^16. The whole warp must call it.
     pub fn multiply(self, row: Global<Table>, part: usize) -> Products {
-        let (column, member) = (lane() / 4, lane() % 4);
-        let mut sums = [[Accumulator::default(); TILES]; PART_STEPS];
+        let mut products = Products::default();
         // By Horner's rule, high limb first, one set of sums serves both limbs.
         for round in rolled(2) {
-            sums.as_flattened_mut().iter_mut().for_each(|sum| sum.shift_left(8));
-            for polynomial in rolled(self.length) {
-                let (inputs, mut fragments) = (self.fragments.at(polynomial * STEPS * WARP), [None; STEPS]);
-                // A tile depends only on how far its output lies from its input, so each is loaded once.
-                for diagonal in 0..STEPS + PART_STEPS - 1 {
-                    let octet = STEP_OCTETS * (part * PART_STEPS + 1 + diagonal) + column / 2 - member;
-                    let pairs = [0, 1].map(|pair| entry(row.at(polynomial), 1 - round, pair, octet, column % 2).load());
-                    for output in 0..PART_STEPS {
-                        let step = (output + STEPS - 1).wrapping_sub(diagonal);
-                        let Some(fragment) = fragments.get_mut(step) else { continue };
-                        // Loading each at its first use keeps only half of them in registers.
-                        let input = *fragment.get_or_insert_with(|| inputs.at(step * WARP).load());
-                        for tile in 0..TILES {
-                            let terms = FragmentB::<u8>::new([0, 1].map(|i| pairs[tile / 2][2 * (tile % 2) + i]));
-                            sums[output][tile].add_product(input, terms);
-                        }
-                    }
-                }
+            products.update(|sum| sum << 8);
+            for polynomial in rolled(self.steps / STEPS) {
+                let vectors = Self { fragments: self.fragments.at(polynomial * STEPS * WARP), steps: STEPS };
+                let matrix = Diagonals::new(row.cast(), TABLE_THREADS, polynomial);
+                products.add(matrix, 1 - round, STEPS + part * PART_STEPS, vectors);
             }
         }
-        Products { sums, part }
+        products
     }
 }
 
 /// A lane's share of one part of the results.
-pub struct Products {
-    sums: [[Accumulator; TILES]; PART_STEPS],
-    part: usize,
-}
+#[derive(Default)]
+pub struct Products([StepSums; PART_STEPS]);
 
 impl Products {
-    /// Calls `take(record, octet, coefficients)` for each octet that this lane holds. They are right modulo 2^16.
-    pub fn for_each(self, mut take: impl FnMut(usize, usize, Octet)) {
+    /// Adds one limb of `matrix` times `vectors`. The part's first row meets the vectors' first terms on diagonal
+    /// 32 · `start`. The whole warp must call it.
+    pub fn add(&mut self, matrix: Diagonals, limb: usize, start: usize, vectors: Vectors) {
+        // A block depends only on how far its output lies from its input, so each is loaded once and serves four steps.
+        let mut blocks: [_; PART_STEPS] = from_fn(|output| matrix.block(limb, start + output.max(1)));
+        let mut first = 0;
+        while first < vectors.steps {
+            for turn in 0..PART_STEPS {
+                let (step, slot) = (first + turn, |output: usize| (PART_STEPS + output - turn) % PART_STEPS);
+                if step < vectors.steps {
+                    let input = vectors.fragments.at(step * WARP).load();
+                    blocks[slot(0)] = matrix.block(limb, start - step);
+                    for output in (0..PART_STEPS).rev() {
+                        for tile in 0..TILES {
+                            self.0[output][tile].add_product(input, blocks[slot(output)][tile]);
+                        }
+                    }
+                }
+            }
+            first += PART_STEPS;
+        }
+    }
+
+    /// Replaces every sum by what `change` makes of it.
+    pub fn update(&mut self, change: impl Fn(u32) -> u32) {
+        self.0.as_flattened_mut().iter_mut().for_each(|sums| sums.update(&change));
+    }
+
+    /// Calls `take(record, octet, sums)` for each octet that this lane holds, given that these are part `part`.
+    pub fn for_each(self, part: usize, mut take: impl FnMut(usize, usize, Octet)) {
         for half in 0..2 {
             for step in 0..PART_STEPS {
-                let octet = STEP_OCTETS * (self.part * PART_STEPS + step) + lane() % 4;
-                take(record(half), octet, from_fn(|i| self.sums[step][i / 2].get(half, i % 2)));
+                let octet = STEP_OCTETS * (part * PART_STEPS + step) + lane() % 4;
+                take(record(half), octet, from_fn(|i| self.0[step][i / 2].get(half, i % 2)));
             }
         }
     }
 }
 
 /// The record in this lane's upper or lower row.
-fn record(half: usize) -> usize {
+pub fn record(half: usize) -> usize {
     lane() / 4 + half * RECORDS / 2
 }

@@ -1,33 +1,40 @@
-//! Products of a wide polynomial and a small one in Z\[x\]/(x^256 + 1), modulo 2^16, on the INT8 tensor cores.
+//! Convolutions of a wide polynomial and a small one on the INT8 tensor cores.
 //!
-//! A wide coefficient has up to 16 bits and goes in as two byte limbs. A small one is a signed byte. Both are extended
-//! beyond their 256 coefficients by x^256 = −1, which turns the ring product into a plain convolution.
+//! A wide coefficient has up to 16 bits and goes in as two byte limbs. A small one is a signed byte. [`each`] serves
+//! operands that differ in every record, and [`fixed`] a wide operand that the whole batch shares.
 //!
-//! [`each`] serves operands that differ in every record, and [`fixed`] a wide operand that the whole batch shares.
+//! Each has a convolution of any length, and around it the whole product in Z\[x\]/(x^256 + 1) modulo 2^16. There the
+//! operands are extended beyond their 256 coefficients by x^256 = −1, which turns the product into a convolution.
 
 pub mod each;
 pub mod fixed;
 
 use core::array::from_fn;
 
-use crate::arch::{Vector, Word, permute_bytes};
+use crate::arch::{Accumulator, Vector, Word, permute_bytes};
 use crate::packing::Octet;
 
-/// Coefficients in a polynomial.
+/// Coefficients in a polynomial modulo x^256 + 1.
 pub const DEGREE: usize = 256;
 
 /// Octets in a polynomial: one for each lane of a warp.
 pub const OCTETS: usize = DEGREE / 8;
 
-/// Octets that one tensor instruction sums over.
-const STEP_OCTETS: usize = 4;
+/// Coefficients that one tensor instruction sums over.
+pub const STEP: usize = 32;
+
+/// Octets in a step.
+pub const STEP_OCTETS: usize = STEP / 8;
 
 /// Tensor instructions along one polynomial.
-const STEPS: usize = OCTETS / STEP_OCTETS;
+pub const STEPS: usize = OCTETS / STEP_OCTETS;
 
 /// Tiles of sums across one step's coefficients. Column c of tile n is coefficient 8⌊c/2⌋ + 2n + c mod 2 of the step,
 /// so that the four tiles leave each lane with a whole octet.
 const TILES: usize = 4;
+
+/// The sums across one step's coefficients.
+pub type StepSums = [Accumulator; TILES];
 
 /// Whether a sum of `products` products is exact, with small coefficients of magnitude up to `bound`: they must
 /// negate within a byte, and the sum of 256 · `products` terms below 2^16 · `bound` must fit 31 bits.
@@ -35,7 +42,7 @@ pub const fn is_exact(products: usize, bound: usize) -> bool {
     bound <= i8::MAX as usize && ((DEGREE * products * bound) as u64) << 16 <= i32::MAX as u64
 }
 
-/// Eight consecutive coefficients in −127..=127, a byte each.
+/// Eight consecutive coefficients, a signed byte each.
 #[derive(Clone, Copy)]
 pub struct SmallOctet([u32; 2]);
 
@@ -60,7 +67,17 @@ impl SmallOctet {
         from_fn(|i| (self.0[i / 4] >> (8 * (i % 4))) as i8 as u32)
     }
 
-    /// With the signs set aside, no byte borrows from the next.
+    /// A word that is zero only if every coefficient lies in −`bound`..=`bound`, which is at most 127.
+    pub fn excess(self, bound: u32) -> u32 {
+        let excess = |word: u32| {
+            let negative = word >> 7 & EVERY_BYTE;
+            // No magnitude is above 128, so no byte carries into the next.
+            (word ^ (negative * 0xff)) + negative + (127 - bound) * EVERY_BYTE
+        };
+        (excess(self.0[0]) | excess(self.0[1])) & SIGNS
+    }
+
+    /// No coefficient may be −128. With the signs set aside, no byte borrows from the next.
     fn negated(self) -> Self {
         Self(self.0.map(|word| (SIGNS - (word & !SIGNS)) ^ (!word & SIGNS)))
     }
@@ -77,7 +94,7 @@ impl Word for SmallOctet {
 }
 
 /// The low bytes of eight values, and their second bytes.
-fn limbs(values: Octet) -> [[u32; 2]; 2] {
+pub fn limbs(values: Octet) -> [[u32; 2]; 2] {
     let pairs: [u32; 4] = from_fn(|i| permute_bytes(values[2 * i], values[2 * i + 1], 0x5140));
     [0x5410, 0x7632].map(|limb| [permute_bytes(pairs[0], pairs[1], limb), permute_bytes(pairs[2], pairs[3], limb)])
 }

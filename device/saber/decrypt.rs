@@ -5,6 +5,7 @@ use crate::arch::{Global, Kernel, Records, Shared, lane, or_across_warp, warp, w
 use crate::constant_time::Mask;
 use crate::packing::low_bits;
 use crate::ring::{SmallOctet, each};
+use crate::unfused::{Arithmetic, Fused, Multiplier};
 
 /// The verdict on a secret key with a coefficient outside −η..=η. A valid key's verdict is zero.
 pub const SECRET_OUT_OF_RANGE: u8 = 1;
@@ -32,6 +33,14 @@ impl<S: Params> Kernel for Decrypt<S> {
     const REGISTERS: usize = 64;
 
     fn run(self, count: usize) {
+        self.run_with(count, Fused);
+    }
+}
+
+impl<S: Params> Arithmetic for Decrypt<S> {
+    const SHAPE: (usize, usize) = (1, S::RANK);
+
+    fn run_with(self, count: usize, multiplier: impl Multiplier) {
         let record = warp_record::<Self>();
         if record >= count {
             return;
@@ -41,9 +50,9 @@ impl<S: Params> Kernel for Decrypt<S> {
         self.ciphertexts.prefetch(record, S::CIPHERTEXT_BYTES);
 
         let mut largest_biased = 0;
-        let [product, ..] = each::multiply(
+        let products = multiplier.multiply::<Self>(
+            record,
             Shared::base().at(warp() * each::workspace_bytes(1)),
-            (1, S::RANK),
             |_, column| wide_octet(ciphertext, P_BITS, column, lane()),
             |column| {
                 let secret = wide_octet(secret_key, Q_BITS, column, lane());
@@ -53,6 +62,7 @@ impl<S: Params> Kernel for Decrypt<S> {
                 SmallOctet::truncating(secret)
             },
         );
+        let Some([product, ..]) = products else { return };
 
         let masked = wide_octet(ciphertext.at(S::ROUNDED_BYTES), S::T_BITS, 0, lane());
         let bits = (0..8).fold(0, |bits, i| {

@@ -10,9 +10,10 @@ use crate::arch::{Global, Kernel, Records, Shared, WARP};
 use crate::arch::{block, lane, or_across_warp, sync_block, sync_warp, thread, uniform_warp, warp, warp_record};
 use crate::packing::{Octet, Packed};
 use crate::ring::fixed::{self, Table, Vectors};
-use crate::ring::{OCTETS, each};
+use crate::ring::{OCTETS, STEPS, each};
 use crate::sampling::binomial;
 use crate::staging::{compare, copy_out};
+use crate::unfused::{Arithmetic, Fused, Multiplier};
 
 /// What to encrypt, and what to do with the ciphertexts.
 #[derive(Clone, Copy)]
@@ -87,8 +88,8 @@ fn key_octet<S: Params>(matrix: Global<u8>, public_key: Global<u8>, row: usize, 
 pub struct EncryptEach<S> {
     /// The public keys.
     pub public_keys: Records,
-    /// Their packed matrices, end to end.
-    pub matrices: Global<u8>,
+    /// Their packed matrices.
+    pub matrices: Records,
     /// The rest.
     pub ciphertexts: Ciphertexts<S>,
 }
@@ -100,25 +101,34 @@ impl<S: Params> Kernel for EncryptEach<S> {
     const REGISTERS: usize = if S::RANK < 4 { 128 } else { 168 };
 
     fn run(self, count: usize) {
+        self.run_with(count, Fused);
+    }
+}
+
+impl<S: Params> Arithmetic for EncryptEach<S> {
+    const SHAPE: (usize, usize) = (S::RANK + 1, S::RANK);
+
+    fn run_with(self, count: usize, multiplier: impl Multiplier) {
         const { assert!(S::CIPHERTEXT_BYTES <= each::workspace_bytes(S::RANK + 1)) };
         let record = warp_record::<Self>();
         if record >= count {
             return;
         }
-        let (matrix, public_key) = (self.matrices.at(record * S::MATRIX_BYTES), self.public_keys.get(record));
+        let (matrix, public_key) = (self.matrices.get(record), self.public_keys.get(record));
         let noise = self.ciphertexts.noise(record);
-        matrix.prefetch(S::MATRIX_BYTES);
+        self.matrices.prefetch(record, S::MATRIX_BYTES);
         self.public_keys.prefetch(record, S::ROUNDED_BYTES);
         noise.prefetch(S::NOISE_BYTES);
         self.ciphertexts.prefetch(record);
 
         let workspace = Shared::base().at(warp() * each::workspace_bytes(S::RANK + 1));
-        let products = each::multiply(
+        let products = multiplier.multiply::<Self>(
+            record,
             workspace,
-            (S::RANK + 1, S::RANK),
             |row, column| key_octet::<S>(matrix, public_key, row, column, lane()),
             |column| binomial(noise.cast(), S::ETA, column * OCTETS + lane()),
         );
+        let Some(products) = products else { return };
         for row in 0..S::RANK {
             Ciphertexts::<S>::stage_rounded(workspace, row, lane(), products[row]);
         }
@@ -182,24 +192,25 @@ impl<S: Params> Kernel for EncryptFixed<S> {
     const REGISTERS: usize = if S::RANK == 3 { 120 } else { 112 };
 
     fn run(self, count: usize) {
-        const { assert!(Vectors::bytes(S::RANK) <= Self::SHARED_BYTES) };
+        const { assert!(Vectors::bytes(S::RANK * STEPS) <= Self::SHARED_BYTES) };
         let group = Group::of(count);
         group.share(Self::WARPS).for_each(|place| self.ciphertexts.prefetch(group.record(place)));
-        let vectors = Vectors::stage(Shared::base(), S::RANK, Self::WARPS, |place, octet| {
-            binomial(self.ciphertexts.noise(group.record(place)).cast(), S::ETA, octet)
+        let vectors = Vectors::new(Shared::base(), S::RANK * STEPS);
+        vectors.stage(Self::WARPS, |half, octet| {
+            binomial(self.ciphertexts.noise(group.record(fixed::record(half))).cast(), S::ETA, octet)
         });
         sync_block();
-        let products = vectors.multiply(self.tables.at(group.row() * S::RANK), group.warp % fixed::PARTS);
+        let products = vectors.multiply(self.tables.at(group.row() * S::RANK), group.part());
         // The ciphertexts take the vectors' place, which leaves more of the cache to the tables.
         sync_block();
 
         let (group, staged) = (Group::of(count), |place: usize| Shared::base().at(place * Self::STAGED_STRIDE));
         if group.row() < S::RANK {
-            products.for_each(|place, octet, sums| {
+            products.for_each(group.part(), |place, octet, sums| {
                 Ciphertexts::<S>::stage_rounded(staged(place), group.row(), octet, sums)
             });
         } else {
-            products.for_each(|place, octet, sums| {
+            products.for_each(group.part(), |place, octet, sums| {
                 self.ciphertexts.stage_masked(staged(place), group.record(place), octet, sums)
             });
         }
@@ -230,6 +241,11 @@ impl Group {
     /// The row of the product that this warp works on.
     fn row(self) -> usize {
         self.warp / fixed::PARTS
+    }
+
+    /// Its part of that row.
+    fn part(self) -> usize {
+        self.warp % fixed::PARTS
     }
 
     /// The places that this warp, of `warps`, delivers.

@@ -6,6 +6,7 @@ use crate::packing::Packed;
 use crate::ring::{OCTETS, each};
 use crate::sampling::binomial;
 use crate::staging::copy_out;
+use crate::unfused::{Arithmetic, Fused, Multiplier};
 
 /// Samples s, and writes b = Round(Aᵀs) to the public key and s ‖ b to the secret key.
 #[derive(Clone, Copy)]
@@ -34,6 +35,14 @@ impl<S: Params> Kernel for KeygenProduct<S> {
     const SHARED_BYTES: usize = WARPS * Self::WARP_BYTES;
 
     fn run(self, count: usize) {
+        self.run_with(count, Fused);
+    }
+}
+
+impl<S: Params> Arithmetic for KeygenProduct<S> {
+    const SHAPE: (usize, usize) = (S::RANK, S::RANK);
+
+    fn run_with(self, count: usize, multiplier: impl Multiplier) {
         let record = warp_record::<Self>();
         if record >= count {
             return;
@@ -44,9 +53,9 @@ impl<S: Params> Kernel for KeygenProduct<S> {
         let packed_secret = Shared::base().at(warp() * Self::WARP_BYTES);
         let workspace = packed_secret.at(S::PUBLIC_KEY_AT);
 
-        let products = each::multiply(
+        let products = multiplier.multiply::<Self>(
+            record,
             workspace,
-            (S::RANK, S::RANK),
             |row, column| wide_octet(matrix, Q_BITS, column * S::RANK + row, lane()),
             |column| {
                 let secret = binomial(noise.cast(), S::ETA, column * OCTETS + lane());
@@ -54,6 +63,7 @@ impl<S: Params> Kernel for KeygenProduct<S> {
                 secret
             },
         );
+        let Some(products) = products else { return };
         for row in 0..S::RANK {
             round(products[row]).store(workspace, row * OCTETS + lane());
         }

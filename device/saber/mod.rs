@@ -16,6 +16,7 @@ pub use keygen::KeygenProduct;
 use crate::arch::{Global, WARP, export_kernels};
 use crate::packing::{Octet, Packed};
 use crate::ring::{self, DEGREE, OCTETS};
+use crate::unfused::Unfused;
 
 /// The matrix and the secret key are modulo q = 2^13.
 pub const Q_BITS: usize = 13;
@@ -93,10 +94,15 @@ parameter_sets! {
     FireSaber = "firesaber", rank 4, eta 3, t 6;
 }
 
+type KeygenUnfused<S> = Unfused<KeygenProduct<S>>;
+type EncryptUnfused<S> = Unfused<EncryptEach<S>>;
+type DecryptUnfused<S> = Unfused<Decrypt<S>>;
+
 export_kernels! {
     <S: Params = Compiled> S::NAME:
     KeygenSeeds, ExpandMatrix, KeygenProduct, HashPublicKey, PrepareTables,
     EncapsSeeds, EncryptEach, EncryptFixed, FinishEncaps, Decrypt, DecapsSeeds, FinishDecaps,
+    KeygenUnfused, EncryptUnfused, DecryptUnfused,
 }
 
 /// Warps in a block of a kernel that gives each record a warp.

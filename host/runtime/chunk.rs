@@ -88,9 +88,19 @@ impl<'a> Chunk<'a> {
         self.pass.commands.push(Command::Upload { from: staging, to: to.address(), bytes: bytes.len() });
     }
 
+    fn upload_secret(&mut self, bytes: &'a [u8]) -> Global<u8> {
+        let to = self.pass.secret_space(bytes.len());
+        if !bytes.is_empty() {
+            self.upload_staged(bytes, bytes.len(), true, to);
+        }
+        to
+    }
+
     pub fn bring_in(&mut self, input: &'a Input<'a>) -> Records {
         match *input {
-            Input::Repeated(source) => Records::repeat(source.on_device().expect("a prepared key is on its device")),
+            Input::Repeated(source) => Records::repeat(
+                source.on_device().unwrap_or_else(|| self.upload_secret(source.on_host().unwrap_or_default())),
+            ),
             Input::Records { source, record_bytes, secret } => {
                 let part = source.slice(self.bytes(record_bytes));
                 if let Some(address) = part.on_device() {
@@ -113,8 +123,7 @@ impl<'a> Chunk<'a> {
                 records
             }
             Input::Coins { ref seed, record_bytes } => {
-                let device_seed = self.pass.reserve(seed.len(), true);
-                self.upload_staged(&seed[..], seed.len(), true, device_seed);
+                let device_seed = self.upload_secret(&seed[..]);
                 let record_bytes = record_bytes.next_multiple_of(8);
                 let coins = self.pass.secret_scratch(record_bytes);
                 let first_index = self.records.start as u64;

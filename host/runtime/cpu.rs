@@ -7,19 +7,20 @@ use shake::{ExtendableOutput, Shake256, Update};
 use zeroize::Zeroizing;
 
 use super::{Input, Output, Source};
-use crate::{Error, InvalidKey, KeyDefect, Result};
+use crate::{Error, Result};
 
 /// Records that a thread takes at a time.
 const TASK: usize = 16;
 
-/// Calls `operation` on every record, and zeroes the outputs of those that it refuses.
-pub fn run<const I: usize, const O: usize>(
+/// Calls `operation` on every record, and zeroes the outputs of those that it refuses. Returns their indices, each
+/// with its cause.
+pub fn run<const I: usize, const O: usize, Cause: Send>(
     count: usize,
     inputs: [Input<'_>; I],
     outputs: [Output<'_>; O],
-    operation: impl Fn([&[u8]; I], [&mut [u8]; O]) -> Result<(), KeyDefect> + Sync,
-) -> Result<Vec<InvalidKey>> {
-    if inputs.iter().any(|input| matches!(input, Input::Records { source: Source::Device { .. }, .. })) {
+    operation: impl Fn([&[u8]; I], [&mut [u8]; O]) -> Result<(), Cause> + Sync,
+) -> Result<Vec<(usize, Cause)>> {
+    if inputs.iter().filter_map(Input::source).any(|source| source.on_host().is_none()) {
         return Err(Error::ForeignBatch);
     }
     let record_bytes = outputs.each_ref().map(|output| output.record_bytes);
@@ -30,19 +31,19 @@ pub fn run<const I: usize, const O: usize>(
         (0..count.div_ceil(TASK)).map(|_| columns.each_mut().map(|column| column.next().unwrap_or_default())).collect();
 
     let run_task = |(task, mut outputs): (usize, [&mut [u8]; O])| {
-        let mut invalid_keys = Vec::new();
+        let mut refused = Vec::new();
         for index in task * TASK..count.min((task + 1) * TASK) {
             let mut record: [&mut [u8]; O] =
                 from_fn(|i| outputs[i].split_off_mut(..record_bytes[i]).unwrap_or_default());
             let mut coins: [Zeroizing<Vec<u8>>; I] = from_fn(|_| Zeroizing::default());
             let mut spare = coins.iter_mut();
             let inputs = inputs.each_ref().map(|input| read(input, index, spare.next().expect("one for each input")));
-            if let Err(defect) = operation(inputs, record.each_mut().map(|bytes| &mut **bytes)) {
+            if let Err(cause) = operation(inputs, record.each_mut().map(|bytes| &mut **bytes)) {
                 record.iter_mut().for_each(|bytes| bytes.fill(0));
-                invalid_keys.push(InvalidKey { index, defect });
+                refused.push((index, cause));
             }
         }
-        invalid_keys
+        refused
     };
     Ok(tasks.into_par_iter().enumerate().flat_map_iter(run_task).collect())
 }

@@ -62,14 +62,15 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// `count` is at most a chunk, so it fits the kernel's 32-bit parameter.
+    /// Chunks are small enough for `count` to fit 31 bits.
     pub fn new<K: Exported>(kernel: K, count: usize) -> Self {
+        debug_assert!(count < 1 << 31 && kernel.threads() <= K::THREADS && kernel.shared_bytes() <= K::SHARED_BYTES);
         Self {
             module: K::MODULE,
             name: K::NAME,
             blocks: count.div_ceil(K::RECORDS_PER_BLOCK),
-            threads: K::THREADS,
-            shared_bytes: K::SHARED_BYTES,
+            threads: kernel.threads(),
+            shared_bytes: kernel.shared_bytes(),
             count: count as u32,
             arguments: Box::new(kernel),
         }

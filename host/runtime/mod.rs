@@ -21,8 +21,7 @@ use std::sync::Arc;
 pub use cuda::MODULES;
 pub use driver::Driver;
 pub use pass::Pass;
-#[cfg(test)]
-pub use pipeline::{HOST_CHUNK, RESIDENT_CHUNK};
+pub use pipeline::Extent;
 pub use storage::{Source, Storage, Target};
 pub use tensorkem_device::arch::{Global, Records};
 use zeroize::Zeroizing;
@@ -34,10 +33,19 @@ use crate::{Error, Result};
 pub enum Input<'a> {
     /// A record for each operation.
     Records { source: Source<'a>, record_bytes: usize, secret: bool },
-    /// One record for all, which is already where the work is done.
+    /// One record for all. If it is on the host, each chunk takes it to the device as a secret.
     Repeated(Source<'a>),
     /// Record i is SHAKE256(seed ‖ i), with i as eight little-endian bytes. The box keeps moves from copying the seed.
     Coins { seed: Box<Zeroizing<[u8; 32]>>, record_bytes: usize },
+}
+
+impl<'a> Input<'a> {
+    fn source(&self) -> Option<Source<'a>> {
+        match *self {
+            Self::Records { source, .. } | Self::Repeated(source) => Some(source),
+            Self::Coins { .. } => None,
+        }
+    }
 }
 
 /// One column of a batch's outputs.
@@ -63,18 +71,18 @@ impl Runtime {
         self.driver.name()
     }
 
-    /// Runs `plan` over `count` records, and returns the index and the value of every verdict that is not zero.
+    /// Runs `plan` over a batch, and returns the index and the value of every verdict that is not zero.
     ///
     /// When it returns, with or without an error, the device is done with every argument and no secret is left in the
     /// working memory.
     pub fn run<const I: usize, const O: usize>(
         &self,
-        count: usize,
+        extent: Extent,
         inputs: [Input<'_>; I],
         mut outputs: [Output<'_>; O],
         plan: impl Fn(&mut Pass, [Records; I], [Records; O]),
     ) -> Result<Vec<(usize, u8)>> {
-        pipeline::run(self, count, &inputs, &mut outputs, &|pass, inputs, outputs| {
+        pipeline::run(self, extent, &inputs, &mut outputs, &|pass, inputs, outputs| {
             plan(pass, std::array::from_fn(|i| inputs[i]), std::array::from_fn(|i| outputs[i]));
         })
     }
@@ -90,9 +98,10 @@ pub fn copy(runtime: Option<&Runtime>, source: Source<'_>, mut output: Output<'_
         return Ok(());
     }
     let Output { record_bytes, secret, .. } = output;
-    let (count, input) = (source.len() / record_bytes, Input::Records { source, record_bytes, secret });
+    let extent = Extent::of_records(source.len() / record_bytes, record_bytes);
+    let input = Input::Records { source, record_bytes, secret };
     let plan = |pass: &mut Pass, [from]: [Records; 1], [to]: [Records; 1]| pass.copy(from, to, record_bytes);
-    runtime.ok_or(Error::ForeignBatch)?.run(count, [input], [output], plan).map(drop)
+    runtime.ok_or(Error::ForeignBatch)?.run(extent, [input], [output], plan).map(drop)
 }
 
 /// The GPU with this ordinal, or why it cannot be used.

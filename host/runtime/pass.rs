@@ -60,6 +60,16 @@ impl Pass {
         Self { count, capacity, base, arena, commands: Vec::new(), verdicts: None }
     }
 
+    /// Records in this chunk. Space must be asked for by [`capacity`](Self::capacity) instead.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Records in the largest chunk.
+    pub fn capacity(&self) -> usize {
+        self.capacity
+    }
+
     /// Launches `kernel` on the chunk's records, after the launches before it.
     pub fn launch(&mut self, kernel: impl Exported) {
         self.launch_over(self.count, kernel);
@@ -75,15 +85,36 @@ impl Pass {
         self.scratch(record_bytes, true)
     }
 
+    /// [`secret_scratch`](Self::secret_scratch) or, if `repeated`, one such record for all.
+    pub fn secret_records(&mut self, record_bytes: usize, repeated: bool) -> Records {
+        if repeated { Records::repeat(self.secret_space(record_bytes)) } else { self.secret_scratch(record_bytes) }
+    }
+
+    /// How many of `records` differ in this chunk.
+    pub fn distinct(&self, records: Records) -> usize {
+        if records.is_repeated() { 1 } else { self.count }
+    }
+
+    /// Space for the whole chunk, that is wiped before the call returns.
+    pub fn secret_space(&mut self, bytes: usize) -> Global<u8> {
+        self.reserve(bytes, true)
+    }
+
     /// Space for each record, end to end, that is not wiped.
     pub fn public_scratch(&mut self, record_bytes: usize) -> Records {
         self.scratch(record_bytes, false)
     }
 
-    /// A byte for each record, which a kernel must set: zero for a valid key. The runtime reports the others.
+    /// A byte for each record, which a kernel must set: zero for a valid record. The runtime reports the others.
     pub fn verdicts(&mut self) -> Global<u8> {
         let verdicts = self.verdicts.unwrap_or_else(|| self.public_scratch(1).get(0));
         *self.verdicts.insert(verdicts)
+    }
+
+    /// Zeroes the verdicts in whole words, for kernels that only set bits in them.
+    pub fn clear_verdicts(&mut self) {
+        let at = self.verdicts().address();
+        self.commands.push(Command::Zero { at, bytes: self.count.next_multiple_of(4) });
     }
 
     /// Copies the chunk's records, which lie end to end.
@@ -96,7 +127,7 @@ impl Pass {
         Records::new(self.reserve(self.capacity * record_bytes, secret), record_bytes)
     }
 
-    pub(super) fn reserve(&mut self, bytes: usize, secret: bool) -> Global<u8> {
+    fn reserve(&mut self, bytes: usize, secret: bool) -> Global<u8> {
         self.base.at(self.arena.take(bytes, secret))
     }
 }

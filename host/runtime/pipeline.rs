@@ -11,27 +11,40 @@ use super::storage::copy_on_host;
 use super::{Input, Output, Records, Runtime};
 use crate::{Error, Result};
 
-/// The most records in a chunk that is in device memory throughout: a thread for each fills an H100.
-pub const RESIDENT_CHUNK: usize = 1 << 16;
+/// A batch's length, and the most records in one of its chunks.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub count: usize,
+    /// If the chunk is in device memory throughout.
+    pub resident_chunk: usize,
+    /// If it crosses the bus. Nothing overlaps the first copy or the last, so they are kept short.
+    pub host_chunk: usize,
+}
 
-/// The most records in a chunk that crosses the bus. Nothing overlaps the first copy or the last, so they are kept short.
-pub const HOST_CHUNK: usize = 1 << 14;
+impl Extent {
+    /// For operations that hash: 2^16 threads fill an H100.
+    pub const fn of_operations(count: usize) -> Self {
+        Self { count, resident_chunk: 1 << 16, host_chunk: 1 << 14 }
+    }
+
+    /// For work that takes as long as its bytes take to move: 100 µs within an H100, or 300 µs over its bus.
+    pub fn of_records(count: usize, record_bytes: usize) -> Self {
+        let records = |bytes: usize| 1 << (bytes / record_bytes).max(1).ilog2();
+        Self { count, resident_chunk: records(1 << 28), host_chunk: records(1 << 24) }
+    }
+}
 
 type Plan<'a> = dyn Fn(&mut Pass, &[Records], &[Records]) + 'a;
 
 /// See [`Runtime::run`].
 pub fn run(
     runtime: &Runtime,
-    count: usize,
+    extent @ Extent { count, .. }: Extent,
     inputs: &[Input<'_>],
     outputs: &mut [Output<'_>],
     plan: &Plan<'_>,
 ) -> Result<Vec<(usize, u8)>> {
-    for input in inputs {
-        if let Input::Records { source, .. } | Input::Repeated(source) = input {
-            source.require_reachable(runtime)?;
-        }
-    }
+    inputs.iter().filter_map(Input::source).try_for_each(|source| source.require_reachable(runtime))?;
     if count == 0 {
         return Ok(Vec::new());
     }
@@ -39,7 +52,7 @@ pub fn run(
     let job = Job { inputs, outputs: columns, plan };
     let lane_limit = runtime.working_memory / LANES;
     let (capacity, footprint) = job
-        .fit(count, lane_limit)
+        .fit(extent, lane_limit)
         .map_err(|needed| Error::WorkingMemory { needed: needed * LANES, limit: runtime.working_memory })?;
     let chunks = count.div_ceil(capacity);
 
@@ -85,13 +98,13 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     /// The largest chunk that fits a lane of `limit` bytes, or else the bytes that one record needs.
-    fn fit(&self, count: usize, limit: usize) -> Result<(usize, Footprint), usize> {
+    fn fit(&self, extent: Extent, limit: usize) -> Result<(usize, Footprint), usize> {
         let resident = self.outputs.iter().all(Column::is_on_device)
             && !self
                 .inputs
                 .iter()
                 .any(|input| matches!(input, Input::Records { source, .. } if source.on_host().is_some()));
-        let mut capacity = count.min(if resident { RESIDENT_CHUNK } else { HOST_CHUNK });
+        let mut capacity = extent.count.min(if resident { extent.resident_chunk } else { extent.host_chunk });
         loop {
             let footprint = self.chunk(0..0, capacity, None).footprint();
             let bytes = footprint.device.total().max(footprint.pinned.total());

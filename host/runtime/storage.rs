@@ -1,7 +1,6 @@
 //! The bytes behind a batch, wherever they are.
 
-use std::alloc::{self, Layout};
-use std::ops::Range;
+use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
@@ -12,9 +11,35 @@ use super::{Driver, Global, Place, Runtime, lock};
 use crate::{Error, Result};
 
 enum Buffer {
-    Ordinary(Vec<u8>),
+    Ordinary(Heap),
     Pinned(PinnedBuffer),
     Device(DeviceBuffer),
+}
+
+/// A caller's bytes, or our own, which are aligned for 16-bit coefficients.
+enum Heap {
+    Given(Vec<u8>),
+    Aligned(Vec<u16>),
+}
+
+impl Deref for Heap {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Given(bytes) => bytes,
+            Self::Aligned(halves) => bytemuck::cast_slice(halves),
+        }
+    }
+}
+
+impl DerefMut for Heap {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Given(bytes) => bytes,
+            Self::Aligned(halves) => bytemuck::cast_slice_mut(halves),
+        }
+    }
 }
 
 /// A growable buffer. If it is for secrets, no byte past its length holds one.
@@ -28,14 +53,14 @@ pub struct Storage {
 
 impl Storage {
     pub fn empty(place: Place, secret: bool) -> Self {
-        Self { place, secret, buffer: Buffer::Ordinary(Vec::new()), len: 0 }
+        Self { place, secret, buffer: Buffer::Ordinary(Heap::Aligned(Vec::new())), len: 0 }
     }
 
     pub fn from_vec(mut bytes: Vec<u8>, secret: bool) -> Self {
         if secret {
             bytes.spare_capacity_mut().zeroize();
         }
-        Self { place: Place::Host, secret, len: bytes.len(), buffer: Buffer::Ordinary(bytes) }
+        Self { place: Place::Host, secret, len: bytes.len(), buffer: Buffer::Ordinary(Heap::Given(bytes)) }
     }
 
     /// Sets the length, and returns the bytes to be overwritten.
@@ -54,7 +79,7 @@ impl Storage {
             self.buffer = match (self.place, driver) {
                 (Place::Pinned, Some(driver)) => Buffer::Pinned(PinnedBuffer::new(driver, len)?),
                 (Place::Device, Some(driver)) => Buffer::Device(DeviceBuffer::new(driver, len)?),
-                _ => Buffer::Ordinary(zeroed(len).ok_or(Error::OutOfMemory { memory: Place::Host, bytes: len })?),
+                _ => Buffer::Ordinary(Heap::Aligned(zeroed_halves(len, Place::Host)?)),
             };
         }
         self.set_len(len);
@@ -99,13 +124,9 @@ impl Drop for Storage {
     }
 }
 
-/// `vec![0; len]`, which leaves fresh pages untouched, but without its abort when memory runs out.
-pub fn zeroed(len: usize) -> Option<Vec<u8>> {
-    let layout = Layout::array::<u8>(len).ok().filter(|layout| layout.size() > 0)?;
-    // SAFETY: the size is not zero.
-    let bytes = unsafe { alloc::alloc_zeroed(layout) };
-    // SAFETY: the global allocator gave `len` initialised bytes, with the layout that a `Vec<u8>` frees.
-    (!bytes.is_null()).then(|| unsafe { Vec::from_raw_parts(bytes, len, len) })
+/// At least `bytes` zeros, with fresh pages left untouched, and no abort when memory runs out.
+pub fn zeroed_halves(bytes: usize, memory: Place) -> Result<Vec<u16>> {
+    bytemuck::try_zeroed_vec(bytes.div_ceil(2)).map_err(|()| Error::OutOfMemory { memory, bytes })
 }
 
 /// Bytes to read.

@@ -1,10 +1,11 @@
 //! The registry of parameter sets, and what each must supply.
 
 mod saber;
+mod unfused;
 
 use crate::runtime::{Global, Pass, Records};
 use crate::selftest::KnownAnswers;
-use crate::{AnyScheme, KeyDefect, Result, Scheme, Sizes, Standing};
+use crate::{AnyScheme, KeyDefect, Method, Result, Scheme, Sizes, Standing};
 
 macro_rules! registry {
     ($($family:ident: $($set:ident),+;)+) => {
@@ -49,17 +50,26 @@ pub(crate) trait Reference {
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8>;
 }
 
+/// The keys of one chunk.
+#[derive(Clone, Copy)]
+pub(crate) struct ChunkKeys {
+    /// Under one key, secret keys repeat one record, and public keys are not to be read.
+    pub records: Records,
+    /// Under one key, what [`Plans::plan_prepare`] made of its public key.
+    pub prepared: Option<Global<u8>>,
+}
+
 /// The scheme on the GPU: which kernels to launch on one chunk, and the scratch space between them.
 ///
-/// Under one key, `prepared` is what [`plan_prepare`](Self::plan_prepare) made of the public key, and the `secret_keys`
-/// repeat one record. A plan zeroes the outputs of every record whose key it refuses.
+/// A plan is given one of the scheme's `methods`, and zeroes the outputs of every record whose key it refuses.
 pub(crate) trait Plans {
-    fn plan_keygen(&self, pass: &mut Pass, coins: Records, public_keys: Records, secret_keys: Records);
+    fn methods(&self) -> &'static [Method];
+    fn plan_keygen(&self, pass: &mut Pass, method: Method, coins: Records, public_keys: Records, secret_keys: Records);
     fn plan_encapsulate(
         &self,
         pass: &mut Pass,
-        public_keys: Records,
-        prepared: Option<Global<u8>>,
+        method: Method,
+        public_keys: ChunkKeys,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
@@ -67,8 +77,8 @@ pub(crate) trait Plans {
     fn plan_decapsulate(
         &self,
         pass: &mut Pass,
-        secret_keys: Records,
-        prepared: Option<Global<u8>>,
+        method: Method,
+        secret_keys: ChunkKeys,
         ciphertexts: Records,
         shared_secrets: Records,
     );

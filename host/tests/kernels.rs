@@ -8,7 +8,7 @@ use tensorkem_device::ring::fixed::{RECORDS, Table};
 
 use super::support::random;
 use super::{input, output, probe, transform};
-use crate::runtime::{Input, Place, Storage};
+use crate::runtime::{Extent, Input, Place, Storage};
 use crate::{Backend, Engine};
 
 const N: usize = 256;
@@ -84,7 +84,13 @@ fn instructions(lanes: &[[u32; 6]], lane: usize) -> Vec<u32> {
     let picked = (0..4).map(|i| ((joined >> (8 * (c >> (4 * i) & 7))) as u32 & 0xff) << (8 * i)).sum();
     let any = lanes.iter().fold(0, |any, words| any | words.iter().fold(!0, |all, word| all & word));
     let rest = [picked, (joined << (c % 32) >> 32) as u32, (joined >> (c % 32)) as u32, a ^ b ^ c, a ^ (!b & c), any];
-    (0..8).map(sum).chain(rest).collect()
+    let total = lanes.iter().fold(0u32, |total, words| total.wrapping_add(words[0]));
+    let dot = |bits: usize, first: usize| {
+        let term =
+            |i: usize| (a >> (bits * i) & ((1 << bits) - 1)) as i32 * i32::from(b.to_le_bytes()[first + i] as i8);
+        c.wrapping_add_signed((0..32 / bits).map(term).sum())
+    };
+    (0..8).map(sum).chain(rest).chain([total, dot(16, 0), dot(16, 2), dot(8, 0)]).collect()
 }
 
 on_backends! {
@@ -93,8 +99,8 @@ on_backends! {
     /// Passing on both shows that the emulator's instructions are the GPU's.
     fn instructions_match_their_definitions(backend) {
         let records = with_extremes("instructions", 40, 32 * 24);
-        let results = words(&probe(backend, Instructions, (&records, 32 * 24), 32 * 56));
-        for (lanes, results) in words(&records).as_chunks().0.chunks(32).zip(results.chunks(32 * 14)) {
+        let results = words(&probe(backend, Instructions, (&records, 32 * 24), 32 * 72));
+        for (lanes, results) in words(&records).as_chunks().0.chunks(32).zip(results.chunks(32 * 18)) {
             assert_eq!(results, (0..32).flat_map(|lane| instructions(lanes, lane)).collect::<Vec<_>>());
         }
     }
@@ -108,7 +114,7 @@ on_backends! {
         for output_bytes in [[32, 64, 160, 128], [32, 64, 168, 136], [32, 64, 2 * 168 + 8, 2 * 136 + 8]] {
             let mut results = output_bytes.map(|bytes| (vec![0; LENGTHS * bytes], bytes));
             let outputs = results.each_mut().map(|(result, bytes)| output(result, *bytes));
-            let run = engine.runtime().unwrap().run(LENGTHS, [input(&messages, STRIDE)], outputs, |pass, [messages], outputs| {
+            let run = engine.runtime().unwrap().run(Extent::of_operations(LENGTHS), [input(&messages, STRIDE)], outputs, |pass, [messages], outputs| {
                 pass.launch(Hashes { messages, outputs: outputs.map(|output| output.get(0)), output_bytes });
             });
             run.unwrap();
@@ -190,7 +196,7 @@ on_backends! {
             let target = tables.resize(Some(runtime), SHAPE.0 * SHAPE.1 * size_of::<Table>()).unwrap();
             let outputs = [crate::runtime::Output { target, record_bytes: size_of::<Table>(), secret: false }];
             let inputs: [Input<'_>; 1] = [input(&matrix, POLYNOMIAL_BYTES)];
-            runtime.run(SHAPE.0 * SHAPE.1, inputs, outputs, |pass, [from], [to]| pass.launch(FixedTables(from, to))).unwrap();
+            runtime.run(Extent::of_operations(SHAPE.0 * SHAPE.1), inputs, outputs, |pass, [from], [to]| pass.launch(FixedTables(from, to))).unwrap();
 
             let tables = tables.source().on_device().unwrap().cast();
             let results = transform(runtime, (&vectors.concat(), SHAPE.1 * N), SHAPE.0 * POLYNOMIAL_BYTES, |pass, vectors, products| {

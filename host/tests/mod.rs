@@ -6,11 +6,12 @@ mod support;
 
 mod emulator;
 mod kernels;
+mod products;
 #[cfg(feature = "cuda")]
 mod ptx;
 mod runtime;
 
-use crate::runtime::{Input, Output, Pass, Records, Runtime, Source, Target};
+use crate::runtime::{Extent, Input, Output, Pass, Records, Runtime, Source, Target};
 use crate::{Backend, Engine, Result};
 
 fn input(bytes: &[u8], record_bytes: usize) -> Input<'_> {
@@ -31,7 +32,7 @@ fn transform(
     let count = bytes.len() / record_bytes;
     let mut result = vec![0xa5; count * output_bytes];
     let (inputs, outputs) = ([input(bytes, record_bytes)], [output(&mut result, output_bytes)]);
-    runtime.run(count, inputs, outputs, |pass, [from], [to]| plan(pass, from, to))?;
+    runtime.run(Extent::of_operations(count), inputs, outputs, |pass, [from], [to]| plan(pass, from, to))?;
     Ok(result)
 }
 

@@ -58,8 +58,10 @@ fn leaks<'a>(code: &[&'a str]) -> BTreeSet<&'a str> {
                 if is_any(&["bra"]) {
                     secret.clear();
                 }
-            } else if let Some((written, read)) = operands.split_once(separator).filter(|_| !is_any(&["st."])) {
-                if any_secret(read) || (is_any(&["ld."]) && !is_any(&["ld.param", "ld.const"])) {
+            } else if let Some((written, read)) =
+                operands.split_once(separator).filter(|_| !is_any(&["st.", "red.", "wmma.store"]))
+            {
+                if any_secret(read) || (is_any(&["ld.", "wmma.load"]) && !is_any(&["ld.param", "ld.const"])) {
                     secret.extend(registers(written));
                 } else if !is_any(&["@"]) {
                     registers(written).iter().for_each(|register| _ = secret.remove(register));
@@ -99,8 +101,39 @@ fn a_secret_is_followed_round_a_loop_and_forgotten_when_overwritten() {
 fn no_kernel_lets_data_reach_an_address_or_a_branch() {
     assert!(product_kernels().count() > 0);
     for (name, code) in product_kernels() {
-        assert_eq!(leaks(&code), BTreeSet::new(), "{name}");
+        if name.starts_with("variable-time-products::") {
+            assert_ne!(leaks(&code), BTreeSet::new(), "{name}");
+        } else {
+            assert_eq!(leaks(&code), BTreeSet::new(), "{name}");
+        }
     }
+}
+
+#[test]
+fn each_method_has_the_instructions_of_its_paper() {
+    let wmma = |sums: &str| {
+        [
+            "wmma.load.a.".to_owned(),
+            "wmma.load.b.".into(),
+            "wmma.store.d.".into(),
+            format!("wmma.mma.sync.aligned.row.col.m16n16k16.{sums}"),
+        ]
+    };
+    for (kernel, instructions) in [
+        ("stored-products::WmmaHalf", wmma("f32.f32").to_vec()),
+        ("stored-products::WmmaByte", wmma("s32.s8.s8.s32").to_vec()),
+        ("integer-products::SchoolbookDp2a", vec!["dp2a.lo.".into(), "dp2a.hi.".into()]),
+        ("integer-products::SchoolbookDp4a", vec!["dp4a.".into()]),
+        ("fused-products::FusedFixed", vec!["mma.sync.".into()]),
+    ] {
+        let (_, code) = product_kernels().find(|(name, _)| name == kernel).unwrap();
+        for instruction in instructions {
+            assert!(code.iter().any(|line| line.starts_with(&instruction)), "{kernel} has no {instruction}");
+        }
+    }
+    let mut integer_code =
+        product_kernels().filter(|(name, _)| name.starts_with("integer-")).flat_map(|(_, code)| code);
+    assert!(!integer_code.any(|line| line.contains("mma.")));
 }
 
 #[test]

@@ -10,7 +10,7 @@ use super::support::random;
 use crate::engine::Executor;
 use crate::memory::Device;
 use crate::runtime::emulator::Emulator;
-use crate::runtime::{self, HOST_CHUNK, Input, RESIDENT_CHUNK};
+use crate::runtime::{self, Extent, Input};
 use crate::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, Saber, Scheme};
 use crate::{SecretKeys, derandomized};
 
@@ -34,10 +34,10 @@ on_backends! {
         let inputs = [Input::Coins { seed: Box::new(Zeroizing::new(seed)), record_bytes }];
         let outputs = [output(&mut coins, record_bytes)];
         match engine.runtime() {
-            Some(device) => drop(device.run(count, inputs, outputs, |pass, [from], [to]| pass.copy(from, to, record_bytes))),
+            Some(device) => drop(device.run(Extent::of_operations(count), inputs, outputs, |pass, [from], [to]| pass.copy(from, to, record_bytes))),
             None => drop(runtime::cpu::run(count, inputs, outputs, |[from], [to]| {
                 to.copy_from_slice(from);
-                Ok(())
+                Ok::<(), ()>(())
             })),
         }
         for (index, actual) in (0u64..).zip(coins.chunks(record_bytes)) {
@@ -53,8 +53,9 @@ on_backends! {
 
     fn one_more_than_a_chunk_equals_the_cpu(backend) {
         let (engine, cpu) = (Engine::new(backend).unwrap(), Engine::new(Backend::Cpu).unwrap());
+        let Extent { host_chunk, resident_chunk, .. } = Extent::of_operations(0);
         for scheme in AnyScheme::all() {
-            let coins = random("chunk", (HOST_CHUNK + 1) * scheme.sizes().keygen_coins);
+            let coins = random("chunk", (host_chunk + 1) * scheme.sizes().keygen_coins);
             let (public, secret) = derandomized::keygen(&engine, scheme, &coins).unwrap();
             assert!(derandomized::keygen(&cpu, scheme, &coins).unwrap() == (engine.copy(&public).unwrap(), engine.copy(&secret).unwrap()));
             let sent = engine.encapsulate(&public).unwrap();
@@ -65,7 +66,7 @@ on_backends! {
 
             let (mut public, mut secret) = (Batch::<_, _, Device>::empty(scheme), SecretKeys::<_, Device>::empty(scheme));
             let (mut sent, mut received) = (Encapsulated::<_, Device>::empty(scheme), Decapsulated::<_, Device>::empty(scheme));
-            engine.keygen_into(RESIDENT_CHUNK + 1, &mut public, &mut secret).unwrap();
+            engine.keygen_into(resident_chunk + 1, &mut public, &mut secret).unwrap();
             engine.encapsulate_into(&public, &mut sent).unwrap();
             engine.decapsulate_into(&secret, sent.ciphertexts().unwrap(), &mut received).unwrap();
             let (sent, received): (Encapsulated<_>, Decapsulated<_>) = (sent.copy_with(&engine).unwrap(), received.copy_with(&engine).unwrap());

@@ -6,6 +6,7 @@ mod support;
 mod batches;
 mod engines;
 mod millions;
+mod ring;
 mod saber;
 
 use tensorkem::{Backend, Engine};

@@ -123,6 +123,38 @@ on_backends! {
 on_backends! {
     [emulator, cuda]
 
+    fn every_method_gives_the_same_bytes_and_refuses_the_same_keys(backend) {
+        for (scheme, _, eta) in sets() {
+            let [keygen, encaps] = [scheme.sizes().keygen_coins, scheme.sizes().encaps_coins].map(|bytes| random("methods", 5 * bytes));
+            let outputs = |engine: Engine| {
+                let (public, mut secret) = derandomized::keygen(&engine, scheme, &keygen).unwrap();
+                let prepared = engine.prepare(secret.get(0).unwrap()).unwrap();
+                let sent = derandomized::encapsulate(&engine, &public, &encaps).unwrap().into_parts().unwrap();
+                let to_one = derandomized::encapsulate_prepared(prepared.public(), &encaps).unwrap().into_parts().unwrap();
+                // Under one key, all of the first batch but its first record is rejected.
+                let under_one = [&sent.0, &to_one.0].map(|batch| prepared.decapsulate(batch).unwrap().into_shared_secrets().unwrap());
+                set_coefficient(&mut secret.as_bytes_mut()[3 * scheme.sizes().secret_key..], 300, eta + 1);
+                let received = engine.decapsulate(&secret, &sent.0).unwrap();
+                let received: Vec<_> = (0..5).map(|index| received.get(index).map(|shared| shared.as_bytes().to_vec())).collect();
+                assert_eq!(received.iter().position(Result::is_err), Some(3));
+                (public, secret, sent, to_one, under_one, received)
+            };
+            assert_eq!(scheme.methods(), [Method::Fused, Method::Schoolbook, Method::Tmvp2, Method::Tmvp2Integer]);
+            for &method in scheme.methods() {
+                assert_eq!(outputs(open(backend).with_method(method)), outputs(open(Backend::Cpu)), "{scheme} by {method}");
+            }
+        }
+    }
+
+    fn all_ten_digests_match_by_the_papers_methods(backend) {
+        // The emulator takes seconds for each, so it checks one set here and all three above.
+        for scheme in if backend == Backend::Cuda { sets().map(|set| set.0).to_vec() } else { vec![Saber.any()] } {
+            for &method in &scheme.methods()[1..] {
+                open(backend).with_method(method).selftest(scheme).unwrap();
+            }
+        }
+    }
+
     /// Keys at the bound are valid, and with all-ones public operands they make the largest sums.
     fn extreme_keys_and_ciphertexts_equal_the_cpu(backend) {
         for (scheme, rank, eta) in sets() {

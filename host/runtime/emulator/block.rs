@@ -166,6 +166,7 @@ impl Machine for Processor {
         };
         self.access(address, bytes, site, || match space {
             Space::Global => self.global.borrow_mut().read(address, bytes).map(to_registers),
+            Space::Tile => self.global.borrow_mut().read_padded(address, bytes).map(|bytes| to_registers(&bytes)),
             Space::Shared => self.shared.borrow_mut().read(self.thread(), address, bytes, site).map(to_registers),
         })
     }
@@ -175,11 +176,15 @@ impl Machine for Processor {
         let stored = &words.as_flattened()[..bytes];
         self.access(address, bytes, site, || {
             match space {
-                Space::Global => self.global.borrow_mut().write(address, stored),
+                Space::Global | Space::Tile => self.global.borrow_mut().write(address, stored),
                 Space::Shared => self.shared.borrow_mut().write(self.thread(), address, stored, site),
             }
             .map(|()| value)
         });
+    }
+
+    fn or(&self, address: u64, bits: u32, site: Site) {
+        self.access(address, 4, site, || self.global.borrow_mut().or(address, bits).map(|()| [0; 4]));
     }
 
     fn collective(&self, instruction: Collective, site: Site) -> Vector {

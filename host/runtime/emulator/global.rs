@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::Fault;
-use crate::runtime::storage::zeroed;
 
 const OFFSET_BITS: u32 = 36;
 
@@ -32,7 +31,8 @@ impl GlobalMemory {
             return None;
         }
         self.last_number += 1;
-        self.allocations.insert(self.last_number, Allocation { bytes: zeroed(bytes)?, states: zeroed(bytes)? });
+        let zeroed = || bytemuck::try_zeroed_vec(bytes).ok();
+        self.allocations.insert(self.last_number, Allocation { bytes: zeroed()?, states: zeroed()? });
         Some(self.last_number << OFFSET_BITS)
     }
 
@@ -59,8 +59,34 @@ impl GlobalMemory {
         match allocation.states[range.clone()].iter().find(|&&state| state != WRITTEN) {
             None => Ok(&allocation.bytes[range]),
             Some(&UNWRITTEN) => Err(format!("read of unwritten device memory at {address:#x}")),
-            Some(_) => Err(format!("read of device memory at {address:#x} that the same launch wrote")),
+            Some(_) => Err(Self::read_too_early(address)),
         }
+    }
+
+    fn read_too_early(address: u64) -> Fault {
+        format!("read of device memory at {address:#x} that the same launch wrote")
+    }
+
+    /// Up to 16 bytes. Those never written read as a NaN or a large integer, which spoils any sum that they enter.
+    pub fn read_padded(&mut self, address: u64, bytes: usize) -> Result<[u8; 16], Fault> {
+        let (allocation, range) = self.locate(address, bytes)?;
+        let mut read = [0x7f; 16];
+        for (byte, place) in read.iter_mut().zip(range) {
+            match allocation.states[place] {
+                UNWRITTEN => {}
+                WRITTEN => *byte = allocation.bytes[place],
+                _ => return Err(Self::read_too_early(address)),
+            }
+        }
+        Ok(read)
+    }
+
+    /// An atomic or, which any number of threads may apply to a word that an earlier command wrote.
+    pub fn or(&mut self, address: u64, bits: u32) -> Result<(), Fault> {
+        self.read(address, 4)?;
+        let (allocation, range) = self.locate(address, 4)?;
+        allocation.bytes[range].iter_mut().zip(bits.to_le_bytes()).for_each(|(byte, bits)| *byte |= bits);
+        Ok(())
     }
 
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Fault> {

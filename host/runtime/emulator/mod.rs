@@ -94,13 +94,14 @@ impl Driver for Emulator {
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>> {
-        let memory = storage::zeroed(bytes).ok_or(Error::OutOfMemory { memory: Place::Pinned, bytes })?;
-        Ok(Box::leak(memory.into_boxed_slice()).into())
+        let halves = Box::leak(storage::zeroed_halves(bytes, Place::Pinned)?.into_boxed_slice());
+        Ok(NonNull::slice_from_raw_parts(NonNull::from(halves).cast(), bytes))
     }
 
     unsafe fn free_pinned(&self, memory: NonNull<[u8]>) {
+        let halves = NonNull::<[u16]>::slice_from_raw_parts(memory.cast(), memory.len().div_ceil(2));
         // SAFETY: it is the box that `allocate_pinned` leaked.
-        drop(unsafe { Box::from_raw(memory.as_ptr()) });
+        drop(unsafe { Box::from_raw(halves.as_ptr()) });
     }
 
     unsafe fn submit(&self, stream: usize, command: Command) -> Result {

@@ -4,18 +4,26 @@ use tensorkem_device::ring::fixed::Table;
 use tensorkem_device::saber::*;
 
 use super::Set;
-use crate::KeyDefect;
 use crate::runtime::{Global, Pass, Records};
-use crate::schemes::Plans;
+use crate::schemes::unfused::{Multiplication, launch_arithmetic};
+use crate::schemes::{ChunkKeys, Plans};
+use crate::{KeyDefect, Method};
 
 impl<S: Params> Set<S> {
-    /// A prepared key is its tables, and then its hash.
-    const TABLES_BYTES: usize = PrepareTables::<S>::TABLES * size_of::<Table>();
+    /// A prepared key is its tables and its hash, and then, for the unfused methods, its matrix and the key itself.
+    const PREPARED_HASH_AT: usize = PrepareTables::<S>::TABLES * size_of::<Table>();
+    const PREPARED_MATRIX_AT: usize = Self::PREPARED_HASH_AT + SEED_BYTES;
+    const PREPARED_KEY_AT: usize = Self::PREPARED_MATRIX_AT + S::MATRIX_BYTES;
 
-    fn expand_matrices(&self, pass: &mut Pass, public_keys: Records) -> Global<u8> {
-        let matrices = pass.public_scratch(S::MATRIX_BYTES).get(0);
-        pass.launch(ExpandMatrix { public_keys, matrices, set: self.0 });
-        matrices.cast()
+    fn expand_matrices(&self, pass: &mut Pass, public_keys: Records) -> Records {
+        let matrices = pass.public_scratch(S::MATRIX_BYTES);
+        pass.launch(ExpandMatrix { public_keys, matrices: matrices.get(0), set: self.0 });
+        matrices
+    }
+
+    /// A product modulo 2^`bits`, whose operands differ in every record.
+    fn multiplication(method: Method, bits: usize) -> Multiplication {
+        Multiplication { method, q: 1 << bits, bound: S::ETA as u32, fixed_wide: false, fixed_small: false }
     }
 
     /// Scratch space for what the message determines.
@@ -33,7 +41,8 @@ impl<S: Params> Set<S> {
     fn plan_encrypt(
         &self,
         pass: &mut Pass,
-        (public_keys, prepared): (Records, Option<Global<u8>>),
+        method: Method,
+        public_keys: ChunkKeys,
         seeds: DecapsSeeds<S>,
         records: Records,
         differences: Option<Global<u32>>,
@@ -46,58 +55,71 @@ impl<S: Params> Set<S> {
             comparing: differences.is_some(),
             set: self.0,
         };
-        if let Some(prepared) = prepared {
-            pass.launch(EncryptFixed { tables: prepared.cast(), ciphertexts });
-        } else {
-            let matrices = self.expand_matrices(pass, public_keys);
-            pass.launch(EncryptEach { public_keys, matrices, ciphertexts });
-        }
+        let multiplication =
+            Multiplication { fixed_wide: public_keys.prepared.is_some(), ..Self::multiplication(method, Q_BITS) };
+        let [public_keys, matrices] = match public_keys.prepared {
+            Some(key) if method == Method::Fused => {
+                return pass.launch(EncryptFixed { tables: key.cast(), ciphertexts });
+            }
+            Some(key) => [Self::PREPARED_KEY_AT, Self::PREPARED_MATRIX_AT].map(|at| Records::repeat(key.at(at))),
+            None => [public_keys.records, self.expand_matrices(pass, public_keys.records)],
+        };
+        launch_arithmetic(pass, multiplication, EncryptEach { public_keys, matrices, ciphertexts });
     }
 }
 
 impl<S: Params> Plans for Set<S> {
-    fn plan_keygen(&self, pass: &mut Pass, coins: Records, public_keys: Records, secret_keys: Records) {
+    fn methods(&self) -> &'static [Method] {
+        &[Method::Fused, Method::Schoolbook, Method::Tmvp2, Method::Tmvp2Integer]
+    }
+
+    fn plan_keygen(&self, pass: &mut Pass, method: Method, coins: Records, public_keys: Records, secret_keys: Records) {
         let (set, noise) = (self.0, pass.secret_scratch(S::NOISE_BYTES).get(0));
         pass.launch(KeygenSeeds { coins, public_keys, secret_keys, noise, set });
-        let matrices = self.expand_matrices(pass, public_keys);
-        pass.launch(KeygenProduct { matrices, noise: noise.cast(), public_keys, secret_keys, set });
+        let matrices = self.expand_matrices(pass, public_keys).get(0);
+        let product = KeygenProduct { matrices, noise: noise.cast(), public_keys, secret_keys, set };
+        launch_arithmetic(pass, Self::multiplication(method, Q_BITS), product);
         pass.launch(HashPublicKey { public_keys, key_hashes: secret_keys.field(S::KEY_HASH_AT), set });
     }
 
     fn plan_encapsulate(
         &self,
         pass: &mut Pass,
-        public_keys: Records,
-        prepared: Option<Global<u8>>,
+        method: Method,
+        public_keys: ChunkKeys,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let key_hashes = prepared.map(|key| Records::repeat(key.at(Self::TABLES_BYTES))).unwrap_or_else(|| {
-            let key_hashes = pass.public_scratch(SEED_BYTES);
-            pass.launch(HashPublicKey { public_keys, key_hashes, set: self.0 });
-            key_hashes
-        });
+        let key_hashes =
+            public_keys.prepared.map(|key| Records::repeat(key.at(Self::PREPARED_HASH_AT))).unwrap_or_else(|| {
+                let key_hashes = pass.public_scratch(SEED_BYTES);
+                pass.launch(HashPublicKey { public_keys: public_keys.records, key_hashes, set: self.0 });
+                key_hashes
+            });
         let seeds = self.seeds(pass, key_hashes);
         pass.launch(EncapsSeeds { coins, seeds });
-        self.plan_encrypt(pass, (public_keys, prepared), seeds, ciphertexts, None);
+        self.plan_encrypt(pass, method, public_keys, seeds, ciphertexts, None);
         pass.launch(FinishEncaps { pre_keys: seeds.pre_keys, ciphertexts, shared_secrets, set: self.0 });
     }
 
     fn plan_decapsulate(
         &self,
         pass: &mut Pass,
-        secret_keys: Records,
-        prepared: Option<Global<u8>>,
+        method: Method,
+        ChunkKeys { records: secret_keys, prepared }: ChunkKeys,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
         let (set, verdicts) = (self.0, pass.verdicts());
         let seeds = self.seeds(pass, secret_keys.field(S::KEY_HASH_AT));
         let differences = pass.secret_scratch(size_of::<u32>()).get(0);
-        pass.launch(Decrypt { secret_keys, ciphertexts, messages: seeds.messages, verdicts, set });
+        let decrypt = Decrypt { secret_keys, ciphertexts, messages: seeds.messages, verdicts, set };
+        let multiplication = Multiplication { fixed_small: prepared.is_some(), ..Self::multiplication(method, P_BITS) };
+        launch_arithmetic(pass, multiplication, decrypt);
         pass.launch(seeds);
-        self.plan_encrypt(pass, (secret_keys.field(S::PUBLIC_KEY_AT), prepared), seeds, ciphertexts, Some(differences));
+        let public_keys = ChunkKeys { records: secret_keys.field(S::PUBLIC_KEY_AT), prepared };
+        self.plan_encrypt(pass, method, public_keys, seeds, ciphertexts, Some(differences));
         let finish = FinishEncaps { pre_keys: seeds.pre_keys, ciphertexts, shared_secrets, set };
         pass.launch(FinishDecaps {
             differences,
@@ -108,17 +130,20 @@ impl<S: Params> Plans for Set<S> {
     }
 
     fn prepared_bytes(&self) -> usize {
-        Self::TABLES_BYTES + SEED_BYTES
+        Self::PREPARED_KEY_AT + S::PUBLIC_KEY_BYTES
     }
 
     fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
         let (set, public_keys) = (self.0, Records::repeat(public_key));
-        let matrix = self.expand_matrices(pass, public_keys);
+        let [key_hashes, matrix, copy] = [Self::PREPARED_HASH_AT, Self::PREPARED_MATRIX_AT, Self::PREPARED_KEY_AT]
+            .map(|at| Records::repeat(prepared.at(at)));
+        pass.copy(public_keys, copy, S::PUBLIC_KEY_BYTES);
+        pass.launch(ExpandMatrix { public_keys, matrices: matrix.get(0), set });
         pass.launch_over(
             PrepareTables::<S>::TABLES,
-            PrepareTables { public_key, matrix, tables: prepared.cast(), set },
+            PrepareTables { public_key, matrix: matrix.get(0), tables: prepared.cast(), set },
         );
-        pass.launch(HashPublicKey { public_keys, key_hashes: Records::repeat(prepared.at(Self::TABLES_BYTES)), set });
+        pass.launch(HashPublicKey { public_keys, key_hashes, set });
     }
 
     fn defect(&self, verdict: u8) -> Option<KeyDefect> {

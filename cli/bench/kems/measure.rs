@@ -1,26 +1,20 @@
 //! Times each operation through the public API, and checks what it produced.
 
-use std::time::{Duration, Instant};
-
 use anyhow::{Result, ensure};
 use tensorkem::SharedSecrets;
 use tensorkem::kind::Kind;
 use tensorkem::memory::{Host, Memory, OwnedMemory};
 use tensorkem::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, PublicKeys, SecretKeys};
 
-/// An operation is run at least this often, and then until its time is up or it reaches [`MOST_RUNS`].
-const FEWEST_RUNS: usize = 5;
-const MOST_RUNS: usize = 101;
-const TIME: Duration = Duration::from_millis(150);
+use crate::bench::{Median, sample_indices};
 
-/// Records that are checked, spread evenly from the first to the last.
+/// Records that are checked on the CPU.
 const SAMPLE: usize = 64;
 
 pub struct Timing {
     pub operation: &'static str,
     pub keys: &'static str,
-    pub median: Duration,
-    pub runs: usize,
+    pub median: Median,
 }
 
 /// Reports every operation, with all its inputs and outputs in memory `M`. Each one's outputs are the next one's inputs.
@@ -58,17 +52,8 @@ pub fn measure<M: OwnedMemory>(
     finish(timing, &repeated_key, &sent, received.shared_secrets()?)
 }
 
-/// Wall time for the whole call, after one that loads the kernels and allocates.
-fn time(operation: &'static str, keys: &'static str, mut call: impl FnMut() -> tensorkem::Result) -> Result<Timing> {
-    call()?;
-    let (mut times, begun) = (Vec::new(), Instant::now());
-    while times.len() < FEWEST_RUNS || (times.len() < MOST_RUNS && begun.elapsed() < TIME) {
-        let start = Instant::now();
-        call()?;
-        times.push(start.elapsed());
-    }
-    times.sort();
-    Ok(Timing { operation, keys, median: times[times.len() / 2], runs: times.len() })
+fn time(operation: &'static str, keys: &'static str, call: impl FnMut() -> tensorkem::Result) -> Result<Timing> {
+    Ok(Timing { operation, keys, median: Median::of(call)? })
 }
 
 struct Checker<'a> {
@@ -79,10 +64,9 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn sample<K: Kind>(&self, batch: &Batch<AnyScheme, K, impl Memory>) -> Result<Batch<AnyScheme, K>> {
-        let taken = batch.len().min(SAMPLE);
-        let mut sample = self.cpu.zeroed::<_, K, Host>(self.scheme, taken)?;
-        for (place, record) in sample.as_bytes_mut().chunks_mut(K::bytes(self.scheme.sizes())).enumerate() {
-            let index = place * (batch.len() - 1) / (taken - 1).max(1);
+        let indices = sample_indices(batch.len(), SAMPLE);
+        let mut sample = self.cpu.zeroed::<_, K, Host>(self.scheme, indices.len())?;
+        for (index, record) in indices.zip(sample.as_bytes_mut().chunks_mut(K::bytes(self.scheme.sizes()))) {
             record.copy_from_slice(self.engine.copy::<_, _, Host>(&batch.slice(index..index + 1)?)?.as_bytes());
         }
         Ok(sample)

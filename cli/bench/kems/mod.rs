@@ -1,0 +1,101 @@
+//! `tensorkem bench`.
+
+mod measure;
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use serde::Serialize;
+use tensorkem::memory::{Device, Pinned};
+use tensorkem::{AnyScheme, Backend, Engine};
+
+use self::measure::{Timing, measure};
+use super::for_people;
+use crate::arguments::{Bench, describe};
+
+#[derive(Serialize)]
+struct Row {
+    scheme: &'static str,
+    operation: &'static str,
+    keys: &'static str,
+    memory: &'static str,
+    backend: String,
+    device: String,
+    method: String,
+    batch: usize,
+    ops_per_second: f64,
+    batch_microseconds: f64,
+    runs: usize,
+}
+
+pub fn run(arguments: &Bench) -> Result<()> {
+    let (engine, schemes) = arguments.selection.open()?;
+    let (mut rows, mut out) = (Vec::new(), io::stdout().lock());
+    if !arguments.json {
+        writeln!(out, "Measuring {}\n", describe(&engine))?;
+        print(&mut out, ["scheme", "operation", "keys", "memory", "batch", "operations/s", "µs a batch"])?;
+    }
+    for scheme in schemes {
+        let batches =
+            if arguments.batches.is_empty() { &[default_batch(&engine, scheme)] } else { &arguments.batches[..] };
+        for &batch in batches {
+            let mut report = |memory: &'static str, timing: Timing| {
+                let row = Row::new(&engine, scheme, memory, batch, timing)?;
+                if !arguments.json {
+                    row.print(&mut out)?;
+                }
+                rows.push(row);
+                Ok(())
+            };
+            if engine.backend() != Backend::Cpu {
+                measure::<Device>(&engine, scheme, batch, |timing| report("device", timing))?;
+            }
+            measure::<Pinned>(&engine, scheme, batch, |timing| report("host", timing))?;
+        }
+    }
+    if arguments.json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&rows)?)?;
+    } else {
+        writeln!(out, "\nMedians, on distinct random inputs. A sample of each output was checked on the CPU.")?;
+    }
+    Ok(())
+}
+
+/// On a GPU, enough to fill it, within 2 GiB of records so that a small card has room.
+fn default_batch(engine: &Engine, scheme: AnyScheme) -> usize {
+    let sizes = scheme.sizes();
+    match engine.backend() {
+        Backend::Cpu => 1024,
+        Backend::Emulator => 32,
+        _ => (1 << ((2usize << 30) / (sizes.public_key + sizes.secret_key + sizes.ciphertext)).ilog2()).min(1 << 18),
+    }
+}
+
+impl Row {
+    fn new(engine: &Engine, scheme: AnyScheme, memory: &'static str, batch: usize, timing: Timing) -> Result<Self> {
+        let Timing { operation, keys, median } = timing;
+        let on_cpu = engine.backend() == Backend::Cpu;
+        Ok(Self {
+            scheme: scheme.name(),
+            operation,
+            keys,
+            memory,
+            backend: engine.backend().to_string(),
+            device: engine.device_name(),
+            method: if on_cpu { "reference".to_owned() } else { scheme.resolve(engine.method())?.to_string() },
+            batch,
+            ops_per_second: median.per_second(batch),
+            batch_microseconds: median.microseconds(),
+            runs: median.runs,
+        })
+    }
+
+    fn print(&self, out: &mut impl Write) -> io::Result<()> {
+        let [batch, rate, time] = [self.batch as f64, self.ops_per_second, self.batch_microseconds].map(for_people);
+        print(out, [self.scheme, self.operation, self.keys, self.memory, &batch, &rate, &time])
+    }
+}
+
+fn print(out: &mut impl Write, [scheme, operation, keys, memory, batch, rate, time]: [&str; 7]) -> io::Result<()> {
+    writeln!(out, "{scheme:<20} {operation:<10} {keys:<5} {memory:<7} {batch:>10} {rate:>14} {time:>12}")
+}

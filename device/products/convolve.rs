@@ -1,0 +1,248 @@
+//! Products that store no matrix: a block stages one result's diagonals and vectors in shared memory, and its warps read
+//! the Toeplitz matrix straight from there. A [`Core`] does the multiplying, on the tensor cores or the integer units.
+
+use core::array::from_fn;
+use core::marker::PhantomData;
+
+use super::dot::{Dot, STEPS_BETWEEN_REDUCTIONS};
+use super::{Layout, Limbs, MAX_DEGREE, Polynomials, Results};
+use crate::arch::{FragmentA, Kernel, Shared, Vector, WARP, block, lane, rolled, strided, sync_block, thread, warp};
+use crate::modular::{Modulus, Radices};
+use crate::packing::{Octet, to_halves};
+use crate::ring::{STEP, STEP_OCTETS, SmallOctet, StepSums, each};
+
+/// Steps of results in a tile, of which each lane has an octet.
+const TILE_STEPS: usize = WARP / STEP_OCTETS;
+
+/// results\[row\]\[column\] = Σ_k generators\[row\]\[k\] · vectors\[column\]\[k\].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Convolution {
+    /// See above.
+    pub generators: Polynomials,
+    /// See above.
+    pub vectors: Polynomials,
+    /// See above.
+    pub results: Results,
+    /// The digits of the vectors, which must fit the signed operand of the multiplying instruction.
+    pub limbs: Limbs,
+    /// The number of k.
+    pub inner: u32,
+    /// The ring.
+    pub layout: Layout,
+}
+
+/// A lane's sums for `TILES` tiles, and the way to add to them.
+pub trait Core: Copy + Send + 'static {
+    /// Tiles of results that a warp works out.
+    const TILES: usize;
+    /// Shared memory for an octet of diagonals, and for one of a vector.
+    const OCTET_BYTES: [usize; 2];
+
+    /// Sums of zero.
+    fn new() -> Self;
+    /// Stores one octet of diagonals.
+    fn stage_diagonals(space: Shared<u8>, octet: usize, values: Octet);
+    /// Stores one octet of a vector.
+    fn stage_vector(space: Shared<u8>, octet: usize, values: Octet);
+    /// Adds a whole convolution. The whole warp must call it.
+    fn add(&mut self, staged: Staged, modulus: Modulus);
+    /// Replaces every sum by what `change` makes of it.
+    fn update(&mut self, change: impl Fn(u32) -> u32);
+    /// The lane's octet of one tile.
+    fn residues(self, tile: usize, modulus: Modulus) -> Octet;
+}
+
+/// What a block has staged. The vector has a step of zeros on each side.
+#[derive(Clone, Copy)]
+pub struct Staged {
+    diagonals: Shared<u8>,
+    vector: Shared<u8>,
+    layout: Layout,
+    first_tile: usize,
+}
+
+impl Staged {
+    /// The octet of diagonals from which this lane's octet of a tile reads on. Steps past the last repeat it.
+    fn origin(self, tile: usize) -> usize {
+        let step = ((self.first_tile + tile) * TILE_STEPS + lane() / STEP_OCTETS) as u32;
+        STEP_OCTETS * self.layout.origin(step.min(self.layout.steps - 1)) as usize + lane() % STEP_OCTETS
+    }
+}
+
+/// A [`Convolution`] with a block for each polynomial of the results.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Convolve<C> {
+    work: Convolution,
+    /// Rows and columns.
+    shape: Radices<2>,
+    core: PhantomData<C>,
+}
+
+impl<C: Core> Convolve<C> {
+    /// For results of `shape` rows and columns.
+    pub fn new(work: Convolution, shape: Radices<2>) -> Self {
+        Self { work, shape, core: PhantomData }
+    }
+
+    fn vector_octets(&self) -> usize {
+        STEP_OCTETS * (self.work.layout.term_steps as usize + 2)
+    }
+
+    /// The results take the place of the diagonals, which have at least eight bytes an octet.
+    fn diagonal_bytes(&self) -> usize {
+        let layout = self.work.layout;
+        (layout.octets() * C::OCTET_BYTES[0]).max(layout.steps as usize * STEP * size_of::<u16>())
+    }
+}
+
+impl Layout {
+    /// Tiles of results in a [`Convolve`].
+    pub fn tiles(self) -> usize {
+        (self.steps as usize).div_ceil(TILE_STEPS)
+    }
+}
+
+impl<C: Core> Kernel for Convolve<C> {
+    const THREADS: usize = (2 * MAX_DEGREE / 8).div_ceil(C::TILES * WARP) * WARP;
+    const RECORDS_PER_BLOCK: usize = 1;
+    const SHARED_BYTES: usize = (4 * MAX_DEGREE / 8 + 3 * STEP_OCTETS) * size_of::<Vector>();
+
+    fn threads(&self) -> usize {
+        self.work.layout.tiles().div_ceil(C::TILES) * WARP
+    }
+
+    fn shared_bytes(&self) -> usize {
+        self.diagonal_bytes() + self.vector_octets() * C::OCTET_BYTES[1]
+    }
+
+    fn run(self, _count: usize) {
+        let Convolution { generators, vectors, results, limbs, inner, layout } = self.work;
+        let ((record, [row, column]), modulus, threads) = (self.shape.split(block()), results.modulus, self.threads());
+        let (diagonals, first_tile) = (Shared::base(), warp() * C::TILES);
+        let staged = Staged { diagonals, vector: diagonals.at(self.diagonal_bytes()), layout, first_tile };
+
+        let mut sums = C::new();
+        for round in rolled(limbs.count as usize) {
+            // Horner's rule, high limb first.
+            if round > 0 {
+                sums.update(|sum| modulus.reduce_signed(sum) << limbs.bits);
+            }
+            for k in rolled(inner as usize) {
+                let (generator, vector) =
+                    (generators.get(record, row, k as u32), vectors.get(record, column, k as u32));
+                generator.prefetch();
+                vector.prefetch();
+                for octet in strided(thread(), layout.octets(), threads) {
+                    C::stage_diagonals(staged.diagonals, octet, layout.diagonals(generator, modulus, octet));
+                }
+                for octet in strided(thread(), self.vector_octets(), threads) {
+                    let values = vector.octet(8 * octet as i32 - STEP as i32);
+                    C::stage_vector(staged.vector, octet, limbs.digits(values, limbs.count - 1 - round as u32));
+                }
+                sync_block();
+                sums.add(staged, modulus);
+                sync_block();
+            }
+        }
+
+        // Through shared memory, so that consecutive lanes write consecutive coefficients at any alignment.
+        for tile in 0..C::TILES {
+            let octet = (first_tile + tile) * WARP + lane();
+            if octet < STEP_OCTETS * layout.steps as usize {
+                diagonals.cast().at(octet).store(to_halves(sums.residues(tile, modulus)));
+            }
+        }
+        sync_block();
+        for step in [0, layout.first_steps] {
+            let ((first, end), residues) = (layout.rows(step), diagonals.cast::<u16>().at(STEP * step as usize));
+            let residue = |index: usize| (first + index as u32, residues.at(index).load().into());
+            results.put([record, row, column], end, strided(thread(), (end - first) as usize, threads).map(residue));
+        }
+    }
+}
+
+/// The Hankel-by-Toeplitz product of [`each`], for `TILES` tiles.
+#[derive(Clone, Copy)]
+pub struct TensorCore<const TILES: usize>([StepSums; TILES]);
+
+impl<const TILES: usize> Core for TensorCore<TILES> {
+    const TILES: usize = TILES;
+    const OCTET_BYTES: [usize; 2] = [size_of::<FragmentA<u8>>(), size_of::<SmallOctet>()];
+
+    fn new() -> Self {
+        Self([StepSums::default(); TILES])
+    }
+
+    fn stage_diagonals(space: Shared<u8>, octet: usize, values: Octet) {
+        space.cast().at(octet).store(each::hankel(values));
+    }
+
+    fn stage_vector(space: Shared<u8>, octet: usize, values: Octet) {
+        space.cast().at(octet).store(SmallOctet::truncating(values));
+    }
+
+    fn add(&mut self, staged: Staged, _modulus: Modulus) {
+        let wide: [_; TILES] = from_fn(|tile| staged.diagonals.cast::<FragmentA<u8>>().at(staged.origin(tile)));
+        let last = staged.layout.term_steps as usize;
+        for step in rolled(last + 1) {
+            let small = staged.vector.cast().at(STEP_OCTETS * (last - step));
+            each::add_step(&mut self.0, |tile| wide[tile].at(STEP_OCTETS * step).load(), small);
+        }
+    }
+
+    fn update(&mut self, change: impl Fn(u32) -> u32) {
+        self.0.as_flattened_mut().iter_mut().for_each(|sums| sums.update(&change));
+    }
+
+    fn residues(self, tile: usize, modulus: Modulus) -> Octet {
+        each::join_limbs(self.0[tile], |low, high| modulus.join_bytes(low, high))
+    }
+}
+
+/// Schoolbook. A lane slides a window of sixteen diagonals along the vector, so two loads feed 64 products.
+#[derive(Clone, Copy)]
+pub struct IntegerCore<const TERMS: usize>(Octet);
+
+impl<const TERMS: usize> Core for IntegerCore<TERMS> {
+    const TILES: usize = 1;
+    const OCTET_BYTES: [usize; 2] = [Dot::<TERMS>::UNSIGNED.bytes(), Dot::<TERMS>::SIGNED.bytes()];
+
+    fn new() -> Self {
+        Self([0; 8])
+    }
+
+    fn stage_diagonals(space: Shared<u8>, octet: usize, values: Octet) {
+        Dot::<TERMS>::UNSIGNED.store(space, octet, values);
+    }
+
+    /// Last value first: a convolution runs through one operand backwards.
+    fn stage_vector(space: Shared<u8>, octet: usize, values: Octet) {
+        Dot::<TERMS>::SIGNED.store(space, octet, from_fn(|i| values[7 - i]));
+    }
+
+    fn add(&mut self, staged: Staged, modulus: Modulus) {
+        let (unsigned, steps, origin) = (Dot::<TERMS>::UNSIGNED, staged.layout.term_steps as usize, staged.origin(0));
+        let mut lower = unsigned.load(staged.diagonals, origin);
+        for step in rolled(steps) {
+            for octet in (0..STEP_OCTETS).map(|octet| STEP_OCTETS * step + octet) {
+                let upper = unsigned.load(staged.diagonals, origin + octet + 1);
+                let signed = Dot::<TERMS>::SIGNED.load(staged.vector, STEP_OCTETS * (steps + 1) - 1 - octet);
+                self.0 = from_fn(|i| Dot::<TERMS>::add(self.0[i], unsigned.window([lower, upper], i + 1), signed));
+                lower = upper;
+            }
+            if step.is_multiple_of(STEPS_BETWEEN_REDUCTIONS) && !modulus.wraps() {
+                self.update(|sum| modulus.reduce_signed(sum));
+            }
+        }
+    }
+
+    fn update(&mut self, change: impl Fn(u32) -> u32) {
+        self.0 = self.0.map(change);
+    }
+
+    fn residues(self, _tile: usize, modulus: Modulus) -> Octet {
+        self.0.map(|sum| modulus.reduce_signed(sum))
+    }
+}

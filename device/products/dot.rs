@@ -1,0 +1,71 @@
+//! Dot products of octets on the integer units.
+
+use core::array::from_fn;
+
+use super::operand::pad;
+use crate::arch::{Shared, Vector, dot2_high, dot2_low, dot4};
+use crate::packing::{Octet, from_halves, to_halves};
+use crate::ring::limbs;
+
+/// The instruction that sums `TERMS` products at once.
+///
+/// | `TERMS` | instruction | unsigned operand | signed operand |
+/// |---|---|---|---|
+/// | 1 | `mad` | 16 bits | 16 bits |
+/// | 2 | `dp2a` | 16 bits | 8 bits |
+/// | 4 | `dp4a` | 8 bits | 8 bits |
+pub(super) struct Dot<const TERMS: usize>;
+
+/// Steps of 32 terms after which a sum is reduced: 128 · (2^16 − 1) · 128 is below 2^30, and leaves room for the rest.
+/// A signed operand of more than a byte is used only where the modulus wraps.
+pub(super) const STEPS_BETWEEN_REDUCTIONS: usize = 4;
+
+impl<const TERMS: usize> Dot<TERMS> {
+    pub const UNSIGNED: Packing = Packing { halves: TERMS < 4 };
+    pub const SIGNED: Packing = Packing { halves: TERMS < 2 };
+
+    /// `sum` plus the dot product of two packed octets.
+    pub fn add(sum: u32, unsigned: Vector, signed: Vector) -> u32 {
+        match TERMS {
+            1 => {
+                let (unsigned, signed) = (from_halves(unsigned), from_halves(signed).map(|half| half as i16 as u32));
+                (0..8).fold(sum, |sum, i| sum.wrapping_add(unsigned[i].wrapping_mul(signed[i])))
+            }
+            2 => (0..2).fold(sum, |sum, i| {
+                dot2_high(unsigned[2 * i + 1], signed[i], dot2_low(unsigned[2 * i], signed[i], sum))
+            }),
+            _ => (0..2).fold(sum, |sum, i| dot4(unsigned[i], signed[i], sum)),
+        }
+    }
+}
+
+/// An octet in registers and in shared memory: eight half-words, or eight bytes.
+#[derive(Clone, Copy)]
+pub(super) struct Packing {
+    halves: bool,
+}
+
+impl Packing {
+    pub const fn bytes(self) -> usize {
+        if self.halves { 16 } else { 8 }
+    }
+
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn store(self, octets: Shared<u8>, index: usize, values: Octet) {
+        let at = octets.at(index * self.bytes());
+        if self.halves { at.cast().store(to_halves(values)) } else { at.cast().store(limbs(values)[0]) }
+    }
+
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn load(self, octets: Shared<u8>, index: usize) -> Vector {
+        let at = octets.at(index * self.bytes());
+        if self.halves { at.cast().load() } else { pad(at.cast().load()) }
+    }
+
+    /// The eight values from number `first` on, of two consecutive octets.
+    pub fn window(self, octets: [Vector; 2], first: usize) -> Vector {
+        let (words, bits) = (self.bytes() / 4, first * self.bytes());
+        let word = |index: usize| u64::from(octets[(index / words).min(1)][index % words]);
+        from_fn(|i| ((word(bits / 32 + i) | word(bits / 32 + i + 1) << 32) >> (bits % 32)) as u32)
+    }
+}

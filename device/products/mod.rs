@@ -1,0 +1,77 @@
+//! Batched products in rings chosen at run time: the kernels behind `tensorkem::ring`.
+//!
+//! Multiplying by a polynomial is, in every ring here, one or two Toeplitz matrices: its [`Band`]s. One operand of a
+//! product generates those matrices, and the other supplies the vectors. The methods differ in how they multiply the two.
+#![cfg_attr(target_arch = "nvptx64", allow(dead_code, reason = "each PTX module uses a part"))]
+
+mod band;
+mod check;
+mod convolve;
+mod dot;
+mod fixed;
+mod limbs;
+mod matrix;
+mod negacyclic;
+mod operand;
+mod sparse;
+pub mod stored;
+
+pub use band::{Band, Layout, Term};
+pub use check::{CheckRange, Verdict};
+pub use convolve::{Convolution, Convolve, Core, IntegerCore, TensorCore};
+pub use fixed::{FusedFixed, PrepareDiagonals};
+pub use limbs::Limbs;
+pub use matrix::{IntegerTile, MatrixProduct, Multiply, TensorTile, TileCore};
+pub use negacyclic::{Negacyclic, NegacyclicProduct};
+pub use operand::{Polynomials, Results};
+pub use sparse::{ExpandProductForm, ProductFormProduct, Sparse, TernaryProduct};
+
+/// The most coefficients in a polynomial.
+pub const MAX_DEGREE: usize = 2048;
+
+/// The most terms in a sum. With a byte on each side, it then stays within 2^30.
+pub const MAX_TERMS: usize = 1 << 15;
+
+/// Names instances of generic kernels, and puts them and any plain ones in a PTX module.
+macro_rules! module {
+    ($module:literal: $($plain:ident),*; $($name:ident = $instance:ty),* $(,)?) => {
+        $(type $name = $instance;)*
+        #[cfg(any(not(target_arch = "nvptx64"), ptx_module = $module))]
+        crate::arch::export_kernels!($module: $($plain,)* $($name,)*);
+    };
+}
+
+module! {
+    "fused-products": CheckRange, ExpandProductForm, PrepareDiagonals, FusedFixed;
+    FusedEach1 = Convolve<TensorCore<1>>,
+    FusedEach2 = Convolve<TensorCore<2>>,
+    FusedEach3 = Convolve<TensorCore<3>>,
+    FusedEach4 = Convolve<TensorCore<4>>,
+    FusedNegacyclic1 = Negacyclic<1>,
+    FusedNegacyclic2 = Negacyclic<2>,
+    FusedNegacyclic3 = Negacyclic<3>,
+    FusedNegacyclic4 = Negacyclic<4>,
+    FusedMatrix = Multiply<TensorTile>,
+}
+
+module! {
+    "integer-products": ;
+    Schoolbook = Convolve<IntegerCore<1>>,
+    SchoolbookDp2a = Convolve<IntegerCore<2>>,
+    SchoolbookDp4a = Convolve<IntegerCore<4>>,
+    SchoolbookMatrix = Multiply<IntegerTile<1>>,
+    SchoolbookMatrixDp2a = Multiply<IntegerTile<2>>,
+    SchoolbookMatrixDp4a = Multiply<IntegerTile<4>>,
+}
+
+module! {
+    "stored-products": ;
+    Split = stored::Split,
+    Arrange = stored::Arrange,
+    WmmaHalf = stored::Wmma<true>,
+    WmmaByte = stored::Wmma<false>,
+    Remainder = stored::Remainder,
+    Gather = stored::Gather,
+}
+
+module!("variable-time-products": TernaryProduct, ProductFormProduct;);

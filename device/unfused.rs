@@ -1,0 +1,105 @@
+//! Running a scheme's arithmetic kernel around a product that other kernels work out.
+//!
+//! The kernel runs twice. First it unpacks and samples, and stores the operands where it would multiply them. Then it
+//! loads the products in their place, and rounds and packs. So every method shares all the code but the product's.
+
+use core::array::from_fn;
+
+use crate::arch::{Kernel, Records, Shared, lane, rolled, sync_warp};
+use crate::packing::{Octet, from_halves, to_halves};
+use crate::ring::each::{self, MAX_ROWS};
+use crate::ring::{OCTETS, SmallOctet};
+
+/// A kernel in which each record's warp multiplies a matrix by a vector, modulo x^256 + 1.
+pub trait Arithmetic: Kernel {
+    /// The matrix's rows and columns.
+    const SHAPE: (usize, usize);
+
+    /// [`Kernel::run`], with `multiplier` for the product.
+    fn run_with(self, count: usize, multiplier: impl Multiplier);
+}
+
+/// What stands in an [`Arithmetic`] kernel for its product.
+pub trait Multiplier: Copy {
+    /// Like [`each::multiply`], or `None` if the kernel is to stop here.
+    fn multiply<K: Arithmetic>(
+        self,
+        record: usize,
+        workspace: Shared<u8>,
+        wide: impl Fn(usize, usize) -> Octet,
+        small: impl FnMut(usize) -> SmallOctet,
+    ) -> Option<[Octet; MAX_ROWS]>;
+}
+
+/// The product itself.
+#[derive(Clone, Copy)]
+pub struct Fused;
+
+impl Multiplier for Fused {
+    fn multiply<K: Arithmetic>(
+        self,
+        _record: usize,
+        workspace: Shared<u8>,
+        wide: impl Fn(usize, usize) -> Octet,
+        small: impl FnMut(usize) -> SmallOctet,
+    ) -> Option<[Octet; MAX_ROWS]> {
+        Some(each::multiply(workspace, K::SHAPE, wide, small))
+    }
+}
+
+/// Where the operands and the products wait between kernels. A repeated operand is stored by the first record alone.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Handover {
+    /// The matrices, row by row, in 16 bits.
+    pub wide: Records,
+    /// The vectors, in signed bytes.
+    pub small: Records,
+    /// The products, in 16 bits.
+    pub products: Records,
+    /// Whether this is the second run.
+    pub multiplied: bool,
+}
+
+impl Multiplier for Handover {
+    fn multiply<K: Arithmetic>(
+        self,
+        record: usize,
+        _workspace: Shared<u8>,
+        wide: impl Fn(usize, usize) -> Octet,
+        mut small: impl FnMut(usize) -> SmallOctet,
+    ) -> Option<[Octet; MAX_ROWS]> {
+        let ((rows, columns), place) = (K::SHAPE, |polynomial: usize| polynomial * OCTETS + lane());
+        let stores = |operand: Records| !self.multiplied && (record == 0 || !operand.is_repeated());
+        for column in rolled(columns) {
+            // Both runs need what the kernel does with its vector on the way, such as checking it.
+            let octet = small(column);
+            if stores(self.small) {
+                self.small.get(record).at(place(column)).store(octet);
+            }
+            if stores(self.wide) {
+                for row in 0..rows {
+                    self.wide.get(record).at(place(row * columns + column)).store(to_halves(wide(row, column)));
+                }
+            }
+        }
+        sync_warp();
+        let product = |row: usize| from_halves(self.products.get(record).at(place(row)).load());
+        self.multiplied.then(|| from_fn(|row| if row < rows { product(row) } else { [0; 8] }))
+    }
+}
+
+/// One of the two runs of `K`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Unfused<K>(pub K, pub Handover);
+
+impl<K: Arithmetic> Kernel for Unfused<K> {
+    const THREADS: usize = K::THREADS;
+    const RECORDS_PER_BLOCK: usize = K::RECORDS_PER_BLOCK;
+    const SHARED_BYTES: usize = K::SHARED_BYTES;
+
+    fn run(self, count: usize) {
+        self.0.run_with(count, self.1);
+    }
+}

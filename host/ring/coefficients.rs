@@ -1,0 +1,166 @@
+//! The values of operands and results, in any memory.
+
+use std::fmt::{self, Debug};
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use crate::memory::{Borrowed, Host, HostMemory, Memory, OwnedMemory};
+use crate::runtime::{self, Output, Source};
+use crate::{Engine, Error, Result};
+
+/// `u16`, for wide coefficients and positions, or `i8`, for small coefficients.
+pub trait Coefficient: sealed::Plain {}
+
+mod sealed {
+    pub trait Plain: bytemuck::Pod + Send + Sync {}
+
+    impl Plain for u16 {}
+    impl Plain for i8 {}
+}
+
+impl Coefficient for u16 {}
+impl Coefficient for i8 {}
+
+/// Records of coefficients, end to end, in [memory](crate::memory) `M`.
+///
+/// They count as secrets: they print without their values, and the memory that they own is wiped when they are dropped.
+pub struct Coefficients<T, M = Host> {
+    memory: M,
+    value: PhantomData<T>,
+}
+
+impl<'a, T: Coefficient> Coefficients<T, Borrowed<'a>> {
+    /// Views `values` without copying them.
+    pub fn from_slice(values: &'a [T]) -> Self {
+        Self { memory: Borrowed(Source::Ordinary(bytemuck::cast_slice(values)), PhantomData), value: PhantomData }
+    }
+}
+
+impl<T: Coefficient, M: OwnedMemory> Coefficients<T, M> {
+    /// No coefficients and no memory yet, to be an output. It grows as needed and keeps its memory for reuse.
+    pub fn empty() -> Self {
+        Self { memory: M::empty(true), value: PhantomData }
+    }
+
+    /// Removes every coefficient and keeps the memory.
+    pub fn clear(&mut self) {
+        self.memory.storage().clear();
+    }
+
+    /// Makes room for `count` records of `length`, which the caller must then write or clear.
+    pub(super) fn output(&mut self, engine: &Engine, count: usize, length: usize) -> Result<Output<'_>> {
+        let record_bytes = length * size_of::<T>();
+        let target = self.memory.storage().resize(engine.runtime(), count.saturating_mul(record_bytes))?;
+        Ok(Output { target, record_bytes, secret: true })
+    }
+}
+
+impl<T: Coefficient, M: Memory> Coefficients<T, M> {
+    /// The number of coefficients.
+    pub fn len(&self) -> usize {
+        self.memory.source().len() / size_of::<T>()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// A view of some of the coefficients.
+    pub fn slice(&self, range: Range<usize>) -> Result<Coefficients<T, Borrowed<'_, M::Owner>>> {
+        if range.start > range.end || range.end > self.len() {
+            return Err(Error::OutOfRange { range, len: self.len() });
+        }
+        let source = self.memory.source().slice(range.start * size_of::<T>()..range.end * size_of::<T>());
+        Ok(Coefficients { memory: Borrowed(source, PhantomData), value: PhantomData })
+    }
+
+    /// A copy in memory `N`.
+    pub fn copy_with<N: OwnedMemory>(&self, engine: &Engine) -> Result<Coefficients<T, N>> {
+        let mut copy = Coefficients::empty();
+        runtime::copy(engine.runtime(), self.memory.source(), copy.output(engine, self.len(), 1)?)?;
+        Ok(copy)
+    }
+}
+
+impl<T: Coefficient, M: HostMemory> Coefficients<T, M> {
+    /// All the coefficients.
+    pub fn as_slice(&self) -> &[T] {
+        bytemuck::cast_slice(self.memory.source().on_host().expect("a host memory is on the host"))
+    }
+}
+
+impl<T: Coefficient, M: HostMemory + OwnedMemory> Coefficients<T, M> {
+    /// `len` zeros, to be filled through [`as_mut_slice`](Self::as_mut_slice).
+    pub fn zeroed(engine: &Engine, len: usize) -> Result<Self> {
+        let mut zeros = Self::empty();
+        // Host memory is zeroed when it is allocated.
+        zeros.output(engine, len, 1)?;
+        Ok(zeros)
+    }
+
+    /// All the coefficients, to be changed in place.
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(self.memory.storage().target().on_host().expect("a host memory is on the host"))
+    }
+}
+
+impl<T: Coefficient, M: Memory> Debug for Coefficients<T, M> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Coefficients({} × {}, redacted)", self.len(), std::any::type_name::<T>())
+    }
+}
+
+/// One operand's values, of either type and in any memory. It comes from a reference to [`Coefficients`], a slice, an
+/// array or a `Vec`.
+#[derive(Clone, Copy)]
+pub struct Values<'a> {
+    pub(super) source: Source<'a>,
+    pub(super) value_bytes: usize,
+}
+
+impl<'a, T: Coefficient, M: Memory> From<&'a Coefficients<T, M>> for Values<'a> {
+    fn from(coefficients: &'a Coefficients<T, M>) -> Self {
+        Self { source: coefficients.memory.source(), value_bytes: size_of::<T>() }
+    }
+}
+
+impl<'a, T: Coefficient> From<&'a [T]> for Values<'a> {
+    fn from(values: &'a [T]) -> Self {
+        Self { source: Source::Ordinary(bytemuck::cast_slice(values)), value_bytes: size_of::<T>() }
+    }
+}
+
+impl<'a, T: Coefficient, const N: usize> From<&'a [T; N]> for Values<'a> {
+    fn from(values: &'a [T; N]) -> Self {
+        values.as_slice().into()
+    }
+}
+
+impl<'a, T: Coefficient> From<&'a Vec<T>> for Values<'a> {
+    fn from(values: &'a Vec<T>) -> Self {
+        values.as_slice().into()
+    }
+}
+
+impl Debug for Values<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Values({}, redacted)", self.source.len() / self.value_bytes)
+    }
+}
+
+/// The [`Values`] of a product's operands. They come from `(left, right)` or `(left, right, addend)`.
+#[derive(Clone, Copy, Debug)]
+pub struct Operands<'a>(pub(super) [Option<Values<'a>>; 3]);
+
+impl<'a, L: Into<Values<'a>>, R: Into<Values<'a>>> From<(L, R)> for Operands<'a> {
+    fn from((left, right): (L, R)) -> Self {
+        Self([Some(left.into()), Some(right.into()), None])
+    }
+}
+
+impl<'a, L: Into<Values<'a>>, R: Into<Values<'a>>, A: Into<Values<'a>>> From<(L, R, A)> for Operands<'a> {
+    fn from((left, right, addend): (L, R, A)) -> Self {
+        Self([Some(left.into()), Some(right.into()), Some(addend.into())])
+    }
+}

@@ -1,0 +1,12 @@
+#![doc = include_str!("../../docs/ring.md")]
+
+mod algebra;
+mod coefficients;
+mod multiply;
+pub(crate) mod plans;
+mod product;
+mod reference;
+
+pub use algebra::{Reduction, Ring};
+pub use coefficients::{Coefficient, Coefficients, Operands, Values};
+pub use product::{Operand, Product, Role};

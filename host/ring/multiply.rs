@@ -1,0 +1,101 @@
+//! The calls that multiply: they hold the operands against the product, and hand them to a plan or to the CPU's code.
+
+use super::{Coefficients, Operands, Product, Role, Values, plans, reference};
+use crate::engine::Executor;
+use crate::memory::OwnedMemory;
+use crate::runtime::{Extent, Input, Source, cpu};
+use crate::{Engine, Error, Result};
+
+impl Engine {
+    /// Works out `product` for each record of `(left, right)` or `(left, right, addend)`, as residues from 0 to q − 1.
+    ///
+    /// A fixed operand holds one record, and all the others the same number. See [`ring`](crate::ring).
+    pub fn multiply<'a>(&self, product: &Product, operands: impl Into<Operands<'a>>) -> Result<Coefficients<u16>> {
+        let mut results = Coefficients::empty();
+        self.multiply_into(product, operands, &mut results).map(|()| results)
+    }
+
+    /// [`multiply`](Self::multiply), in place of what `results` held.
+    pub fn multiply_into<'a>(
+        &self,
+        product: &Product,
+        operands: impl Into<Operands<'a>>,
+        results: &mut Coefficients<u16, impl OwnedMemory>,
+    ) -> Result {
+        let Operands(operands) = operands.into();
+        let mut write = || {
+            let (method, count) = (product.resolve(self.method())?, count_records(product, operands)?);
+            let inputs = Role::ALL.map(|role| input(product, role, operands[role as usize]));
+            let outputs = [results.output(self, count, product.result_length())?];
+            let refused = match self.executor() {
+                Executor::Cpu(pool) => {
+                    let multiply =
+                        |operands: [&[u8]; 3], [result]: [&mut [u8]; 1]| reference::multiply(product, operands, result);
+                    pool.install(|| cpu::run(count, inputs, outputs, multiply))?.first().copied()
+                }
+                Executor::Device(runtime) => {
+                    let extent = Extent::of_records(count, moved_bytes(product));
+                    let verdicts = runtime.run(extent, inputs, outputs, |pass, operands, [results]| {
+                        plans::plan(pass, product, method, operands, results);
+                    })?;
+                    verdicts.first().map(|&(record, verdict)| (record, plans::first_culprit(verdict)))
+                }
+            };
+            refused.map_or(Ok(()), |(record, operand)| {
+                let declared = product.operand(operand).expect("only operands that exist are checked");
+                Err(Error::OperandOutOfBounds { operand, record, allowed: declared.allowed(product.ring()) })
+            })
+        };
+        write().inspect_err(|_| results.clear())
+    }
+}
+
+/// The size of the batch, which is 1 if every operand is fixed.
+fn count_records(product: &Product, operands: [Option<Values<'_>>; 3]) -> Result<usize> {
+    let mut batch: Option<(usize, Role)> = None;
+    for (role, values) in Role::ALL.into_iter().zip(operands) {
+        let mismatch = |reason: String| Err(Error::OperandMismatch { operand: role, reason });
+        let (operand, values) = match (product.operand(role), values) {
+            (None, None) => continue,
+            (None, Some(_)) => return mismatch("it was given, and the product has none; see `Product::plus`".into()),
+            (Some(_), None) => return mismatch("the product has one, and none was given".into()),
+            (Some(operand), Some(values)) => (operand, values),
+        };
+        let (given, length) = (values.source.len() / values.value_bytes, product.operand_length(role));
+        if values.value_bytes != operand.value_bytes() {
+            let (wanted, other) = if operand.is_small() { ("i8", "u16") } else { ("u16", "i8") };
+            return mismatch(format!("its values must be {wanted}, and are {other}"));
+        } else if operand.fixed && given != length {
+            return mismatch(format!("it is fixed, so it must have {length} values, and has {given}"));
+        } else if !given.is_multiple_of(length) {
+            return mismatch(format!("its {given} values are not a whole number of records of {length}"));
+        } else if !operand.fixed {
+            let (count, first) = *batch.get_or_insert((given / length, role));
+            if given / length != count {
+                let advice = "to use one record for the whole batch, declare its operand fixed";
+                return mismatch(format!("it has {} records, and the {first} has {count}; {advice}", given / length));
+            }
+        }
+    }
+    Ok(batch.map_or(1, |(count, _)| count))
+}
+
+fn input<'a>(product: &Product, role: Role, values: Option<Values<'a>>) -> Input<'a> {
+    match product.operand(role).zip(values) {
+        None => Input::Repeated(Source::Ordinary(&[])),
+        Some((operand, Values { source, .. })) if operand.fixed => Input::Repeated(source),
+        Some((_, Values { source, value_bytes })) => {
+            Input::Records { source, record_bytes: product.operand_length(role) * value_bytes, secret: true }
+        }
+    }
+}
+
+/// What one more record adds to a batch, with a product form counted as written out. Sizing chunks by it keeps the
+/// units of every launch below 2^31.
+fn moved_bytes(product: &Product) -> usize {
+    let bytes = |role: Role| {
+        let length = product.polynomial_length(role).max(product.ring().n());
+        Some(product.operand(role).filter(|operand| !operand.fixed)?.value_bytes() * product.polynomials(role) * length)
+    };
+    Role::ALL.into_iter().filter_map(bytes).sum::<usize>() + product.result_length() * size_of::<u16>()
+}

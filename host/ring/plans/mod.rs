@@ -1,0 +1,96 @@
+//! Launch plans for ring products: which method suits a product, and the kernels that it runs.
+
+mod checks;
+mod digits;
+mod direct;
+mod lines;
+mod sparse;
+mod splits;
+mod stored;
+mod work;
+
+use tensorkem_device::modular::Modulus;
+use tensorkem_device::products::{Polynomials, Results};
+
+pub(super) use self::checks::first_culprit;
+use self::splits::Split;
+use self::stored::Packing;
+pub(crate) use self::work::{Factor, Work};
+use super::product::Form;
+use super::{Product, Role};
+use crate::Method;
+use crate::runtime::{Pass, Records};
+
+/// Why `method` cannot give `product` exactly, if it cannot.
+pub(super) fn objection(product: &Product, method: Method) -> Option<String> {
+    let q = product.ring().q();
+    match method {
+        Method::Tmvp4 => Some(splits::FOUR_WAY.excess(q)).filter(|excess| excess * q > 1 << 16).map(|excess| {
+            format!("it divides by {excess}, so it works modulo {excess} · {q}, which is more than 65536")
+        }),
+        _ if method.is_constant_time() => None,
+        _ => sparse::sparse_side(product, method).err().map(str::to_owned),
+    }
+}
+
+/// What [`Method::Auto`] stands for. `docs/methods.md` has the measurements.
+pub(super) fn fastest(_product: &Product) -> Method {
+    Method::Fused
+}
+
+/// Multiplies one chunk by a method that suits, and gives each record a verdict on its operands.
+pub(super) fn plan(pass: &mut Pass, product: &Product, method: Method, operands: [Records; 3], results: Records) {
+    let (ring, [rows, inner, columns]) = (product.ring(), product.shape());
+    let [left, right, addends] = Role::ALL.map(|role| {
+        let wide = product.operand(role).is_none_or(|operand| !operand.is_small());
+        let across = if role == Role::Left { inner } else { columns };
+        Polynomials::new(operands[role as usize], across, product.polynomial_length(role), wide)
+    });
+    let products = Polynomials::new(results, columns, ring.product_length(), true);
+    let results = Results { products, addends, modulus: Modulus::new(ring.q()) };
+    let dense = |pass: &mut Pass, side: usize| {
+        let given = [left, right][side];
+        let (polynomials, bound) = match product.factors[side].form {
+            Form::Wide => (given, None),
+            Form::Small { bound } => (given, Some(bound)),
+            Form::Positions { weights } => sparse::expand(pass, product, Role::ALL[side], given, weights),
+        };
+        match side {
+            0 => Factor { polynomials, lines: rows, bound },
+            _ => Factor { polynomials: polynomials.transposed(), lines: columns, bound },
+        }
+    };
+
+    let mut checks = checks::Checks::new(pass, product, operands);
+    if let Ok(side) = sparse::sparse_side(product, method) {
+        let other = dense(pass, 1 - side).polynomials;
+        sparse::multiply(pass, ring, product.factors[side].form, [other, [left, right][side]], results);
+    } else {
+        let work = Work { ring, generators: dense(pass, 0), vectors: dense(pass, 1), inner, results };
+        if method != Method::Fused || !direct::try_negacyclic(pass, work, &mut checks) {
+            multiply(pass, method, work);
+        }
+    }
+    checks.finish(pass);
+}
+
+/// Multiplies by a constant-time method, for operands that are known to be within their bounds.
+pub(crate) fn multiply(pass: &mut Pass, method: Method, work: Work) {
+    let split = |split: &'static Split| Packing { split, ..Packing::TENSOR_CRYPTO };
+    let packing = match method {
+        Method::Auto | Method::Fused => return direct::fused(pass, work),
+        Method::Schoolbook => return direct::schoolbook(pass, work),
+        Method::DotProduct => return direct::dot_product(pass, work),
+        Method::Tmvp2Integer => return stored::split_on_integer_units(pass, &splits::TWO_WAY, work),
+        Method::TensorCrypto => Packing::TENSOR_CRYPTO,
+        Method::TensorCryptoInt8 => Packing { bytes: true, ..Packing::TENSOR_CRYPTO },
+        Method::TensorCryptoHybrid => Packing { hybrid: true, ..Packing::TENSOR_CRYPTO },
+        Method::Restructured => Packing { restructured: true, ..Packing::TENSOR_CRYPTO },
+        Method::MultiplyThenReduce => Packing { restructured: true, reduce_last: true, ..Packing::TENSOR_CRYPTO },
+        Method::Tmvp2 => split(&splits::TWO_WAY),
+        Method::Tmvp3 => split(&splits::THREE_WAY),
+        Method::Tmvp4 => split(&splits::FOUR_WAY),
+        Method::VariableTimeTernary | Method::VariableTimeProductForm => unreachable!("{method} has its own plan"),
+    };
+    stored::multiply(pass, packing, work);
+}

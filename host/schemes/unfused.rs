@@ -1,0 +1,60 @@
+//! Launching a scheme's arithmetic with any method's product.
+
+use tensorkem_device::arch::Exported;
+use tensorkem_device::modular::Modulus;
+use tensorkem_device::products::{Polynomials, Results};
+use tensorkem_device::ring::DEGREE;
+use tensorkem_device::unfused::{Arithmetic, Handover, Unfused};
+
+use crate::Method;
+use crate::ring::plans::{self, Factor, Work};
+use crate::ring::{Reduction, Ring};
+use crate::runtime::Pass;
+
+/// The product within an [`Arithmetic`] kernel.
+#[derive(Clone, Copy)]
+pub struct Multiplication {
+    pub method: Method,
+    /// A power of two, so that the wide coefficients need only be congruent.
+    pub q: u32,
+    /// Of the small coefficients.
+    pub bound: u32,
+    /// Whether every record has the same matrix, or the same vector.
+    pub fixed_wide: bool,
+    pub fixed_small: bool,
+}
+
+/// Launches `kernel` as it is for the fused method, and else before and after the method's own kernels.
+pub fn launch_arithmetic<K: Arithmetic + Exported>(pass: &mut Pass, multiplication: Multiplication, kernel: K)
+where
+    Unfused<K>: Exported,
+{
+    let (Multiplication { method, q, bound, fixed_wide, fixed_small }, (rows, inner)) = (multiplication, K::SHAPE);
+    if method == Method::Fused {
+        return pass.launch(kernel);
+    }
+    let handover = Handover {
+        wide: pass.secret_records(rows * inner * DEGREE * size_of::<u16>(), fixed_wide),
+        small: pass.secret_records(inner * DEGREE, fixed_small),
+        products: pass.secret_scratch(rows * DEGREE * size_of::<u16>()),
+        multiplied: false,
+    };
+    let work = Work {
+        ring: Ring::new(Reduction::Negacyclic, DEGREE, q).expect("a scheme's ring is supported"),
+        generators: Factor {
+            polynomials: Polynomials::new(handover.wide, inner, DEGREE, true),
+            lines: rows,
+            bound: None,
+        },
+        vectors: Factor {
+            polynomials: Polynomials::new(handover.small, inner, DEGREE, false),
+            lines: 1,
+            bound: Some(bound),
+        },
+        inner,
+        results: Results::new(Polynomials::new(handover.products, 1, DEGREE, true), Modulus::new(q)),
+    };
+    pass.launch(Unfused(kernel, handover));
+    plans::multiply(pass, method, work);
+    pass.launch(Unfused(kernel, Handover { multiplied: true, ..handover }));
+}

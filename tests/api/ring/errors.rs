@@ -1,0 +1,125 @@
+//! What is refused, and what the message says.
+
+use tensorkem::memory::Device;
+use tensorkem::ring::Reduction::*;
+use tensorkem::ring::*;
+use tensorkem::{Backend, Engine, Error, Method, Saber};
+
+use super::case::{Case, ROLES, WEIGHTS};
+use crate::open;
+
+const WIDE: Operand = Operand::wide();
+
+#[track_caller]
+fn assert_says<T: std::fmt::Debug>(outcome: tensorkem::Result<T>, parts: &[&str]) {
+    let message = outcome.unwrap_err().to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+}
+
+fn ring(n: usize, q: u32) -> Ring {
+    Ring::new(Negacyclic, n, q).unwrap()
+}
+
+on_backends! {
+    [cpu, emulator, cuda]
+
+    /// Small chunks, so that indices must be carried across them. n = 256 has a kernel that makes its own checks.
+    fn a_value_out_of_bounds_names_its_operand_and_record(backend) {
+        let engine = Engine::builder(backend).working_memory(40_000).build().unwrap();
+        for (n, q, flipped) in [(256, 8192, false), (256, 8192, true), (515, 3329, false)] {
+            let [left, right] = if flipped { [Operand::small(4), WIDE] } else { [WIDE, Operand::small(4)] };
+            let product = Product::new(ring(n, q), left, right).unwrap().plus(Operand::small(127)).unwrap();
+            for role in ROLES {
+                let allowed = product.operand(role).unwrap().allowed(product.ring());
+                let (least, most) = allowed.clone().into_inner();
+                for (record, place, value) in [(0, 0, most + 1), (7, n - 1, least - 1), (8, 130, if least < 0 { -128 } else { 32768 })] {
+                    let mut case = Case::random(product, 10);
+                    case.values[role as usize][record * n + place] = value;
+                    case.values[Role::Addend as usize][9 * n] = -128;
+                    let error = case.run(&engine, None).unwrap_err();
+                    assert_eq!(error.to_string(), format!("the {role} of record {record} has a value outside {allowed:?}"));
+                }
+            }
+        }
+    }
+
+    fn every_method_survives_any_values_and_reports_them(backend) {
+        let engine = open(backend);
+        for right in [Operand::small(1), Operand::product_form(WEIGHTS[0]), Operand::small(1).fixed(), WIDE] {
+            let product = Product::new(ring(37, 3329), WIDE, right).unwrap();
+            let case = Case::new(product, 2, |role, _, _, _| if role == Role::Right { 0xff80 } else { 3328 });
+            for method in product.methods() {
+                let outcome = case.run(&engine.with_method(method), None);
+                assert!(matches!(outcome, Err(Error::OperandOutOfBounds { operand: Role::Right, record: 0, .. })), "{method}: {outcome:?}");
+            }
+        }
+    }
+
+    fn a_failed_call_leaves_no_results(backend) {
+        let (engine, product) = (open(backend), Product::new(ring(2, 7), WIDE, WIDE).unwrap());
+        let mut results = engine.multiply(&product, (&[1u16, 2], &[3u16, 4])).unwrap();
+        assert_eq!(results.as_slice(), [2, 3]);
+        assert!(engine.multiply_into(&product, (&[1u16, 2], &[3u16, 7]), &mut results).is_err());
+        assert!(results.is_empty());
+    }
+
+    fn an_unsuitable_method_gives_its_reason_and_those_that_work(backend) {
+        let product = Product::new(ring(2, 16384), WIDE, Operand::small(2)).unwrap();
+        let run = |method| open(backend).with_method(method).multiply(&product, (&[1u16, 2], &[1i8, 2]));
+        assert_says(run(Method::Tmvp4), &["tmvp4", "8 · 16384", "fused, schoolbook", "tmvp3"]);
+        assert_says(run(Method::VariableTimeTernary), &["bound 1", "tensorcrypto"]);
+        assert_says(run(Method::VariableTimeProductForm), &["product form"]);
+        assert_says(open(backend).with_method(Method::Tmvp3).keygen::<Saber>(1), &["tmvp3", "saber", "fused, schoolbook, tmvp2"]);
+    }
+}
+
+#[test]
+fn rings_and_shapes_beyond_the_limits_are_refused() {
+    assert_says(Ring::new(Cyclic, 0, 7), &["n is 0", "2048"]);
+    assert_says(Ring::new(Cyclic, 2049, 7), &["n is 2049"]);
+    assert_says(Ring::new(Cyclic, 8, 1), &["q is 1"]);
+    assert_says(Ring::integers(65537), &["q is 65537"]);
+    assert_says(Ring::new(Trinomial, 7, 7), &["even"]);
+    assert_says(Ring::new(NtruPrime, 1, 7), &["n is 1"]);
+    assert_says(Product::new(ring(8, 7), WIDE, Operand::small(128)), &["right operand", "127"]);
+    assert_says(
+        Product::new(ring(8, 7), Operand::product_form([1, 0, usize::MAX]), WIDE),
+        &["left operand", "weights"],
+    );
+    assert_says(
+        Product::new(Ring::new(NtruPrime, 8, 7).unwrap(), Operand::product_form([1; 3]), WIDE),
+        &["product form"],
+    );
+    let product = Product::new(ring(256, 7), WIDE, WIDE).unwrap();
+    assert_says(product.plus(Operand::product_form([1; 3])), &["addend", "product form"]);
+    assert_says(product.with_shape(1, 0, 1), &["empty"]);
+    assert_says(product.with_shape(1, 129, 1), &["32768 terms"]);
+    assert_says(product.with_shape(usize::MAX, 128, usize::MAX), &["2^26"]);
+}
+
+#[test]
+fn operands_that_do_not_match_the_product_are_refused() {
+    let (engine, small) = (open(Backend::Cpu), Operand::small(1));
+    let product = Product::new(ring(2, 7), WIDE, small).unwrap();
+    assert_says(engine.multiply(&product, (&[0i8; 2], &[0i8; 2])), &["left operand", "must be u16"]);
+    assert_says(engine.multiply(&product, (&[0u16; 2], &[0i8; 3])), &["right operand", "3 values", "records of 2"]);
+    assert_says(engine.multiply(&product, (&[0u16; 2], &[0i8; 4])), &["2 records", "left operand has 1", "fixed"]);
+    assert_says(engine.multiply(&product, (&[0u16; 2], &[0i8; 2], &[0i8; 2])), &["addend", "none"]);
+    let product = product.plus(small.fixed()).unwrap();
+    assert_says(engine.multiply(&product, (&[0u16; 2], &[0i8; 2])), &["addend", "none was given"]);
+    assert_says(engine.multiply(&product, (&[0u16; 4], &[0i8; 4], &[0i8; 4])), &["addend", "fixed", "2 values"]);
+
+    let foreign = Coefficients::from_slice(&[0i8; 2]).copy_with::<Device>(&open(Backend::Emulator)).unwrap();
+    for engine in [engine, open(Backend::Emulator)] {
+        assert_eq!(engine.multiply(&product, (&[0u16; 2], &[0i8; 2], &foreign)).unwrap_err(), Error::ForeignBatch);
+    }
+}
+
+#[test]
+fn methods_parse_from_their_names() {
+    for method in Method::all().chain([Method::Auto]) {
+        assert_eq!(method.to_string().to_uppercase().replace('-', "_").parse(), Ok(method));
+        assert_eq!(method.is_constant_time(), !method.to_string().starts_with("variable-time"));
+    }
+    assert_says("karatsuba".parse::<Method>(), &["`karatsuba`", "auto, fused", "tmvp2-integer"]);
+}

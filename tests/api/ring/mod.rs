@@ -1,0 +1,5 @@
+//! Ring products.
+
+mod case;
+mod errors;
+mod products;

@@ -1,0 +1,238 @@
+//! Every method against the plain product.
+
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+use tensorkem::memory::{Device, Host, Pinned};
+use tensorkem::ring::Reduction::*;
+use tensorkem::ring::*;
+use tensorkem::{Backend, Engine, Method};
+
+use super::case::{Case, REDUCTIONS, WEIGHTS};
+use crate::open;
+
+const WIDE: Operand = Operand::wide();
+const TERNARY: Operand = Operand::small(1);
+
+fn product(reduction: Reduction, n: usize, q: u32, left: Operand, right: Operand) -> Product {
+    Product::new(Ring::new(reduction, n, q).unwrap(), left, right).unwrap()
+}
+
+/// The moduli at which some method changes its digits, those of the schemes, and any other.
+fn moduli() -> impl Strategy<Value = u32> {
+    let notable =
+        [2, 3, 120, 251, 255, 256, 257, 2048, 3329, 4096, 4097, 4591, 8192, 12289, 32768, 65279, 65521, 65535, 65536];
+    prop_oneof![select(notable.to_vec()), 2..=65536u32]
+}
+
+fn operands() -> impl Strategy<Value = Operand> {
+    let forms = prop_oneof![
+        4 => Just(WIDE),
+        2 => Just(TERNARY),
+        2 => (0..=127u32).prop_map(Operand::small),
+        1 => select(WEIGHTS.to_vec()).prop_map(Operand::product_form),
+    ];
+    (forms, prop::bool::weighted(0.3)).prop_map(|(operand, fixed)| if fixed { operand.fixed() } else { operand })
+}
+
+/// Checks `cases` products from the given ranges of n, of each side of the shape and of the batch size. The GPU gets
+/// twenty times as many, which start with the same ones.
+fn check_random(backend: Backend, cases: u32, n: impl Strategy<Value = usize>, shape: [usize; 3], most: usize) {
+    let rings = (select(REDUCTIONS.to_vec()), n, moduli());
+    let parts = (rings, [operands(), operands()], prop::option::of(operands()), shape.map(|side| 1..=side));
+    let products =
+        parts.prop_filter_map("not a product", |((reduction, n, q), [left, right], addend, [rows, inner, columns])| {
+            let product = Product::new(Ring::new(reduction, n, q).ok()?, left, right)
+                .ok()?
+                .with_shape(rows, inner, columns)
+                .ok()?;
+            addend.map_or(Ok(product), |addend| product.plus(addend)).ok()
+        });
+    let cases = if backend == Backend::Cuda { 20 * cases } else { cases };
+    let config = Config { cases, failure_persistence: None, max_shrink_iters: 64, ..Config::default() };
+    let (engine, mut runner) =
+        (open(backend), TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha)));
+    let outcome = runner.run(&(products, 0..=most, prop::option::of(0..9usize)), |(product, count, offset)| {
+        Case::random(product, count).check(&engine, offset);
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+/// All q − 1, and then all at the centre, which has the largest digits, against the same and the opposite extremes.
+fn check_extremes(engine: &Engine, product: Product) {
+    let (q, length) = (product.ring().q() as i32, product.operand_length(Role::Right));
+    for centred in [false, true] {
+        let case = Case::new(product, 3, |role, index, least, most| {
+            let extremes = if least < 0 {
+                [most, least]
+            } else if centred {
+                [(q - 1) / 2, (q + 1) / 2 % q]
+            } else {
+                [most, 1]
+            };
+            extremes[if role == Role::Right { [0, 1, index % 2][index / length] } else { 0 }]
+        });
+        case.check(engine, None);
+    }
+}
+
+on_backends! {
+    [cpu, emulator, cuda]
+
+    fn short_polynomials_in_batches(backend) {
+        check_random(backend, 60, 1..=70usize, [1; 3], 40);
+    }
+
+    fn long_polynomials(backend) {
+        check_random(backend, 6, prop_oneof![71..=2048usize, select(vec![256, 509, 512, 677, 768, 1171])], [1; 3], 3);
+    }
+
+    fn matrices_of_polynomials(backend) {
+        check_random(backend, 30, prop_oneof![3 => 2..=40usize, 1 => 120..=140usize], [3, 3, 3], 5);
+    }
+
+    fn plain_matrices(backend) {
+        check_random(backend, 12, Just(1), [135, 40, 70], 3);
+        check_random(backend, 4, Just(1), [3, 700, 3], 2);
+    }
+
+    fn every_ring_at_the_least_and_the_greatest_length(backend) {
+        for (reduction, q) in REDUCTIONS.into_iter().zip([2048, 65521, 3329, 4591, 8192]) {
+            for ring in [1, 2, 3, 2048].into_iter().filter_map(|n| Ring::new(reduction, n, q).ok()) {
+                let left = if q % 2 == 0 { WIDE.fixed() } else { WIDE };
+                Case::random(Product::new(ring, left, TERNARY).unwrap(), 1).check(&open(backend), None);
+            }
+        }
+    }
+
+    fn extreme_operands(backend) {
+        let engine = open(backend);
+        for (reduction, q) in REDUCTIONS.into_iter().flat_map(|reduction| [251, 4096, 65535].map(|q| (reduction, q))) {
+            for (left, right) in [(WIDE, TERNARY), (WIDE.fixed(), Operand::small(127)), (WIDE, WIDE)] {
+                check_extremes(&engine, product(reduction, 38, q, left, right));
+            }
+        }
+    }
+
+    /// 2^15 terms of the largest digits, which a sum that is a bit too narrow does not survive.
+    fn the_longest_sums(backend) {
+        let engine = open(backend);
+        let cases = [(4096, TERNARY), (65535, WIDE), (65536, WIDE), (8191, Operand::small(127)), (1024, TERNARY)];
+        for (index, (q, right)) in cases.into_iter().enumerate() {
+            for (n, left) in [(1, WIDE), (1, WIDE.fixed()), (32, WIDE), (32, WIDE.fixed())] {
+                // The emulator takes seconds for each.
+                if backend != Backend::Emulator || (index < 2 && n == 32 && left.is_fixed()) {
+                    check_extremes(&engine, product(Cyclic, n, q, left, right).with_shape(1, (1 << 15) / n, 1).unwrap());
+                }
+            }
+        }
+    }
+
+    /// Saber's ring has a kernel of its own for up to four rows, which needs aligned operands.
+    fn module_products_in_sabers_ring(backend) {
+        let engine = open(backend);
+        for (rows, offset) in [(1, None), (2, Some(0)), (3, None), (4, Some(16)), (5, None), (1, Some(3))] {
+            let small = Operand::small(127);
+            let product = product(Negacyclic, 256, 1 << (11 + rows), WIDE, small).with_shape(rows, 2, 1).unwrap();
+            let transposed = Product::new(product.ring(), small, WIDE).unwrap().with_shape(1, 2, rows).unwrap();
+            for product in [product, transposed.plus(Operand::small(4)).unwrap()] {
+                let case = Case::random(product, 18);
+                assert_eq!(case.run(&engine, offset).unwrap(), case.plain(), "{product:?}");
+            }
+        }
+    }
+
+    fn sparse_operands_on_either_side(backend) {
+        let engine = open(backend);
+        for (reduction, n, q) in [(Cyclic, 263, 2048), (Negacyclic, 64, 65521), (Negacyclic, 1, 7)] {
+            for sparse in [TERNARY, Operand::product_form(WEIGHTS[0]), Operand::product_form(WEIGHTS[1]).fixed()] {
+                for product in [product(reduction, n, q, WIDE, sparse), product(reduction, n, q, sparse, TERNARY)] {
+                    Case::random(product.plus(WIDE).unwrap(), 2).check(&engine, None);
+                    // Every term at one place.
+                    Case::new(product, 1, |_, _, _, most| most).check(&engine, None);
+                }
+            }
+        }
+    }
+
+    fn a_batch_of_many_chunks(backend) {
+        let engine = Engine::builder(backend).working_memory(160_000).build().unwrap();
+        for left in [WIDE, WIDE.fixed()] {
+            Case::random(product(Cyclic, 21, 3329, left, TERNARY).plus(WIDE).unwrap(), 450).check(&engine, None);
+        }
+    }
+
+    fn results_in_any_memory_are_operands(backend) {
+        let (engine, step) = (open(backend), product(Cyclic, 3, 100, WIDE, TERNARY.fixed()));
+        let mut pinned = Coefficients::<u16, Pinned>::zeroed(&engine, 6).unwrap();
+        pinned.as_mut_slice().copy_from_slice(&[1, 2, 3, 4, 5, 6]);
+        let mut resident = Coefficients::<u16, Device>::empty();
+        engine.multiply_into(&step, (&pinned, &[0i8, 1, 0]), &mut resident).unwrap();
+        engine.multiply_into(&step, (&resident.slice(3..6).unwrap(), &[-1i8, 0, 0]), &mut pinned).unwrap();
+        assert_eq!(resident.copy_with::<Host>(&engine).unwrap().as_slice(), [3, 1, 2, 6, 4, 5]);
+        assert_eq!(pinned.as_slice(), [94, 96, 95]);
+        assert_eq!(format!("{pinned:?}"), "Coefficients(3 × u16, redacted)");
+    }
+}
+
+on_backends! {
+    [cuda]
+
+    fn the_papers_rings_in_large_batches(backend) {
+        let engine = open(backend);
+        let rings = [(Cyclic, 509, 2048), (Cyclic, 677, 2048), (Cyclic, 1171, 2048), (Trinomial, 768, 1024), (Negacyclic, 256, 8192), (Negacyclic, 1024, 251)];
+        for (reduction, n, q) in rings {
+            for left in [WIDE, WIDE.fixed()] {
+                Case::random(product(reduction, n, q, left, TERNARY), 301).check(&engine, Some(0));
+                check_extremes(&engine, product(reduction, n, q, left, TERNARY));
+            }
+        }
+        for reduction in REDUCTIONS {
+            check_extremes(&engine, product(reduction, 2048, 65535, WIDE.fixed(), WIDE).with_shape(1, 16, 1).unwrap());
+        }
+    }
+}
+
+#[test]
+fn the_support_table() {
+    let sparse = [TERNARY, Operand::product_form(WEIGHTS[0])];
+    // The moduli on each side of the four-way split's limit, for each set of the primes 2, 3 and 5 that divide them.
+    let limits = [
+        (65533, 0),
+        (8192, 8194),
+        (21843, 21849),
+        (13105, 13115),
+        (2724, 2736),
+        (1630, 1640),
+        (4365, 4395),
+        (540, 570),
+    ];
+    let moduli = limits
+        .into_iter()
+        .flat_map(|(below, above)| [(below, true), (above, false)])
+        .chain([(2, true), (65536, false)]);
+    for ((q, four_way), reduction) in moduli.flat_map(|modulus| REDUCTIONS.map(|reduction| (modulus, reduction))) {
+        for ring in [1, 2, 509, 2048].into_iter().filter_map(|n| Ring::new(reduction, n, q).ok()) {
+            for (right, rows) in
+                [WIDE, Operand::small(2), sparse[0], sparse[1]].into_iter().flat_map(|right| [(right, 1), (right, 2)])
+            {
+                let rotates = [Cyclic, Negacyclic].contains(&reduction);
+                let Ok(product) = Product::new(ring, WIDE, right).and_then(|product| product.with_shape(rows, 1, 1))
+                else {
+                    assert!(right == sparse[1] && !rotates);
+                    continue;
+                };
+                let accepts = |method: &Method| match method {
+                    Method::Tmvp4 => four_way,
+                    Method::VariableTimeTernary => rotates && rows == 1 && right == sparse[0],
+                    Method::VariableTimeProductForm => rows == 1 && right == sparse[1],
+                    _ => true,
+                };
+                assert_eq!(product.methods(), Method::all().filter(accepts).collect::<Vec<_>>(), "{product:?}");
+                assert!(Method::all().all(|method| product.resolve(method).ok() == accepts(&method).then_some(method)));
+                assert!(product.resolve(Method::Auto).unwrap().is_constant_time());
+            }
+        }
+    }
+}
