@@ -14,6 +14,7 @@
 #[allow(unsafe_code, reason = "the one layer that holds assembly")]
 pub mod arch;
 pub mod constant_time;
+#[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules hash nothing"))]
 pub mod hash;
 pub mod modular;
 pub mod packing;

@@ -40,6 +40,11 @@ impl Modulus {
         self.reduce(sum.wrapping_add(self.offset))
     }
 
+    /// [`reduce_signed`](Self::reduce_signed) on each of `sums`, which a modulus that wraps makes cheaper.
+    pub fn reduce_each<const N: usize>(self, sums: [u32; N]) -> [u32; N] {
+        if self.wraps() { sums.map(|sum| sum & (self.q - 1)) } else { sums.map(|sum| self.reduce_signed(sum)) }
+    }
+
     /// The residue of a sum of magnitude below 2^62.
     pub fn reduce_long(self, sum: i64) -> u32 {
         let wrapped = self.reciprocal.wrapping_mul(self.q).wrapping_neg();
@@ -53,9 +58,9 @@ impl Modulus {
     }
 }
 
-/// Divides numbers below 2^31.
+/// Divides numbers below 2^31. Packed at twelve bytes, an array of them can end up in local memory.
 #[derive(Clone, Copy)]
-#[repr(C)]
+#[repr(C, align(8))]
 pub struct Divisor {
     divisor: u32,
     /// ⌈2^shift / divisor⌉, whose error times a dividend stays below 2^shift.

@@ -16,8 +16,8 @@ pub type Site = &'static Location<'static>;
 pub enum Space {
     /// Device memory.
     Global,
-    /// Device memory, read as a WMMA tile, whose rows past the end of a matrix may never have been written.
-    Tile,
+    /// Device memory, in a tile or a word of which a part lies past the data, and may never have been written.
+    Padded,
     /// The block's shared memory.
     Shared,
 }
@@ -206,6 +206,12 @@ memory_instructions!(load_global, store_global, Space::Global, u64);
 memory_instructions!(load_shared, store_shared, Space::Shared, u32);
 
 #[track_caller]
+pub(super) fn load_padded(address: u64) -> u32 {
+    let site = Location::caller();
+    machine(|machine| machine.load(Space::Padded, address, 4, site))[0]
+}
+
+#[track_caller]
 pub(super) fn or_global(address: u64, bits: u32) {
     let site = Location::caller();
     machine(|machine| machine.or(address, bits, site));
@@ -251,7 +257,7 @@ pub fn add_across_warp(value: u32) -> u32 {
 #[track_caller]
 pub(super) fn wmma_load(precision: Precision, _left: bool, address: u64) -> [u32; 8] {
     let (bytes, site) = (8 * precision.bytes(), Location::caller());
-    let [a, b, c, d] = machine(|machine| machine.load(Space::Tile, address + (lane() * bytes) as u64, bytes, site));
+    let [a, b, c, d] = machine(|machine| machine.load(Space::Padded, address + (lane() * bytes) as u64, bytes, site));
     [a, b, c, d, 0, 0, 0, 0]
 }
 

@@ -143,6 +143,14 @@ impl<T: Word> Global<T> {
     }
 }
 
+impl Global<u32> {
+    /// Reads a word of which only some bytes are data. Every allocation is of whole words, so it lies within one.
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn load_padded(self) -> u32 {
+        isa::load_padded(self.0)
+    }
+}
+
 impl Global<u8> {
     /// Sets `bits` in the byte here, which other threads may do at the same time. Its whole word must be initialised.
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]

@@ -118,6 +118,10 @@ macro_rules! memory_instructions {
 memory_instructions!(load_global = "ld.global.nc", store_global = "st.global", reg64: u64);
 memory_instructions!(load_shared = "ld.shared", store_shared = "st.shared", reg32: u32);
 
+pub fn load_padded(address: u64) -> u32 {
+    load_global::<4>(address)[0]
+}
+
 pub fn or_global(address: u64, bits: u32) {
     // SAFETY: see the module's note on addresses.
     unsafe { asm!("red.global.or.b32 [{}], {};", in(reg64) address, in(reg32) bits, options(nostack)) }

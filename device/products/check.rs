@@ -1,9 +1,10 @@
 //! Checking an operand against its declared bound.
 
 use super::Polynomials;
-use crate::arch::{Global, Kernel, WARP, lane, or_across_warp, warp_record};
+use crate::arch::{Global, Kernel, Vector, WARP, Word, lane, or_across_warp, strided, warp_record};
 use crate::constant_time::Mask;
 use crate::modular::Radices;
+use crate::ring::SmallOctet;
 
 /// The bit of a record's verdict that is set if an operand is out of range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,17 +25,15 @@ impl Verdict {
     }
 }
 
-/// Sets a bit in the verdict of every record that has a value outside −`below`..=`above`.
+/// Sets a bit in the verdict of every record that has a value above `most` or, if small, below −`most`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CheckRange {
     /// All of each record's values, as one polynomial.
     pub values: Polynomials,
     /// See above.
-    pub below: u32,
-    /// See above.
-    pub above: u32,
-    /// Each record's pieces of [`PIECE`](Self::PIECE) values.
+    pub most: u32,
+    /// Each record's pieces of [`PIECE`](Self::PIECE) bytes.
     pub pieces: Radices<1>,
     /// The verdicts, which start as zeros.
     pub verdicts: Global<u8>,
@@ -43,35 +42,48 @@ pub struct CheckRange {
 }
 
 impl CheckRange {
-    /// Values that one warp checks.
-    pub const PIECE: usize = 16 * WARP;
+    /// Bytes that one warp checks.
+    pub const PIECE: usize = 4 * WARP * size_of::<Vector>();
+
+    /// A word that is zero only if every value packed in `words` is in range.
+    fn excess(self, words: Vector) -> u32 {
+        if self.values.wide {
+            // The GPU's `max` does not branch.
+            let largest = words.into_iter().fold(0, |largest, word| word.max(word << 16).max(largest));
+            (largest >> 16).saturating_sub(self.most)
+        } else {
+            let excess = |low: u32, high: u32| SmallOctet::from_registers([low, high, 0, 0]).excess(self.most);
+            excess(words[0], words[1]) | excess(words[2], words[3])
+        }
+    }
 }
 
 impl Kernel for CheckRange {
     const THREADS: usize = 8 * WARP;
     const RECORDS_PER_BLOCK: usize = 8;
-    const REGISTERS: usize = 40;
+    const REGISTERS: usize = 32;
 
     fn run(self, count: usize) {
+        const VECTOR: usize = size_of::<Vector>();
         let unit = warp_record::<Self>();
         if unit >= count {
             return;
         }
         let (record, [piece]) = self.pieces.split(unit);
-        let values = self.values.get(record, 0, 0);
-        let largest = |load: fn(Global<u8>) -> u32| {
-            let index = |round: usize| {
-                (piece * Self::PIECE as u32 + (round * WARP + lane()) as u32).min(self.values.length - 1)
-            };
-            let biased = |round: usize| load(values.address(index(round))).wrapping_add(self.below);
-            (0..Self::PIECE / WARP).map(biased).fold(0, u32::max)
-        };
-        let largest = if self.values.wide {
-            largest(|at| at.cast::<u16>().load().into())
-        } else {
-            largest(|at| at.load() as i8 as u32)
-        };
-        let verdict = self.verdict.if_any(largest.saturating_sub(self.below + self.above));
+        let (values, last) = (self.values.consecutive().get(record, 0, 0), self.values.length - 1);
+
+        // Sixteen values at each end are read singly, which covers whatever lies outside the aligned vectors.
+        let edge = (lane() as u32 / 2).min(last);
+        let value = values.coefficient(if lane().is_multiple_of(2) { edge } else { last - edge } as i32);
+        let mut excess = self.excess([value & if self.values.wide { 0xffff } else { 0xff }, 0, 0, 0]);
+
+        let [start, end] = [0, last + 1].map(|index| values.address::<u8>(index).address());
+        let first = start.next_multiple_of(VECTOR as u64) + u64::from(piece) * Self::PIECE as u64;
+        let (first, vectors) = (Global::<Vector>::new(first), end.saturating_sub(first) as usize / VECTOR);
+        for index in strided(lane(), vectors.min(Self::PIECE / VECTOR), WARP) {
+            excess |= self.excess(first.at(index).load());
+        }
+        let verdict = self.verdict.if_any(excess);
         if lane() == 0 {
             self.verdicts.at(record as usize).set_bits(verdict);
         }

@@ -32,6 +32,14 @@ pub struct Convolution {
     pub layout: Layout,
 }
 
+impl Convolution {
+    /// See [`Polynomials::consecutive`].
+    pub(super) fn consecutive(self) -> Self {
+        let [generators, vectors] = [self.generators.consecutive(), self.vectors.consecutive()];
+        Self { generators, vectors, results: self.results.map(Polynomials::consecutive), ..self }
+    }
+}
+
 /// A lane's sums for `TILES` tiles, and the way to add to them.
 pub trait Core: Copy + Send + 'static {
     /// Tiles of results that a warp works out.
@@ -118,7 +126,7 @@ impl<C: Core> Kernel for Convolve<C> {
     }
 
     fn run(self, _count: usize) {
-        let Convolution { generators, vectors, results, limbs, inner, layout } = self.work;
+        let Convolution { generators, vectors, results, limbs, inner, layout } = self.work.consecutive();
         let ((record, [row, column]), modulus, threads) = (self.shape.split(block()), results.modulus, self.threads());
         let (diagonals, first_tile) = (Shared::base(), warp() * C::TILES);
         let staged = Staged { diagonals, vector: diagonals.at(self.diagonal_bytes()), layout, first_tile };
@@ -155,7 +163,7 @@ impl<C: Core> Kernel for Convolve<C> {
             }
         }
         sync_block();
-        for step in [0, layout.first_steps] {
+        for step in (0..2).map(|band| band * layout.first_steps) {
             let ((first, end), residues) = (layout.rows(step), diagonals.cast::<u16>().at(STEP * step as usize));
             let residue = |index: usize| (first + index as u32, residues.at(index).load().into());
             results.put([record, row, column], end, strided(thread(), (end - first) as usize, threads).map(residue));
@@ -197,7 +205,11 @@ impl<const TILES: usize> Core for TensorCore<TILES> {
     }
 
     fn residues(self, tile: usize, modulus: Modulus) -> Octet {
-        each::join_limbs(self.0[tile], |low, high| modulus.join_bytes(low, high))
+        if modulus.wraps() {
+            modulus.reduce_each(each::join_limbs(self.0[tile], |low, high| low.wrapping_add(high << 8)))
+        } else {
+            each::join_limbs(self.0[tile], |low, high| modulus.join_bytes(low, high))
+        }
     }
 }
 
@@ -243,6 +255,6 @@ impl<const TERMS: usize> Core for IntegerCore<TERMS> {
     }
 
     fn residues(self, _tile: usize, modulus: Modulus) -> Octet {
-        self.0.map(|sum| modulus.reduce_signed(sum))
+        modulus.reduce_each(self.0)
     }
 }

@@ -7,8 +7,8 @@ use crate::arch::{Global, Kernel, Shared, WARP};
 use crate::arch::{block, lane, rolled, strided, sync_block, sync_warp, thread_record, uniform_warp};
 use crate::modular::{Divisor, Radices};
 use crate::packing::to_halves;
+use crate::ring::STEP;
 use crate::ring::fixed::{self, Diagonals, PART_STEPS, Products, RECORDS, Vectors};
-use crate::ring::{STEP, SmallOctet};
 
 /// Prepares each generator's [`Diagonals`], row by row, with a thread for each octet.
 #[derive(Clone, Copy)]
@@ -83,7 +83,8 @@ impl FusedFixed {
     }
 
     fn multiply(self, group: u32, row: u32, part: u32) -> Products {
-        let Convolution { vectors, results: Results { modulus, .. }, limbs, inner, layout, .. } = self.work;
+        let Convolution { vectors, results: Results { modulus, .. }, limbs, inner, layout, .. } =
+            self.work.consecutive();
         let (staged, mut sums) = (Vectors::new(Shared::base(), layout.term_steps as usize), Products::default());
         let start = layout.origin(part * PART_STEPS as u32) + layout.term_steps;
         // Horner's rule over pairs of limbs, by falling weight: bit 1 of a pass is the vector's limb and bit 0 the
@@ -93,7 +94,10 @@ impl FusedFixed {
         for pass in rolled(first_pass as usize + 1).map(|round| first_pass - round as u32) {
             if pass < first_pass {
                 let shift = if pass == 1 { 0 } else { 8 };
-                sums.update(|sum| modulus.reduce_signed(sum) << shift);
+                if !modulus.wraps() {
+                    sums.update(|sum| modulus.reduce_signed(sum));
+                }
+                sums.update(|sum| sum << shift);
             }
             for k in rolled(inner as usize).map(|k| k as u32) {
                 if inner > 1 || pass == first_pass || pass == 1 {
@@ -103,7 +107,7 @@ impl FusedFixed {
                     });
                     sync_block();
                     staged.stage(self.warps as usize, |half, octet| {
-                        SmallOctet::truncating(limbs.digits(sources[half].octet(8 * octet as i32), pass / 2))
+                        sources[half].byte_digits(8 * octet as i32, limbs, pass / 2)
                     });
                     sync_block();
                 }
@@ -119,7 +123,7 @@ impl Kernel for FusedFixed {
     const THREADS: usize = Self::MOST_WARPS * WARP;
     const RECORDS_PER_BLOCK: usize = 1;
     const SHARED_BYTES: usize = Vectors::bytes(MAX_DEGREE / STEP);
-    const REGISTERS: usize = 128;
+    const REGISTERS: usize = 168;
 
     fn threads(&self) -> usize {
         self.warps as usize * WARP
@@ -130,7 +134,7 @@ impl Kernel for FusedFixed {
     }
 
     fn run(self, _count: usize) {
-        let Convolution { vectors, results, layout, .. } = self.work;
+        let Convolution { vectors, results, layout, .. } = self.work.consecutive();
         // A second call finds the same place again, so that it takes no registers during the product.
         let place = || {
             let ((group, slice), warp) = (self.slices.divide(block() as u32), uniform_warp());
@@ -149,16 +153,17 @@ impl Kernel for FusedFixed {
         let staged = |place: usize| Shared::<u8>::base().at((warp * RECORDS + place) * Self::STAGED_STRIDE);
         sync_block();
         sums.for_each(0, |place, octet, sums| {
-            staged(place).cast().at(octet).store(to_halves(sums.map(|sum| results.modulus.reduce_signed(sum))));
+            staged(place).cast().at(octet).store(to_halves(results.modulus.reduce_each(sums)));
         });
         sync_warp();
         let (first, end) = layout.rows(part * PART_STEPS as u32);
         let present = (self.vectors - group * RECORDS as u32).min(RECORDS as u32);
         for place in rolled(if needed { present as usize } else { 0 }) {
             let ((record, column), residues) = (self.vector(group, place), staged(place).cast::<u16>());
-            let values: [_; PART_STEPS] = from_fn(|step| step * STEP + lane())
-                .map(|index| (first + index as u32, u32::from(residues.at(index).load())));
-            results.put([record, row, column], end, values.into_iter());
+            let values: [u16; PART_STEPS] = from_fn(|step| residues.at(step * STEP + lane()).load());
+            let own = results.map(|polynomials| polynomials.part(first + lane() as u32, u32::MAX));
+            let placed = (0..PART_STEPS).map(|step| ((step * STEP) as u32, values[step].into()));
+            own.put([record, row, column], end.saturating_sub(first + lane() as u32), placed);
         }
     }
 }

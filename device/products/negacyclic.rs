@@ -75,7 +75,7 @@ impl<const ROWS: usize> Kernel for Negacyclic<ROWS> {
     const THREADS: usize = WARPS * WARP;
     const RECORDS_PER_BLOCK: usize = WARPS * TURNS;
     const SHARED_BYTES: usize = WARPS * each::workspace_bytes(ROWS);
-    const REGISTERS: usize = [64, 96, 128, 168][ROWS - 1];
+    const REGISTERS: usize = [72, 104, 128, 168][ROWS - 1];
 
     fn run(self, count: usize) {
         let warp = uniform_warp();

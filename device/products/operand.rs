@@ -2,9 +2,11 @@
 
 use core::array::from_fn;
 
-use crate::arch::{Global, Records, Vector, funnel_right};
+use super::Limbs;
+use crate::arch::{Global, Records, Vector, Word, funnel_right};
 use crate::modular::Modulus;
-use crate::packing::{Octet, from_halves};
+use crate::packing::{Octet, from_halves, to_halves};
+use crate::ring::{SmallOctet, limbs};
 
 /// A matrix of polynomials in each record. Strides are in coefficients.
 #[derive(Clone, Copy)]
@@ -44,6 +46,11 @@ impl Polynomials {
         Self { records, length: length.min(self.length.saturating_sub(first)), ..self }
     }
 
+    /// Tells the compiler what holds for all but plain matrices, so that offsets become constants.
+    pub(super) fn consecutive(self) -> Self {
+        Self { step: 1, ..self }
+    }
+
     pub(super) fn get(self, record: u32, row: u32, column: u32) -> Polynomial {
         let offset = (row * self.strides[0] + column * self.strides[1]) << u32::from(self.wide);
         Polynomial {
@@ -80,25 +87,46 @@ impl Polynomial {
         if inside && !self.wide { self.address::<u8>(index).load() as i8 as u32 } else { wide }
     }
 
-    /// Eight coefficients from `first` on, with as few loads as their address allows.
+    /// Eight coefficients from `first` on.
     pub fn octet(self, first: i32) -> Octet {
-        let (end, length) = (first + 8, self.length as i32);
-        if end <= 0 || first >= length {
-            return [0; 8];
-        }
-        let (start, bytes) = (self.address::<u8>(first.max(0) as u32), 8 << u32::from(self.wide));
-        let (address, consecutive) = (start.address() as u32, 8 * self.step_bytes == bytes);
-        let words = if consecutive && first >= 0 && end <= length && address & (bytes - 1) == 0 {
-            if self.wide { start.cast::<Vector>().load() } else { pad(start.cast().load()) }
-        } else if consecutive && first >= 3 && end + 4 <= length {
-            // The words that cover the octet, which then lie within the polynomial.
-            let covering = Global::<u32>::new(start.address() & !3);
-            let words: [u32; 5] = from_fn(|i| if i < 3 || self.wide { covering.at(i).load() } else { 0 });
-            from_fn(|i| funnel_right(words[i], words[i + 1], 8 * address))
-        } else {
-            return from_fn(|i| self.coefficient(first + i as i32));
-        };
+        let words = self.packed(first);
         if self.wide { from_halves(words) } else { from_bytes(words) }
+    }
+
+    /// Digit number `limb` of each of those, where that is a byte. Small coefficients must be [left whole](Limbs::small).
+    pub fn byte_digits(self, first: i32, limbs: Limbs, limb: u32) -> SmallOctet {
+        let words = self.packed(first);
+        if self.wide {
+            SmallOctet::truncating(limbs.digits(from_halves(words), limb))
+        } else {
+            Word::from_registers(words)
+        }
+    }
+
+    /// The same as they lie in memory.
+    fn packed(self, first: i32) -> Vector {
+        let size = 1 << u32::from(self.wide);
+        if self.step_bytes != size as u32 {
+            let values = from_fn(|i| self.coefficient(first + i as i32));
+            return if self.wide { to_halves(values) } else { pad(limbs(values)[0]) };
+        }
+        // The octet's bytes from `low` to `high` lie within the polynomial.
+        let [low, high] = [-first, self.length as i32 - first].map(|index| index.clamp(0, 8) * size);
+        let start = self.first.address().wrapping_add_signed((first * size).into());
+        if low >= high {
+            return [0; 4];
+        } else if high - low == 16 && start.is_multiple_of(16) {
+            return Global::new(start).load();
+        }
+        let (covering, skew) = (Global::<u32>::new(start & !3), start as i32 & 3);
+        let is_needed = |i: i32| 4 * i < high + skew && 4 * i + 4 > low + skew;
+        let words: [u32; 5] = from_fn(|i| if is_needed(i as i32) { covering.at(i).load_padded() } else { 0 });
+        let words: Vector = from_fn(|i| funnel_right(words[i], words[i + 1], 8 * skew as u32));
+        if high - low == 8 * size {
+            return words;
+        }
+        let bytes_below = |end: i32| ((1u64 << (8 * end.clamp(0, 4))) - 1) as u32;
+        from_fn(|i| words[i] & bytes_below(high - 4 * i as i32) & !bytes_below(low - 4 * i as i32))
     }
 }
 
@@ -107,7 +135,7 @@ pub(super) fn pad([low, high]: [u32; 2]) -> Vector {
 }
 
 /// Eight signed bytes.
-pub(super) fn from_bytes(words: Vector) -> Octet {
+fn from_bytes(words: Vector) -> Octet {
     from_fn(|i| (words[i / 4] >> (8 * (i % 4))) as i8 as u32)
 }
 
@@ -136,7 +164,7 @@ impl Results {
 
     /// Writes `(index, residue)` pairs to one polynomial, and leaves out those at `end` and beyond.
     pub(super) fn put(self, [record, row, column]: [u32; 3], end: u32, values: impl Iterator<Item = (u32, u32)>) {
-        let (product, addend) = (self.products.get(record, row, column), self.addends.get(record, row, column));
+        let product = Polynomials { wide: true, ..self.products }.get(record, row, column);
         let store = |index: u32, residue: u32| {
             if index < end {
                 product.address(index).store(residue as u16);
@@ -145,6 +173,7 @@ impl Results {
         if self.addends.length == 0 {
             values.for_each(|(index, residue)| store(index, residue));
         } else {
+            let addend = self.addends.get(record, row, column);
             let add = |index: u32, residue: u32| residue.wrapping_add(addend.coefficient(index as i32));
             values.for_each(|(index, residue)| store(index, self.modulus.reduce_signed(add(index, residue))));
         }

@@ -80,7 +80,8 @@ impl Sparse {
     }
 
     fn finish(self, sums: Sums) {
-        self.results.put([block() as u32, 0, 0], self.n, sums.residues(self.results.modulus).into_iter());
+        let residues = sums.residues(self.results.modulus);
+        self.results.put([block() as u32, 0, 0], self.n, (0..2 * WORDS).map(|i| residues[i]));
     }
 }
 
@@ -168,7 +169,8 @@ sparse_kernel! {
         work.for_each_term(positions, 1, |position, sign| inner.add_rotation(work, position, sign));
         work.for_each_term(positions, 2, |position, sign| sums.add_rotation(work, position, sign));
         sync_block();
-        for (index, residue) in inner.residues(modulus) {
+        let residues = inner.residues(modulus);
+        for (index, residue) in (0..2 * WORDS).map(|i| residues[i]) {
             if index < work.n {
                 let place = work.lead() + index as usize;
                 work.stage(place, residue);

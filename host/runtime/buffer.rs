@@ -15,8 +15,13 @@ pub struct DeviceBuffer {
 }
 
 impl DeviceBuffer {
+    /// Kernels read the whole word around a byte, so the last one is allocated whole.
     pub fn new(driver: &Arc<dyn Driver>, bytes: usize) -> Result<Self> {
-        Ok(Self { address: driver.allocate(bytes)?, driver: driver.clone(), bytes })
+        Ok(Self {
+            address: driver.allocate(bytes.checked_next_multiple_of(4).unwrap_or(bytes))?,
+            driver: driver.clone(),
+            bytes,
+        })
     }
 
     /// Zeroes `range`. A device that fails at this has lost its context, and its memory with it, so no error is returned.

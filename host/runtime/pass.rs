@@ -6,7 +6,7 @@ use super::driver::{Command, Launch};
 use super::{Global, Records};
 
 /// Every allocation within a lane starts on a cache line of its own.
-const ALIGNMENT: usize = 256;
+pub const ALIGNMENT: usize = 256;
 
 /// The bytes of a lane's memory that are in use. Secrets come first, so that one command wipes them all.
 #[derive(Clone, Copy, Default)]

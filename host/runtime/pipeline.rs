@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::chunk::{Chunk, Column, Delivery};
 use super::driver::LANES;
 use super::lanes::{Footprint, Lane};
-use super::pass::Pass;
+use super::pass::{ALIGNMENT, Pass};
 use super::storage::copy_on_host;
 use super::{Input, Output, Records, Runtime};
 use crate::{Error, Result};
@@ -50,7 +50,7 @@ pub fn run(
     }
     let columns = outputs.iter_mut().map(Column::new).collect();
     let job = Job { inputs, outputs: columns, plan };
-    let lane_limit = runtime.working_memory / LANES;
+    let lane_limit = runtime.working_memory / LANES / ALIGNMENT * ALIGNMENT;
     let (capacity, footprint) = job
         .fit(extent, lane_limit)
         .map_err(|needed| Error::WorkingMemory { needed: needed * LANES, limit: runtime.working_memory })?;

@@ -77,7 +77,7 @@ impl Gather {
 }
 
 impl Kernel for Gather {
-    warp_per_unit!(64);
+    warp_per_unit!(80);
 
     fn run(self, count: usize) {
         let unit = warp_record::<Self>();

@@ -27,12 +27,11 @@ impl Checks {
     pub fn new(pass: &mut Pass, product: &Product, operands: [Records; 3]) -> Self {
         let check = |role: Role| {
             let (operand, length) = (product.operand(role)?, product.operand_length(role));
-            let (least, most) = operand.allowed(product.ring()).into_inner();
+            let most = operand.allowed(product.ring()).end().unsigned_abs();
             (most < u16::MAX.into()).then(|| CheckRange {
                 values: Polynomials::new(operands[role as usize], 1, length, !operand.is_small()),
-                below: least.unsigned_abs(),
-                above: most.unsigned_abs(),
-                pieces: Radices::new([length.div_ceil(CheckRange::PIECE)]),
+                most,
+                pieces: Radices::new([(length * operand.value_bytes()).div_ceil(CheckRange::PIECE)]),
                 verdicts: pass.verdicts(),
                 verdict: VERDICTS[role as usize],
             })

@@ -166,7 +166,7 @@ impl Machine for Processor {
         };
         self.access(address, bytes, site, || match space {
             Space::Global => self.global.borrow_mut().read(address, bytes).map(to_registers),
-            Space::Tile => self.global.borrow_mut().read_padded(address, bytes).map(|bytes| to_registers(&bytes)),
+            Space::Padded => self.global.borrow_mut().read_padded(address, bytes).map(|bytes| to_registers(&bytes)),
             Space::Shared => self.shared.borrow_mut().read(self.thread(), address, bytes, site).map(to_registers),
         })
     }
@@ -176,7 +176,7 @@ impl Machine for Processor {
         let stored = &words.as_flattened()[..bytes];
         self.access(address, bytes, site, || {
             match space {
-                Space::Global | Space::Tile => self.global.borrow_mut().write(address, stored),
+                Space::Global | Space::Padded => self.global.borrow_mut().write(address, stored),
                 Space::Shared => self.shared.borrow_mut().write(self.thread(), address, stored, site),
             }
             .map(|()| value)

@@ -43,6 +43,19 @@ on_backends! {
         }
     }
 
+    /// Records of an odd length start at every alignment, and the check reads their ends and their middles differently.
+    fn a_value_out_of_bounds_is_found_at_every_place(backend) {
+        let engine = open(backend);
+        for (operand, n) in [(WIDE, 45), (Operand::small(1), 45), (WIDE, 1031)] {
+            let product = Product::new(Ring::integers(7).unwrap(), Operand::small(0).fixed(), operand).unwrap().with_shape(1, n, 1).unwrap();
+            for index in (0..3 * n).filter(|index| n < 100 || (n - 24..n + 3).contains(index)) {
+                let case = Case::new(product, 3, |role, at, _, most| most + i32::from((role, at) == (Role::Right, index)));
+                let outcome = case.run(&engine, Some(index % 5));
+                assert!(matches!(outcome, Err(Error::OperandOutOfBounds { record, .. }) if record == index / n), "{index}: {outcome:?}");
+            }
+        }
+    }
+
     fn every_method_survives_any_values_and_reports_them(backend) {
         let engine = open(backend);
         for right in [Operand::small(1), Operand::product_form(WEIGHTS[0]), Operand::small(1).fixed(), WIDE] {
