@@ -40,8 +40,12 @@ pub enum Error {
         suitable: Vec<Method>,
     },
     /// A ring or a product lies outside what the library multiplies.
-    #[error("unsupported product: {0}")]
-    UnsupportedProduct(String),
+    #[error("unsupported ring or product: {reason}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The limit, and what passes it.
+        reason: String,
+    },
     /// The coefficients given for an operand are of the wrong type, or their number is wrong.
     #[error("the {operand} does not match the product: {reason}")]
     #[non_exhaustive]
@@ -52,13 +56,13 @@ pub enum Error {
         reason: String,
     },
     /// An operand has a value outside its declared bound.
-    #[error("the {operand} of record {record} has a value outside {allowed:?}")]
+    #[error("the {} has a value outside {allowed:?}", culprit(*operand, *record))]
     #[non_exhaustive]
     OperandOutOfBounds {
         /// Which operand.
         operand: Role,
-        /// The first such record, from zero. A fixed operand counts as part of every record.
-        record: usize,
+        /// The first such record, from zero, or `None` if the operand is fixed.
+        record: Option<usize>,
         /// The values that it may hold.
         allowed: RangeInclusive<i32>,
     },
@@ -96,11 +100,11 @@ pub enum Error {
     /// The arguments belong to different schemes, which only [`AnyScheme`] lets compile.
     #[error("the arguments mix two schemes, {0} and {1}")]
     SchemeMismatch(AnyScheme, AnyScheme),
-    /// A batch does not hold the records asked for.
-    #[error("records {range:?} lie outside a batch of {len}")]
+    /// A batch does not hold the records or the coefficients asked for.
+    #[error("the range {range:?} lies outside a length of {len}")]
     #[non_exhaustive]
     OutOfRange {
-        /// The records asked for.
+        /// Those asked for.
         range: Range<usize>,
         /// The batch's length.
         len: usize,
@@ -154,6 +158,10 @@ impl Error {
     pub(crate) fn device(message: String) -> Self {
         Self::Device { message }
     }
+}
+
+fn culprit(operand: Role, record: Option<usize>) -> String {
+    record.map_or_else(|| format!("fixed {operand}"), |record| format!("{operand} of record {record}"))
 }
 
 fn list(items: &[impl ToString]) -> String {

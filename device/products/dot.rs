@@ -17,7 +17,7 @@ use crate::ring::limbs;
 pub(super) struct Dot<const TERMS: usize>;
 
 /// Steps of 32 terms after which a sum is reduced: 128 · (2^16 − 1) · 128 is below 2^30, and leaves room for the rest.
-/// A signed operand of more than a byte is used only where the modulus wraps.
+/// A signed operand has more than a byte only where the modulus wraps, or where no product exceeds 2^23.
 pub(super) const STEPS_BETWEEN_REDUCTIONS: usize = 4;
 
 impl<const TERMS: usize> Dot<TERMS> {

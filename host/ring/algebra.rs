@@ -40,7 +40,7 @@ impl Ring {
             Reduction::NtruPrime if n == 1 => "n is 1, which makes x^n − x − 1 a constant".to_owned(),
             _ => return Ok(Self { reduction, n, q }),
         };
-        Err(Error::UnsupportedProduct(problem))
+        Err(Error::Unsupported { reason: problem })
     }
 
     /// The integers modulo `q`, as polynomials of one coefficient. A [shape](super::Product::with_shape) makes their

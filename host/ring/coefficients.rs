@@ -78,8 +78,13 @@ impl<T: Coefficient, M: Memory> Coefficients<T, M> {
     /// A copy in memory `N`.
     pub fn copy_with<N: OwnedMemory>(&self, engine: &Engine) -> Result<Coefficients<T, N>> {
         let mut copy = Coefficients::empty();
-        runtime::copy(engine.runtime(), self.memory.source(), copy.output(engine, self.len(), 1)?)?;
-        Ok(copy)
+        self.copy_into(engine, &mut copy).map(|()| copy)
+    }
+
+    /// Copies them, in place of what `copy` held.
+    pub fn copy_into(&self, engine: &Engine, copy: &mut Coefficients<T, impl OwnedMemory>) -> Result {
+        let mut write = || runtime::copy(engine.runtime(), self.memory.source(), copy.output(engine, self.len(), 1)?);
+        write().inspect_err(|_| copy.clear())
     }
 }
 

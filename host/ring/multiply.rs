@@ -43,6 +43,7 @@ impl Engine {
             };
             refused.map_or(Ok(()), |(record, operand)| {
                 let declared = product.operand(operand).expect("only operands that exist are checked");
+                let record = (!declared.fixed).then_some(record);
                 Err(Error::OperandOutOfBounds { operand, record, allowed: declared.allowed(product.ring()) })
             })
         };

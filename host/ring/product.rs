@@ -36,8 +36,8 @@ impl Operand {
     }
 
     /// `i8` coefficients from −`bound` to `bound`, which is at most 127.
-    pub const fn small(bound: u32) -> Self {
-        Self { form: Form::Small { bound }, fixed: false }
+    pub const fn small(bound: u8) -> Self {
+        Self { form: Form::Small { bound: bound as u32 }, fixed: false }
     }
 
     /// r1 · r2 + r3, where factor i has `weights[i]` terms +x^p and as many −x^p, from 1 to 128.
@@ -64,11 +64,16 @@ impl Operand {
         self.fixed
     }
 
+    /// Its weights, if it is in product form.
+    pub const fn weights(self) -> Option<[usize; 3]> {
+        if let Form::Positions { weights } = self.form { Some(weights) } else { None }
+    }
+
     /// The values that it may hold.
     pub fn allowed(self, ring: Ring) -> RangeInclusive<i32> {
         match self.form {
             Form::Wide => 0..=ring.q() as i32 - 1,
-            Form::Small { bound } => (bound as i32).wrapping_neg()..=bound as i32,
+            Form::Small { bound } => -(bound as i32)..=bound as i32,
             Form::Positions { .. } => 0..=ring.n() as i32 - 1,
         }
     }
@@ -90,7 +95,8 @@ pub enum Role {
 }
 
 impl Role {
-    pub(super) const ALL: [Self; 3] = [Self::Left, Self::Right, Self::Addend];
+    /// All three, in order.
+    pub const ALL: [Self; 3] = [Self::Left, Self::Right, Self::Addend];
 }
 
 impl Display for Role {
@@ -193,7 +199,7 @@ impl Product {
 
     fn checked(self) -> Result<Self> {
         let problem = Role::ALL.into_iter().find_map(|role| self.operand_problem(role));
-        problem.or_else(|| self.shape_problem()).map_or(Ok(self), |problem| Err(Error::UnsupportedProduct(problem)))
+        problem.or_else(|| self.shape_problem()).map_or(Ok(self), |reason| Err(Error::Unsupported { reason }))
     }
 
     fn operand_problem(&self, role: Role) -> Option<String> {
@@ -216,7 +222,7 @@ impl Product {
         if self.shape.contains(&0) {
             Some(format!("the shape {rows} × {inner} × {columns} has an empty side"))
         } else if inner > MAX_TERMS / n {
-            Some(format!("a sum of {inner} products of {n} coefficients has more than {MAX_TERMS} terms"))
+            Some(format!("inner · n is {inner} · {n}, and must be at most {MAX_TERMS}"))
         } else {
             (self.largest_matrix() > MAX_RECORD)
                 .then(|| format!("the shape {rows} × {inner} × {columns} has a matrix of more than 2^26 coefficients"))

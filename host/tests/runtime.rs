@@ -9,6 +9,7 @@ use super::output;
 use super::support::random;
 use crate::engine::Executor;
 use crate::memory::Device;
+use crate::ring::{Coefficients, Operand, Product, Reduction, Ring, Values};
 use crate::runtime::emulator::Emulator;
 use crate::runtime::{self, Extent, Input};
 use crate::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, Saber, Scheme};
@@ -121,6 +122,27 @@ fn no_secret_stays_in_device_memory() {
     assert!(leaked());
     resident.clear();
     assert!(!leaked());
+}
+
+#[test]
+fn no_method_leaves_anything_in_device_memory() {
+    let (emulator, engine) = emulated(1 << 20);
+    let is_clean = || emulator.allocations().iter().flatten().all(|&byte| byte == 0);
+    let (ring, values) =
+        (Ring::new(Reduction::Cyclic, 30, 2048).unwrap(), std::array::from_fn::<_, 30, _>(|i| i as u16));
+    for (left, right) in
+        [(Operand::wide(), Operand::small(1)), (Operand::wide().fixed(), Operand::product_form([5; 3]))]
+    {
+        let product = Product::new(ring, left, right).unwrap();
+        for method in product.methods() {
+            let right = if right.is_small() { Values::from(&[1i8; 30]) } else { Values::from(&values) };
+            let mut results = Coefficients::<u16, Device>::empty();
+            engine.with_method(method).multiply_into(&product, (&values, right), &mut results).unwrap();
+            assert!(!is_clean(), "the search finds the results of {method}");
+            results.clear();
+            assert!(is_clean(), "{method}");
+        }
+    }
 }
 
 #[test]

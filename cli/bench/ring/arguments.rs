@@ -113,7 +113,9 @@ impl FromStr for Bound {
         let operand = match text.strip_prefix("product-form:") {
             Some(weights) => Operand::product_form(three_numbers(weights)?),
             None if text == "wide" => Operand::wide(),
-            None => Operand::small(text.parse().context("expected `wide`, a number or `product-form:D1,D2,D3`")?),
+            None => {
+                Operand::small(text.parse().context("expected `wide`, a number up to 127 or `product-form:D1,D2,D3`")?)
+            }
         };
         Ok(Self { text, operand })
     }

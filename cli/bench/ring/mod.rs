@@ -5,14 +5,14 @@ mod operands;
 
 use std::io::{self, Write};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
-use tensorkem::ring::Product;
+use tensorkem::ring::{Product, Role};
 use tensorkem::{Backend, Engine, Method};
 
 pub use self::arguments::Arguments;
 use self::arguments::{RingName, Side};
-use self::operands::{Batch, ROLES};
+use self::operands::Batch;
 use super::{for_people, plot};
 use crate::arguments::describe;
 use crate::output::{Output, commit};
@@ -48,9 +48,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let engine = arguments.backend.open()?;
     let on_cpu = engine.backend() == Backend::Cpu;
     if on_cpu {
+        if !methods.is_empty() {
+            eprintln!("note: `--method` has no effect on the CPU back end, which has one way to multiply");
+        }
         methods = vec![Method::Auto];
     } else if methods.is_empty() {
-        methods = product.methods();
+        methods = distinct_methods(&product);
     }
     let batches =
         if arguments.batches.is_empty() { &[default_batch(&engine, &product)] } else { &arguments.batches[..] };
@@ -64,7 +67,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for &batch in batches {
         let expected = operands.expected(&engine, batch)?;
         for &method in &methods {
-            let median = operands.measure(&engine.with_method(method), batch, &expected)?;
+            let median = match operands.measure(&engine.with_method(method), batch, &expected) {
+                Err(error) if arguments.methods.is_empty() && is_too_large(&error) => {
+                    eprintln!("note: {method} is left out: {error}");
+                    continue;
+                }
+                outcome => outcome.with_context(|| format!("the method {method} failed"))?,
+            };
             let row = Row {
                 ring: arguments.ring,
                 n: product.ring().n(),
@@ -97,15 +106,27 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(mut output) = plot {
         let fixed = if arguments.fixed.is_some() { "one fixed operand" } else { "distinct operands" };
         let title = format!("{}, {fixed}, {}", product.ring(), engine.device_name());
-        output.write_bytes(plot::draw(&title, "products a second", &curves(&rows, methods.len()))?.as_bytes())?;
+        output.write_bytes(plot::draw(&title, "products a second", &curves(&rows))?.as_bytes())?;
         commit([output])?;
     }
     Ok(())
 }
 
+/// Every method that suits. Plain matrices have nothing to split or to restructure, so there the others repeat these.
+fn distinct_methods(product: &Product) -> Vec<Method> {
+    use Method::*;
+    let plain = [Fused, Schoolbook, DotProduct, TensorCrypto, TensorCryptoInt8];
+    if product.ring().n() == 1 { plain.into() } else { product.methods() }
+}
+
+fn is_too_large(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(tensorkem::Error::WorkingMemory { .. }))
+}
+
 /// On a GPU, enough to fill it, with about 2^28 values in each operand at most.
 fn default_batch(engine: &Engine, product: &Product) -> usize {
-    let values = ROLES.map(|role| product.operand_length(role)).into_iter().fold(product.result_length(), usize::max);
+    let values =
+        Role::ALL.map(|role| product.operand_length(role)).into_iter().fold(product.result_length(), usize::max);
     let (budget, most) = match engine.backend() {
         Backend::Cpu => (1 << 18, 1024),
         Backend::Emulator => (1 << 10, 16),
@@ -114,15 +135,12 @@ fn default_batch(engine: &Engine, product: &Product) -> usize {
     (1 << (budget / values).max(1).ilog2()).min(most)
 }
 
-/// The rows take the methods in turn.
-fn curves(rows: &[Row<'_>], methods: usize) -> Vec<plot::Curve> {
-    let curve = |first: usize| {
-        let mut points: Vec<_> =
-            rows[first..].iter().step_by(methods).map(|row| (row.batch as f64, row.ops_per_second)).collect();
-        points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        (rows[first].method.clone(), points)
-    };
-    (0..methods).map(curve).collect()
+/// One for each method.
+fn curves(rows: &[Row<'_>]) -> Vec<plot::Curve> {
+    let mut sorted: Vec<_> = rows.iter().collect();
+    sorted.sort_by_key(|row| (&row.method, row.batch));
+    let points = |rows: &[&Row<'_>]| rows.iter().map(|row| (row.batch as f64, row.ops_per_second)).collect();
+    sorted.chunk_by(|a, b| a.method == b.method).map(|rows| (rows[0].method.clone(), points(rows))).collect()
 }
 
 fn print(out: &mut impl Write, [method, batch, rate, time]: [&str; 4]) -> io::Result<()> {

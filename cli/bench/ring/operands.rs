@@ -16,8 +16,6 @@ use crate::bench::{Median, sample_indices};
 /// Records that are checked on the CPU.
 const SAMPLE: usize = 16;
 
-pub const ROLES: [Role; 3] = [Role::Left, Role::Right, Role::Addend];
-
 /// An operand has values of one type, and leaves the other empty.
 struct Column<M> {
     wide: Coefficients<u16, M>,
@@ -34,7 +32,7 @@ impl Batch {
     /// Every value is uniform within its operand's bound.
     pub fn random(engine: &Engine, product: Product, records: usize) -> Result<Self> {
         let mut columns = Vec::new();
-        for (role, operand) in ROLES.into_iter().filter_map(|role| Some((role, product.operand(role)?))) {
+        for (role, operand) in Role::ALL.into_iter().filter_map(|role| Some((role, product.operand(role)?))) {
             let count = product.operand_length(role) * if operand.is_fixed() { 1 } else { records };
             let (least, most) = operand.allowed(product.ring()).into_inner();
             columns.push(if operand.is_small() {
@@ -105,7 +103,7 @@ fn slice<'a>(
             small: column.small.slice(range(column.small.len()))?,
         })
     };
-    ROLES.into_iter().zip(columns).map(part).collect()
+    Role::ALL.into_iter().zip(columns).map(part).collect()
 }
 
 fn operands(columns: &[Column<impl Memory>]) -> Operands<'_> {

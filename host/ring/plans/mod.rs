@@ -25,9 +25,11 @@ use crate::runtime::{Pass, Records};
 pub(super) fn objection(product: &Product, method: Method) -> Option<String> {
     let q = product.ring().q();
     match method {
-        Method::Tmvp4 => Some(splits::FOUR_WAY.excess(q)).filter(|excess| excess * q > 1 << 16).map(|excess| {
-            format!("it divides by {excess}, so it works modulo {excess} · {q}, which is more than 65536")
-        }),
+        Method::Tmvp4 if product.ring().n() > 1 => {
+            Some(splits::FOUR_WAY.excess(q)).filter(|excess| excess * q > 1 << 16).map(|excess| {
+                format!("it divides by {excess}, so it works modulo {excess} · {q}, which is more than 65536")
+            })
+        }
         _ if method.is_constant_time() => None,
         _ => sparse::sparse_side(product, method).err().map(str::to_owned),
     }
@@ -62,14 +64,15 @@ pub(super) fn plan(pass: &mut Pass, product: &Product, method: Method, operands:
     };
 
     let mut checks = checks::Checks::new(pass, product, operands);
-    if let Ok(side) = sparse::sparse_side(product, method) {
-        let other = dense(pass, 1 - side).polynomials;
-        sparse::multiply(pass, ring, product.factors[side].form, [other, [left, right][side]], results);
-    } else {
+    if method.is_constant_time() {
         let work = Work { ring, generators: dense(pass, 0), vectors: dense(pass, 1), inner, results };
         if method != Method::Fused || !direct::try_negacyclic(pass, work, &mut checks) {
             multiply(pass, method, work);
         }
+    } else {
+        let side = sparse::sparse_side(product, method).expect("the method suits");
+        let other = dense(pass, 1 - side).polynomials;
+        sparse::multiply(pass, ring, product.factors[side].form, [other, [left, right][side]], results);
     }
     checks.finish(pass);
 }

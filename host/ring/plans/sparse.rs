@@ -17,10 +17,7 @@ pub fn sparse_side(product: &Product, method: Method) -> Result<usize, &'static 
         Method::VariableTimeTernary => {
             side(|form| matches!(form, Form::Small { bound: ..=1 })).ok_or("neither factor is small with the bound 1")
         }
-        Method::VariableTimeProductForm => {
-            side(|form| matches!(form, Form::Positions { .. })).ok_or("neither factor is in product form")
-        }
-        _ => Err("it is not a sparse method"),
+        _ => side(|form| matches!(form, Form::Positions { .. })).ok_or("neither factor is in product form"),
     }
 }
 

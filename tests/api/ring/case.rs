@@ -8,7 +8,6 @@ use crate::support::random;
 
 pub const REDUCTIONS: [Reduction; 5] =
     [Reduction::Cyclic, Reduction::Negacyclic, Reduction::Trinomial, Reduction::NtruPrime, Reduction::Unreduced];
-pub const ROLES: [Role; 3] = [Role::Left, Role::Right, Role::Addend];
 
 /// The weights of every product form in these tests: one that is small when written out, and one that is wide.
 pub const WEIGHTS: [[usize; 3]; 2] = [[5, 5, 5], [7, 6, 2]];
@@ -22,8 +21,8 @@ pub struct Case {
 impl Case {
     /// Value i of each operand is `value(role, i, least, most)`.
     pub fn new(product: Product, count: usize, value: impl Fn(Role, usize, i32, i32) -> i32) -> Self {
-        let all_fixed = ROLES.iter().all(|&role| product.operand(role).is_none_or(Operand::is_fixed));
-        let values = ROLES.map(|role| {
+        let all_fixed = Role::ALL.iter().all(|&role| product.operand(role).is_none_or(Operand::is_fixed));
+        let values = Role::ALL.map(|role| {
             let Some(operand) = product.operand(role) else { return Vec::new() };
             let (least, most) = operand.allowed(product.ring()).into_inner();
             let length = product.operand_length(role) * if operand.is_fixed() { 1 } else { count };
@@ -33,8 +32,8 @@ impl Case {
     }
 
     pub fn random(product: Product, count: usize) -> Self {
-        let bits =
-            ROLES.map(|role| random(&format!("{product:?} {role}"), 3 * count.max(1) * product.operand_length(role)));
+        let bits = Role::ALL
+            .map(|role| random(&format!("{product:?} {role}"), 3 * count.max(1) * product.operand_length(role)));
         Self::new(product, count, |role, index, least, most| {
             let [a, b, c] = bits[role as usize].as_chunks().0[index];
             least + i32::from_le_bytes([a, b, c, 0]) % (most - least + 1)
@@ -100,11 +99,7 @@ impl Case {
         let (ring, length) = (self.product.ring(), self.product.operand_length(role) / count);
         let first = (if operand.is_fixed() { 0 } else { record * count } + index) * length;
         let mut values = self.values[role as usize][first..][..length].iter().map(|&value| i64::from(value));
-        let Some(weights) =
-            WEIGHTS.into_iter().find(|&weights| Operand::product_form(weights).fixed() == operand.fixed())
-        else {
-            return values.collect();
-        };
+        let Some(weights) = operand.weights() else { return values.collect() };
         let [r1, r2, r3] = weights.map(|weight| {
             let mut dense = vec![0; ring.n()];
             (0..2 * weight)

@@ -5,7 +5,7 @@ use tensorkem::ring::Reduction::*;
 use tensorkem::ring::*;
 use tensorkem::{Backend, Engine, Error, Method, Saber};
 
-use super::case::{Case, ROLES, WEIGHTS};
+use super::case::{Case, WEIGHTS};
 use crate::open;
 
 const WIDE: Operand = Operand::wide();
@@ -29,7 +29,7 @@ on_backends! {
         for (n, q, flipped) in [(256, 8192, false), (256, 8192, true), (515, 3329, false)] {
             let [left, right] = if flipped { [Operand::small(4), WIDE] } else { [WIDE, Operand::small(4)] };
             let product = Product::new(ring(n, q), left, right).unwrap().plus(Operand::small(127)).unwrap();
-            for role in ROLES {
+            for role in Role::ALL {
                 let allowed = product.operand(role).unwrap().allowed(product.ring());
                 let (least, most) = allowed.clone().into_inner();
                 for (record, place, value) in [(0, 0, most + 1), (7, n - 1, least - 1), (8, 130, if least < 0 { -128 } else { 32768 })] {
@@ -51,7 +51,7 @@ on_backends! {
             for index in (0..3 * n).filter(|index| n < 100 || (n - 24..n + 3).contains(index)) {
                 let case = Case::new(product, 3, |role, at, _, most| most + i32::from((role, at) == (Role::Right, index)));
                 let outcome = case.run(&engine, Some(index % 5));
-                assert!(matches!(outcome, Err(Error::OperandOutOfBounds { record, .. }) if record == index / n), "{index}: {outcome:?}");
+                assert!(matches!(outcome, Err(Error::OperandOutOfBounds { record, .. }) if record == Some(index / n)), "{index}: {outcome:?}");
             }
         }
     }
@@ -63,7 +63,7 @@ on_backends! {
             let case = Case::new(product, 2, |role, _, _, _| if role == Role::Right { 0xff80 } else { 3328 });
             for method in product.methods() {
                 let outcome = case.run(&engine.with_method(method), None);
-                assert!(matches!(outcome, Err(Error::OperandOutOfBounds { operand: Role::Right, record: 0, .. })), "{method}: {outcome:?}");
+                assert_says(outcome, &[if right.is_fixed() { "the fixed right operand has" } else { "the right operand of record 0" }]);
             }
         }
     }
@@ -106,7 +106,7 @@ fn rings_and_shapes_beyond_the_limits_are_refused() {
     let product = Product::new(ring(256, 7), WIDE, WIDE).unwrap();
     assert_says(product.plus(Operand::product_form([1; 3])), &["addend", "product form"]);
     assert_says(product.with_shape(1, 0, 1), &["empty"]);
-    assert_says(product.with_shape(1, 129, 1), &["32768 terms"]);
+    assert_says(product.with_shape(1, 129, 1), &["129 · 256", "at most 32768"]);
     assert_says(product.with_shape(usize::MAX, 128, usize::MAX), &["2^26"]);
 }
 

@@ -29,7 +29,7 @@ fn operands() -> impl Strategy<Value = Operand> {
     let forms = prop_oneof![
         4 => Just(WIDE),
         2 => Just(TERNARY),
-        2 => (0..=127u32).prop_map(Operand::small),
+        2 => (0..=127u8).prop_map(Operand::small),
         1 => select(WEIGHTS.to_vec()).prop_map(Operand::product_form),
     ];
     (forms, prop::bool::weighted(0.3)).prop_map(|(operand, fixed)| if fixed { operand.fixed() } else { operand })
@@ -224,7 +224,7 @@ fn the_support_table() {
                     continue;
                 };
                 let accepts = |method: &Method| match method {
-                    Method::Tmvp4 => four_way,
+                    Method::Tmvp4 => four_way || ring.n() == 1,
                     Method::VariableTimeTernary => rotates && rows == 1 && right == sparse[0],
                     Method::VariableTimeProductForm => rows == 1 && right == sparse[1],
                     _ => true,
