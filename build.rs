@@ -1,6 +1,7 @@
 //! With the `cuda` feature, compiles `device/` to PTX with rustc's own NVPTX back end: one module for each
 //! `ptx_module` that `device/lib.rs` names. Needs `rust-src`, and no CUDA compiler.
 
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -52,7 +53,8 @@ fn build_modules() -> Result {
     compiler.build_sysroot()?;
 
     let root = fs::read_to_string(DEVICE_ROOT)?;
-    let modules: Vec<&str> = root.split("ptx_module = \"").skip(1).filter_map(|rest| rest.split('"').next()).collect();
+    let modules: BTreeSet<&str> =
+        root.split("ptx_module = \"").skip(1).filter_map(|rest| rest.split('"').next()).collect();
     let stale: Vec<&str> = modules.iter().copied().filter(|module| !compiler.is_fresh(module)).collect();
     let jobs: usize = env::var("NUM_JOBS")?.parse()?;
     thread::scope(|scope| {

@@ -20,11 +20,23 @@ pub mod modular;
 pub mod packing;
 pub mod ring;
 pub mod sampling;
+pub mod sort;
 pub mod staging;
+pub mod unaligned;
 pub mod unfused;
 
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "coins"))]
 pub mod coins;
+#[cfg(any(
+    not(target_arch = "nvptx64"),
+    ptx_module = "ntruhps2048509",
+    ptx_module = "ntruhps2048677",
+    ptx_module = "ntruhps4096821",
+    ptx_module = "ntruhrss701",
+    ptx_module = "ees1171ep1",
+    ptx_module = "probes"
+))]
+pub mod ntru;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "probes"))]
 pub mod probes;
 #[cfg(any(

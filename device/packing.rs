@@ -29,6 +29,11 @@ impl Packed {
         Self { words, width }
     }
 
+    /// The fields that start at the low end of `words`.
+    pub fn from_words(words: Vector, width: usize) -> Self {
+        Self { words: from_fn(|i| if i < 4 { words[i] } else { 0 }), width }
+    }
+
     /// Reads octet number `octet` of `string`, touching only the words that hold a part of it.
     pub fn load(string: Global<u32>, width: usize, octet: usize) -> Self {
         let (start, end) = (octet * width, (octet + 1) * width - 1);
@@ -89,4 +94,14 @@ pub fn to_halves(values: Octet) -> Vector {
 /// The mask of the low `count` bits.
 pub const fn low_bits(count: usize) -> u32 {
     (1 << count) - 1
+}
+
+/// The mask of the low `count` bytes of a word. The count may lie outside 0..=4.
+pub fn low_bytes(count: i32) -> u32 {
+    ((1u64 << (8 * count.clamp(0, 4))) - 1) as u32
+}
+
+/// The low `bits` bits of `value`, read as two's complement.
+pub fn sign_extend(value: u32, bits: usize) -> u32 {
+    ((value << (32 - bits)) as i32 >> (32 - bits)) as u32
 }

@@ -27,6 +27,11 @@ pub(crate) struct KnownAnswers {
     pub digests: [&'static str; OUTPUTS.len()],
 }
 
+/// A parameter set with known answers.
+pub(crate) trait Answered {
+    const DIGESTS: [&'static str; OUTPUTS.len()];
+}
+
 impl Engine {
     /// Checks this engine against answers from the scheme's reference code: all three operations, with a key each and
     /// under one key, and the rejection secrets of damaged and of random ciphertexts.

@@ -33,6 +33,8 @@ pub enum Collective {
     Or(u32),
     /// `redux.sync.add`, with this lane's value.
     Add(u32),
+    /// `shfl.sync.idx`, with this lane's value and the lane that it reads.
+    Shuffle(u32, usize),
     /// Half of `wmma.mma.m16n16k16`. The real fragments are opaque, so here lane l simply holds half l mod 2 of row
     /// ⌊l/2⌋ of each operand and of the sums.
     Wmma {
@@ -252,6 +254,12 @@ pub(super) fn mma(operands: Operands, a: [u32; 4], b: [u32; 2], sums: [u32; 4]) 
 #[track_caller]
 pub fn add_across_warp(value: u32) -> u32 {
     collective(Collective::Add(value))[0]
+}
+
+/// The `value` of lane `source`. The whole warp must call it.
+#[track_caller]
+pub fn shuffle(value: u32, source: usize) -> u32 {
+    collective(Collective::Shuffle(value, source))[0]
 }
 
 #[track_caller]

@@ -160,6 +160,17 @@ pub fn add_across_warp(value: u32) -> u32 {
     sum
 }
 
+/// The `value` of lane `source`. The whole warp must call it.
+pub fn shuffle(value: u32, source: usize) -> u32 {
+    let received;
+    // SAFETY: as for `or_across_warp`.
+    unsafe {
+        asm!("shfl.sync.idx.b32 {}, {}, {}, 31, 0xffffffff;", out(reg32) received, in(reg32) value,
+            in(reg32) source as u32, options(nomem, nostack));
+    }
+    received
+}
+
 pub fn mma(operands: Operands, a: [u32; 4], b: [u32; 2], mut sums: [u32; 4]) -> [u32; 4] {
     macro_rules! mma {
         ($types:literal) => {

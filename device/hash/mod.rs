@@ -36,18 +36,22 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
 
     /// Absorbs `bytes` bytes from device memory, and reads none beyond them.
     pub fn of_memory(message: Global<Lane>, bytes: usize) -> Self {
+        Self::of_parts(bytes, |index| message.at(index).load(), |index| message.cast::<u8>().at(index).load())
+    }
+
+    /// Absorbs `bytes` bytes: each whole `lane` by its number, and then each loose `byte` by its own.
+    pub fn of_parts(bytes: usize, lane: impl Fn(usize) -> Lane, byte: impl Fn(usize) -> u8) -> Self {
         let (lanes, loose_bytes) = (bytes / LANE_BYTES, bytes % LANE_BYTES);
         let mut sponge = Self([[0; 2]; 25]);
         for block in rolled(lanes / RATE) {
             for i in 0..RATE {
-                sponge.mix(i, message.at(block * RATE + i).load());
+                sponge.mix(i, lane(block * RATE + i));
             }
             keccak::permute(&mut sponge.0);
         }
-        let loose = message.at(lanes).cast::<u8>();
-        let end = (0..loose_bytes).rfold(u64::from(SUFFIX), |end, i| end << 8 | u64::from(loose.at(i).load()));
-        let last_block = message.at(lanes - lanes % RATE);
-        sponge.absorb_last(lanes % RATE, [end as u32, (end >> 32) as u32], |i| last_block.at(i).load());
+        let end =
+            (0..loose_bytes).rfold(u64::from(SUFFIX), |end, i| end << 8 | u64::from(byte(lanes * LANE_BYTES + i)));
+        sponge.absorb_last(lanes % RATE, [end as u32, (end >> 32) as u32], |i| lane(lanes - lanes % RATE + i));
         sponge
     }
 

@@ -5,7 +5,7 @@ use core::array::from_fn;
 use super::Limbs;
 use crate::arch::{Global, Records, Vector, Word, funnel_right};
 use crate::modular::Modulus;
-use crate::packing::{Octet, from_halves, to_halves};
+use crate::packing::{Octet, from_halves, low_bytes, to_halves};
 use crate::ring::{SmallOctet, limbs};
 
 /// A matrix of polynomials in each record. Strides are in coefficients.
@@ -125,8 +125,7 @@ impl Polynomial {
         if high - low == 8 * size {
             return words;
         }
-        let bytes_below = |end: i32| ((1u64 << (8 * end.clamp(0, 4))) - 1) as u32;
-        from_fn(|i| words[i] & bytes_below(high - 4 * i as i32) & !bytes_below(low - 4 * i as i32))
+        from_fn(|i| words[i] & low_bytes(high - 4 * i as i32) & !low_bytes(low - 4 * i as i32))
     }
 }
 

@@ -5,7 +5,9 @@
 //!
 //! Each has a convolution of any length, and around it the whole product in Z\[x\]/(x^256 + 1) modulo 2^16. There the
 //! operands are extended beyond their 256 coefficients by x^256 = −1, which turns the product into a convolution.
+//! [`cyclic`] has whole products modulo x^n − 1.
 
+pub mod cyclic;
 pub mod each;
 pub mod fixed;
 

@@ -1,5 +1,7 @@
 //! The registry of parameter sets, and what each must supply.
 
+pub(crate) mod ntru;
+mod plain;
 mod saber;
 mod unfused;
 
@@ -29,6 +31,7 @@ macro_rules! registry {
 
 registry! {
     saber: LightSaber, Saber, FireSaber;
+    ntru: NtruHps2048509, NtruHps2048677, NtruHps4096821, NtruHrss701;
 }
 
 /// A parameter set of some family.

@@ -11,6 +11,7 @@ pub fn execute(lanes: &[Collective]) -> [Vector; WARP] {
     match lanes[0] {
         Collective::Mma { .. } => mma(lanes),
         Collective::Wmma { .. } => wmma(lanes),
+        Collective::Shuffle(..) => shuffle(lanes),
         _ => {
             let combine = |all: u32, lane: &Collective| match *lane {
                 Collective::Or(value) => all | value,
@@ -20,6 +21,12 @@ pub fn execute(lanes: &[Collective]) -> [Vector; WARP] {
             [[lanes.iter().fold(0, combine), 0, 0, 0]; WARP]
         }
     }
+}
+
+fn shuffle(lanes: &[Collective]) -> [Vector; WARP] {
+    let part =
+        |lane: usize| if let Collective::Shuffle(value, source) = lanes[lane] { (value, source) } else { (0, 0) };
+    from_fn(|lane| [part(part(lane).1 % WARP).0, 0, 0, 0])
 }
 
 /// The layouts are those of the PTX manual, "Matrix Fragments for mma.m16n8k32".

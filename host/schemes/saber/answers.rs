@@ -1,12 +1,9 @@
 //! Digests of what Saber's reference code gives: github.com/KULeuven-COSIC/SABER, commit f7f39e4d,
 //! folder `Reference_Implementation_KEM`.
 
-use tensorkem_device::saber::{FireSaber, LightSaber, Params, Saber};
+use tensorkem_device::saber::{FireSaber, LightSaber, Saber};
 
-/// A parameter set with known answers.
-pub trait Answered: Params {
-    const DIGESTS: [&'static str; 10];
-}
+use crate::selftest::Answered;
 
 impl Answered for LightSaber {
     const DIGESTS: [&'static str; 10] = [

@@ -4,15 +4,15 @@ mod answers;
 mod plans;
 mod reference;
 
-use tensorkem_device::saber::SEED_BYTES;
+use tensorkem_device::saber::{Params, SEED_BYTES};
 
 use super::Family;
-use crate::selftest::KnownAnswers;
+use crate::selftest::{Answered, KnownAnswers};
 use crate::{Sizes, Standing};
 
 pub struct Set<S>(pub S);
 
-impl<S: answers::Answered> Family for Set<S> {
+impl<S: Params + Answered> Family for Set<S> {
     fn name(&self) -> &'static str {
         S::NAME
     }

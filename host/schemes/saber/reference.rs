@@ -2,7 +2,7 @@
 //!
 //! Coefficients wrap modulo 2^16, which both moduli divide. Everything that holds a secret is wiped when it is dropped.
 
-use sha3::{Digest, Sha3_256, Sha3_512};
+use sha3::{Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake128};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
 use tensorkem_device::ring::DEGREE;
@@ -11,12 +11,8 @@ use zeroize::Zeroizing;
 
 use super::Set;
 use crate::schemes::Reference;
+use crate::schemes::plain::{Bytes, Coefficients, hash, join, mask, pack, unpack};
 use crate::{KeyDefect, Result};
-
-type Bytes = Zeroizing<Vec<u8>>;
-
-/// One polynomial, or several end to end.
-type Coefficients = Zeroizing<Vec<u16>>;
 
 impl<S: Params> Reference for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
@@ -131,46 +127,12 @@ fn inner_product<'a>(left: impl Iterator<Item = &'a [u16]>, right: &[u16]) -> Co
     sums
 }
 
-fn mask(width: usize) -> u16 {
-    (1 << width) - 1
-}
-
-/// Each value modulo 2^`width`, lowest bit first.
-fn pack(values: &[u16], width: usize) -> Bytes {
-    let mut bytes = Zeroizing::new(Vec::with_capacity(values.len() / 8 * width));
-    for octet in values.chunks(8) {
-        let bits = octet.iter().rfold(0u128, |bits, value| bits << width | u128::from(value & mask(width)));
-        bytes.extend_from_slice(&bits.to_le_bytes()[..width]);
-    }
-    bytes
-}
-
-fn unpack(bytes: &[u8], width: usize) -> Coefficients {
-    let mut values = Zeroizing::new(Vec::with_capacity(bytes.len() / width * 8));
-    for octet in bytes.chunks(width) {
-        let bits = octet.iter().rfold(0u128, |bits, &byte| bits << 8 | u128::from(byte));
-        values.extend((0..8).map(|index| (bits >> (index * width)) as u16 & mask(width)));
-    }
-    values
-}
-
 fn shared_secret(pre_key: &[u8], ciphertext: &[u8]) -> Bytes {
     hash::<Sha3_256>(&[pre_key, &hash::<Sha3_256>(&[ciphertext])])
-}
-
-fn hash<D: Digest>(parts: &[&[u8]]) -> Bytes {
-    let mut digest = parts.iter().fold(D::new(), |hasher, part| hasher.chain_update(part)).finalize();
-    let bytes = Zeroizing::new(digest.to_vec());
-    zeroize::zeroize_bytes(&mut digest);
-    bytes
 }
 
 fn expand(seed: &[u8], length: usize) -> Bytes {
     let mut bytes = Zeroizing::new(vec![0; length]);
     Shake128::digest_xof(seed, &mut bytes);
     bytes
-}
-
-fn join<const N: usize>(parts: [&[u8]; N]) -> Bytes {
-    Zeroizing::new(parts.concat())
 }

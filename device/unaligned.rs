@@ -1,0 +1,49 @@
+//! Records of odd lengths, which start at any address.
+
+use core::array::from_fn;
+
+use crate::arch::{Global, Shared, WARP, funnel_right, lane};
+
+/// A string of bytes in device memory, read through the aligned words that cover it.
+#[derive(Clone, Copy)]
+pub struct Unaligned {
+    covering: Global<u32>,
+    /// Where the string starts and ends, in bytes from `covering`.
+    start: u32,
+    end: u32,
+}
+
+impl Unaligned {
+    /// The `bytes` bytes from `first` on.
+    pub fn new(first: Global<u8>, bytes: usize) -> Self {
+        let start = first.address() as u32 & 3;
+        Self { covering: Global::new(first.address() & !3), start, end: start + bytes as u32 }
+    }
+
+    /// `W` words from byte `offset` on. Bytes past the end are arbitrary, and no word that lies wholly there is read.
+    pub fn words<const W: usize>(self, offset: usize) -> [u32; W] {
+        let start = self.start + offset as u32;
+        let (first, left) = (self.covering.at(start as usize / 4), self.end as i32 - (start & !3) as i32);
+        let load = |i: usize| if 4 * (i as i32) < left { first.at(i).load_padded() } else { 0 };
+        let (words, last): ([u32; W], _) = (from_fn(load), load(W));
+        from_fn(|i| funnel_right(words[i], if i + 1 < W { words[i + 1] } else { last }, 8 * start))
+    }
+}
+
+/// Has the warp copy `bytes` bytes, at least eight, to `target`. Those up to the end of the last staged word must have
+/// been written.
+pub fn copy_out(staged: Shared<u32>, target: Global<u8>, bytes: usize) {
+    let head = (target.address() as usize).wrapping_neg() % 4;
+    let words = (bytes - head) / 4;
+    for round in 0..(bytes / 4).div_ceil(WARP) {
+        let index = round * WARP + lane();
+        if index < words {
+            let [low, high] = [index, (index + 1).min((bytes - 1) / 4)].map(|index| staged.at(index).load());
+            target.at(head).cast().at(index).store(funnel_right(low, high, 8 * head as u32));
+        }
+    }
+    let loose = if lane() < head { lane() } else { lane() + 4 * words };
+    if loose < bytes {
+        target.at(loose).store(staged.cast().at(loose).load());
+    }
+}
