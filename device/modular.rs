@@ -1,6 +1,8 @@
 //! Remainders and quotients by numbers that are known only at run time. The host makes each with one division, and the
 //! kernels then need none.
 
+use crate::arch::multiply_high;
+
 /// A modulus q from 2 to 2^16. Every reduction takes the same time for any value.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -31,7 +33,7 @@ impl Modulus {
     /// `value` mod q.
     pub fn reduce(self, value: u32) -> u32 {
         // The quotient is short by at most one, and the GPU's `min` does not branch.
-        let remainder = value - ((u64::from(value) * u64::from(self.reciprocal)) >> 32) as u32 * self.q;
+        let remainder = value - multiply_high(value, self.reciprocal) * self.q;
         remainder.min(remainder.wrapping_sub(self.q))
     }
 
@@ -63,7 +65,7 @@ impl Modulus {
 #[repr(C, align(8))]
 pub struct Divisor {
     divisor: u32,
-    /// ⌈2^shift / divisor⌉, whose error times a dividend stays below 2^shift.
+    /// ⌈2^(31 + shift) / divisor⌉, whose error times a dividend stays below that power.
     reciprocal: u32,
     shift: u32,
 }
@@ -71,8 +73,8 @@ pub struct Divisor {
 impl Divisor {
     /// Prepares `divisor`, from 1 to 2^31.
     pub const fn new(divisor: usize) -> Self {
-        let shift = 31 + divisor.next_power_of_two().ilog2();
-        Self { divisor: divisor as u32, reciprocal: (1u64 << shift).div_ceil(divisor as u64) as u32, shift }
+        let shift = divisor.next_power_of_two().ilog2();
+        Self { divisor: divisor as u32, reciprocal: (1u64 << (31 + shift)).div_ceil(divisor as u64) as u32, shift }
     }
 
     /// The divisor.
@@ -82,7 +84,7 @@ impl Divisor {
 
     /// The quotient and the remainder.
     pub fn divide(self, dividend: u32) -> (u32, u32) {
-        let quotient = ((u64::from(dividend) * u64::from(self.reciprocal)) >> self.shift) as u32;
+        let quotient = multiply_high(2 * dividend, self.reciprocal) >> self.shift;
         (quotient, dividend - quotient * self.divisor)
     }
 }

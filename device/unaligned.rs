@@ -20,13 +20,15 @@ impl Unaligned {
         Self { covering: Global::new(first.address() & !3), start, end: start + bytes as u32 }
     }
 
-    /// `W` words from byte `offset` on. Bytes past the end are arbitrary, and no word that lies wholly there is read.
+    /// Up to eight words from byte `offset` on. Bytes past the end are arbitrary, and no word that lies wholly there is read.
     pub fn words<const W: usize>(self, offset: usize) -> [u32; W] {
-        let start = self.start + offset as u32;
-        let (first, left) = (self.covering.at(start as usize / 4), self.end as i32 - (start & !3) as i32);
-        let load = |i: usize| if 4 * (i as i32) < left { first.at(i).load_padded() } else { 0 };
-        let (words, last): ([u32; W], _) = (from_fn(load), load(W));
-        from_fn(|i| funnel_right(words[i], if i + 1 < W { words[i + 1] } else { last }, 8 * start))
+        // In this form, offsets that differ by constant words share their arithmetic.
+        let start = self.start + offset as u32 % 4;
+        let first = self.covering.cast::<u8>().at((offset & !3) + (start & !3) as usize).cast::<u32>();
+        let left = self.end as i32 - (start & !3) as i32 - (offset & !3) as i32;
+        let is_needed = |i: usize| i <= W && 4 * (i as i32) < left;
+        let words: [u32; 9] = from_fn(|i| if is_needed(i) { first.at(i).load_padded() } else { 0 });
+        from_fn(|i| funnel_right(words[i], words[i + 1], 8 * start))
     }
 }
 

@@ -148,6 +148,12 @@ pub fn funnel_right(low: u32, high: u32, by: u32) -> u32 {
     (join(low, high) >> (by % 32)) as u32
 }
 
+/// The high word of `a · b`.
+#[inline]
+pub fn multiply_high(a: u32, b: u32) -> u32 {
+    ((u64::from(a) * u64::from(b)) >> 32) as u32
+}
+
 /// `a ^ b ^ c`.
 #[inline]
 pub fn xor3(a: u32, b: u32, c: u32) -> u32 {

@@ -45,10 +45,12 @@ pub fn run_thread<K: Kernel>(kernel: K, count: u32) {
     kernel.run(count as usize);
     if K::SHARED_BYTES > 0 {
         sync_block();
-        let (vectors, threads, mut first) = (kernel.shared_bytes() / size_of::<Vector>(), kernel.threads(), 0);
+        let [vectors, threads, thread] =
+            [kernel.shared_bytes() / size_of::<Vector>(), kernel.threads(), thread()].map(|n| n as u32);
+        let mut first = 0;
         while first < vectors {
-            if first + threads <= vectors || first + thread() < vectors {
-                Shared::<Vector>::base().at(first + thread()).store([0; 4]);
+            if first + threads <= vectors || first + thread < vectors {
+                Shared::<Vector>::base().at((first + thread) as usize).store([0; 4]);
             }
             first += threads;
         }

@@ -123,6 +123,17 @@ impl<T> Global<T> {
         Self(address, PhantomData)
     }
 
+    /// The address `count` elements further on, or back.
+    pub fn offset(self, count: isize) -> Self {
+        Self::new(self.0.wrapping_add_signed((count * size_of::<T>() as isize) as i64))
+    }
+
+    /// The same address, with the compiler knowing nothing about it. In a loop, the addresses that are derived from it
+    /// then take no registers from one turn to the next.
+    pub fn opaque(self) -> Self {
+        Self::new(u64::from(isa::opaque((self.0 >> 32) as u32)) << 32 | u64::from(isa::opaque(self.0 as u32)))
+    }
+
     /// The address, for the driver.
     pub fn address(self) -> u64 {
         self.0
@@ -158,13 +169,18 @@ impl Global<u8> {
         isa::or_global(self.0 & !3, u32::from(bits) << (8 * (self.0 & 3)));
     }
 
+    /// Starts to fetch the line that holds this byte into the L2 cache.
+    pub fn prefetch_line(self) {
+        isa::prefetch(self.0);
+    }
+
     /// Has the warp start to fetch `bytes` bytes into the L2 cache.
     pub fn prefetch(self, bytes: usize) {
         const LINE: usize = 128;
         for round in 0..bytes.div_ceil(WARP * LINE) {
             let offset = (round * WARP + lane()) * LINE;
             if offset < bytes {
-                isa::prefetch(self.at(offset).0);
+                self.at(offset).prefetch_line();
             }
         }
     }

@@ -61,6 +61,8 @@ register_instructions! {
     pub fn funnel_left(low, high, by) = "shf.l.wrap.b32 {}, {}, {}, {};";
     /// The low word of `high:low >> (by % 32)`.
     pub fn funnel_right(low, high, by) = "shf.r.wrap.b32 {}, {}, {}, {};";
+    /// The high word of `a · b`. ptxas 13.0 can reorder the same written as a 64-bit product, and get it wrong.
+    pub fn multiply_high(a, b) = "mul.hi.u32 {}, {}, {};";
     /// `a ^ b ^ c`.
     pub fn xor3(a, b, c) = "lop3.b32 {}, {}, {}, {}, 0x96;";
     /// `a ^ (!b & c)`.

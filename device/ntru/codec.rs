@@ -34,7 +34,7 @@ pub fn unpack_ternary<S: Params>(source: Global<u8>, workspace: Shared<u8>) -> P
         for place in 0..DIGITS {
             workspace.at(DIGITS * index + place).store(ternary(rest) as u8);
             // A third of any byte, with no division.
-            rest = rest * 171 >> 9;
+            rest = (rest * 171) >> 9;
         }
     }
     sync_warp();

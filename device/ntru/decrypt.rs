@@ -43,7 +43,7 @@ impl Fault {
 }
 
 impl<S: Params> Kernel for Decrypt<S> {
-    warp_per_record!(S, [96, 128, 168][S::TILES - 2]);
+    warp_per_record!(S, [96, 168, 168][S::TILES - 2]);
 
     fn run(self, count: usize) {
         self.run_with(count, Fused);

@@ -42,13 +42,13 @@ macro_rules! warp_probe {
 }
 
 warp_probe! {
-    /// Each lane reads six words, and writes the eighteen that the emulated instructions make of them.
+    /// Each lane reads six words, and writes the twenty that the emulated instructions make of them.
     Instructions, shared 0, |input, output| {
         let [a, b, c, d, e, f] = input.cast::<u32>().at(6 * lane()).load_array();
         let mut sums = [Accumulator::default(); 2];
         sums[0].add_product(FragmentA::<i8>::new([a, b], [c, d]), FragmentB::<u8>::new([e, f]));
         sums[1].add_product(FragmentA::<u8>::new([a, b], [c, d]), FragmentB::<i8>::new([e, f]));
-        let output = output.cast::<u32>().at(18 * lane());
+        let output = output.cast::<u32>().at(20 * lane());
         output.store_array(core::array::from_fn::<_, 8, _>(|i| sums[i / 4].get(i / 2 % 2, i % 2)));
         output.at(8).store_array([
             arch::permute_bytes(a, b, c & 0x7777),
@@ -61,6 +61,8 @@ warp_probe! {
             arch::dot2_low(a, b, c),
             arch::dot2_high(a, b, c),
             arch::dot4(a, b, c),
+            arch::multiply_high(a, b),
+            arch::shuffle(a, b as usize % WARP),
         ]);
     }
 }

@@ -4,7 +4,7 @@ use core::array::from_fn;
 use core::ops::Range;
 
 use super::operand::Polynomial;
-use crate::arch::rolled;
+use crate::arch::{rolled, strided};
 use crate::modular::Modulus;
 use crate::packing::Octet;
 use crate::ring::{STEP, STEP_OCTETS};
@@ -17,6 +17,12 @@ pub struct Term {
     pub sign: i32,
     /// See above.
     pub shift: i32,
+}
+
+impl Term {
+    fn add(self, sums: Octet, values: Octet) -> Octet {
+        from_fn(|i| sums[i].wrapping_add(values[i].wrapping_mul(self.sign as u32)))
+    }
 }
 
 /// Consecutive coefficients of a product that are reduced alike: c\[i\] = Σ sign · p\[i + shift\], where p is the unreduced
@@ -69,10 +75,22 @@ impl Band {
 
     /// Eight diagonals, not reduced. The band's first row meets s\[0\] on diagonal zero.
     pub(super) fn diagonals(self, generator: Polynomial, first: i32) -> Octet {
-        self.terms().fold([0; 8], |sums: Octet, term| {
-            let values = generator.octet(self.first_row as i32 + first + term.shift);
-            from_fn(|i| sums[i].wrapping_add(values[i].wrapping_mul(term.sign as u32)))
-        })
+        let add = |sums, term: Term| term.add(sums, generator.octet(self.first_row as i32 + first + term.shift));
+        self.terms().fold([0; 8], add)
+    }
+
+    /// Whether every term reads whole, aligned octets of `generator`.
+    fn is_aligned(self, generator: Polynomial) -> bool {
+        let offsets = self.terms.iter().fold(self.first_row, |bits, term| bits | term.shift as u32);
+        generator.is_aligned() && offsets.is_multiple_of(8)
+    }
+
+    /// [`diagonals`](Self::diagonals) if the band [is aligned](Self::is_aligned), in a third of the instructions.
+    fn aligned_diagonals(self, generator: Polynomial, first: i32) -> Octet {
+        let add =
+            |sums, term: Term| term.add(sums, generator.aligned_octet(self.first_row as i32 + first + term.shift));
+        let two = add(add([0; 8], self.terms[0]), self.terms[1]);
+        if self.count > 2 { add(two, self.terms[2]) } else { two }
     }
 }
 
@@ -116,11 +134,46 @@ impl Layout {
         (band.first_row + STEP as u32 * (step - skipped), band.first_row + band.rows)
     }
 
-    /// One octet of diagonals. The low 16 bits of each are congruent to it, and so is the low byte if q is at most 256.
+    /// Visits every `stride`-th octet of each band's diagonals from its `start`-th on, with the octet's number in the whole
+    /// layout. The low 16 bits of a diagonal are congruent to it, and so is the low byte if q is at most 256.
+    pub(super) fn for_each_octet(
+        self,
+        generator: Polynomial,
+        modulus: Modulus,
+        [start, stride]: [usize; 2],
+        visit: impl Fn(usize, Octet),
+    ) {
+        for second in rolled(1 + usize::from(self.steps > self.first_steps)).map(|index| index == 1) {
+            let (band, skipped) = self.band(second, self.first_steps + self.term_steps);
+            let steps = self.term_steps + if second { self.steps - self.first_steps } else { self.first_steps };
+            let run = |diagonals: fn(Band, Polynomial, i32) -> Octet| {
+                for octet in strided(start, STEP_OCTETS * steps as usize, stride) {
+                    visit(
+                        STEP_OCTETS * skipped as usize + octet,
+                        self.reduced(band, generator, modulus, octet, diagonals),
+                    );
+                }
+            };
+            if band.is_aligned(generator) { run(Band::aligned_diagonals) } else { run(Band::diagonals) }
+        }
+    }
+
+    /// One of those octets, by its number.
     pub(super) fn diagonals(self, generator: Polynomial, modulus: Modulus, octet: usize) -> Octet {
         let boundary = self.first_steps + self.term_steps;
         let (band, skipped) = self.band(octet as u32 >= STEP_OCTETS as u32 * boundary, boundary);
-        let sums = band.diagonals(generator, 8 * octet as i32 - (STEP as u32 * (skipped + self.term_steps)) as i32);
+        self.reduced(band, generator, modulus, octet - STEP_OCTETS * skipped as usize, Band::diagonals)
+    }
+
+    fn reduced(
+        self,
+        band: Band,
+        generator: Polynomial,
+        modulus: Modulus,
+        octet: usize,
+        diagonals: fn(Band, Polynomial, i32) -> Octet,
+    ) -> Octet {
+        let sums = diagonals(band, generator, 8 * octet as i32 - (STEP as u32 * self.term_steps) as i32);
         if modulus.wraps() { sums } else { sums.map(|sum| modulus.reduce_signed(sum)) }
     }
 

@@ -25,36 +25,50 @@ impl Verdict {
     }
 }
 
-/// Sets a bit in the verdict of every record that has a value above `most` or, if small, below −`most`.
+/// What an operand is held against: no value may lie above `most` or, if small, below −`most`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Bound {
+    /// See above.
+    pub most: u32,
+    /// The verdicts, which start as zeros.
+    pub verdicts: Global<u8>,
+    /// The operand's bit in them.
+    pub verdict: Verdict,
+}
+
+impl Bound {
+    /// A word that is zero only if every value of a packed octet is in range.
+    pub(super) fn excess(self, words: Vector, wide: bool) -> u32 {
+        if wide {
+            // The GPU's `max` does not branch.
+            let largest = words.into_iter().fold(0, |largest, word| word.max(word << 16).max(largest));
+            (largest >> 16).saturating_sub(self.most)
+        } else {
+            SmallOctet::from_registers(words).excess(self.most)
+        }
+    }
+}
+
+/// Sets a bit in the verdict of every record that has a value out of bounds.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct CheckRange {
     /// All of each record's values, as one polynomial.
     pub values: Polynomials,
-    /// See above.
-    pub most: u32,
     /// Each record's pieces of [`PIECE`](Self::PIECE) bytes.
     pub pieces: Radices<1>,
-    /// The verdicts, which start as zeros.
-    pub verdicts: Global<u8>,
-    /// The bit.
-    pub verdict: Verdict,
+    /// The bound.
+    pub bound: Bound,
 }
 
 impl CheckRange {
     /// Bytes that one warp checks.
     pub const PIECE: usize = 4 * WARP * size_of::<Vector>();
 
-    /// A word that is zero only if every value packed in `words` is in range.
     fn excess(self, words: Vector) -> u32 {
-        if self.values.wide {
-            // The GPU's `max` does not branch.
-            let largest = words.into_iter().fold(0, |largest, word| word.max(word << 16).max(largest));
-            (largest >> 16).saturating_sub(self.most)
-        } else {
-            let excess = |low: u32, high: u32| SmallOctet::from_registers([low, high, 0, 0]).excess(self.most);
-            excess(words[0], words[1]) | excess(words[2], words[3])
-        }
+        let second_octet = if self.values.wide { 0 } else { self.bound.excess([words[2], words[3], 0, 0], false) };
+        self.bound.excess(words, self.values.wide) | second_octet
     }
 }
 
@@ -83,9 +97,9 @@ impl Kernel for CheckRange {
         for index in strided(lane(), vectors.min(Self::PIECE / VECTOR), WARP) {
             excess |= self.excess(first.at(index).load());
         }
-        let verdict = self.verdict.if_any(excess);
+        let verdict = self.bound.verdict.if_any(excess);
         if lane() == 0 {
-            self.verdicts.at(record as usize).set_bits(verdict);
+            self.bound.verdicts.at(record as usize).set_bits(verdict);
         }
     }
 }

@@ -116,6 +116,7 @@ impl<C: Core> Kernel for Convolve<C> {
     const THREADS: usize = (2 * MAX_DEGREE / 8).div_ceil(C::TILES * WARP) * WARP;
     const RECORDS_PER_BLOCK: usize = 1;
     const SHARED_BYTES: usize = (4 * MAX_DEGREE / 8 + 3 * STEP_OCTETS) * size_of::<Vector>();
+    const REGISTERS: usize = 48 + 16 * C::TILES;
 
     fn threads(&self) -> usize {
         self.work.layout.tiles().div_ceil(C::TILES) * WARP
@@ -138,17 +139,23 @@ impl<C: Core> Kernel for Convolve<C> {
                 sums.update(|sum| modulus.reduce_signed(sum) << limbs.bits);
             }
             for k in rolled(inner as usize) {
-                let (generator, vector) =
-                    (generators.get(record, row, k as u32), vectors.get(record, column, k as u32));
+                let generator = generators.get(record, row, k as u32);
                 generator.prefetch();
-                vector.prefetch();
-                for octet in strided(thread(), layout.octets(), threads) {
-                    C::stage_diagonals(staged.diagonals, octet, layout.diagonals(generator, modulus, octet));
-                }
-                for octet in strided(thread(), self.vector_octets(), threads) {
-                    let values = vector.octet(8 * octet as i32 - STEP as i32);
-                    C::stage_vector(staged.vector, octet, limbs.digits(values, limbs.count - 1 - round as u32));
-                }
+                vectors.get(record, column, k as u32).prefetch();
+                layout.for_each_octet(generator, modulus, [thread(), threads], |octet, values| {
+                    C::stage_diagonals(staged.diagonals, octet, values);
+                });
+                vectors.by_width(|vectors| {
+                    let (vector, limb) = (vectors.get(record, column, k as u32), limbs.count - 1 - round as u32);
+                    for octet in strided(thread(), self.vector_octets(), threads) {
+                        let values = vector.octet(8 * octet as i32 - STEP as i32);
+                        C::stage_vector(
+                            staged.vector,
+                            octet,
+                            if vectors.wide { limbs.digits(values, limb) } else { values },
+                        );
+                    }
+                });
                 sync_block();
                 sums.add(staged, modulus);
                 sync_block();
@@ -163,11 +170,18 @@ impl<C: Core> Kernel for Convolve<C> {
             }
         }
         sync_block();
-        for step in (0..2).map(|band| band * layout.first_steps) {
-            let ((first, end), residues) = (layout.rows(step), diagonals.cast::<u16>().at(STEP * step as usize));
-            let residue = |index: usize| (first + index as u32, residues.at(index).load().into());
-            results.put([record, row, column], end, strided(thread(), (end - first) as usize, threads).map(residue));
-        }
+        results.by_addend(|results| {
+            for step in rolled(2).map(|band| band as u32 * layout.first_steps) {
+                let ((first, end), residues) = (layout.rows(step), diagonals.cast::<u16>().at(STEP * step as usize));
+                let rows = (end - first) as usize;
+                for start in strided(8 * WARP * warp() + lane(), rows, 8 * threads) {
+                    let residue = |i: usize| {
+                        if start + i * WARP < rows { residues.at(start + i * WARP).load().into() } else { 0 }
+                    };
+                    results.put::<8>([record, row, column], [first + start as u32, WARP as u32, end], from_fn(residue));
+                }
+            }
+        });
     }
 }
 

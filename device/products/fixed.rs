@@ -2,13 +2,17 @@
 
 use core::array::from_fn;
 
-use super::{Convolution, MAX_DEGREE, Results};
-use crate::arch::{Global, Kernel, Shared, WARP};
-use crate::arch::{block, lane, rolled, strided, sync_block, sync_warp, thread_record, uniform_warp};
+use super::{Bound, Convolution, Polynomials, Results, Verdict};
+use crate::arch::{Global, Kernel, Shared, WARP, Word};
+use crate::arch::{block, lane, or_across_warp, rolled, strided, sync_block, sync_warp, thread_record, uniform_warp};
+use crate::constant_time::Mask;
 use crate::modular::{Divisor, Radices};
-use crate::packing::to_halves;
-use crate::ring::STEP;
+use crate::packing::{from_halves, to_halves};
 use crate::ring::fixed::{self, Diagonals, PART_STEPS, Products, RECORDS, Vectors};
+use crate::ring::{STEP, STEP_OCTETS, SmallOctet};
+
+/// Loads that are issued together, so that they wait for memory once.
+const BURST: usize = 4;
 
 /// Prepares each generator's [`Diagonals`], row by row, with a thread for each octet.
 #[derive(Clone, Copy)]
@@ -53,6 +57,9 @@ pub struct FusedFixed {
     /// The blocks that share sixteen vectors, and the warps of each.
     slices: Divisor,
     warps: u32,
+    /// Whether it holds the vectors against `bound`.
+    checks: bool,
+    bound: Bound,
 }
 
 impl FusedFixed {
@@ -60,8 +67,22 @@ impl FusedFixed {
     /// Bytes from one vector's staged results to the next: 64 more than a multiple of 128, so no two share a bank.
     const STAGED_STRIDE: usize = PART_STEPS * STEP * size_of::<u16>() + 64;
 
+    /// Whether all the digits of sixteen vectors fit a block's shared memory.
+    pub fn suits(work: Convolution) -> bool {
+        Self::vector_bytes(work) <= Self::SHARED_BYTES
+    }
+
+    fn vector_bytes(work: Convolution) -> usize {
+        Vectors::bytes((work.limbs.count * work.inner * work.layout.term_steps) as usize)
+    }
+
     /// The kernel for `records` records of `rows` × `columns` results, and its number of blocks.
-    pub fn new(prepared: PrepareDiagonals, [rows, columns]: [usize; 2], records: usize) -> (Self, usize) {
+    pub fn new(
+        prepared: PrepareDiagonals,
+        bound: Option<Bound>,
+        [rows, columns]: [usize; 2],
+        records: usize,
+    ) -> (Self, usize) {
         let row_parts = prepared.work.layout.steps as usize / PART_STEPS;
         let slices = (rows * row_parts).div_ceil(Self::MOST_WARPS);
         let kernel = Self {
@@ -73,6 +94,8 @@ impl FusedFixed {
             row_parts: Divisor::new(row_parts),
             slices: Divisor::new(slices),
             warps: (rows * row_parts).div_ceil(slices) as u32,
+            checks: bound.is_some(),
+            bound: bound.unwrap_or(Bound { most: 0, verdicts: Global::new(0), verdict: Verdict::Right }),
         };
         (kernel, (records * columns).div_ceil(RECORDS) * slices)
     }
@@ -82,11 +105,49 @@ impl FusedFixed {
         self.columns.divide((group * RECORDS as u32 + place as u32).min(self.vectors - 1))
     }
 
-    fn multiply(self, group: u32, row: u32, part: u32) -> Products {
-        let Convolution { vectors, results: Results { modulus, .. }, limbs, inner, layout, .. } =
-            self.work.consecutive();
-        let (staged, mut sums) = (Vectors::new(Shared::base(), layout.term_steps as usize), Products::default());
-        let start = layout.origin(part * PART_STEPS as u32) + layout.term_steps;
+    /// The staged digits of limb `limb` of the vectors' polynomial `k`.
+    fn staged(self, limb: u32, k: u32) -> Vectors {
+        let steps = self.work.layout.term_steps as usize;
+        Vectors::new(Shared::base().at((limb * self.work.inner + k) as usize * Vectors::bytes(steps)), steps)
+    }
+
+    /// Stages the group's vectors, and checks them on the way. Each warp takes [`BURST`] steps at a time.
+    fn stage(self, vectors: Polynomials, group: u32, warp: usize) {
+        let Convolution { limbs, inner, layout, .. } = self.work;
+        let (places, steps) = ([0, 1].map(|half| self.vector(group, fixed::record(half))), layout.term_steps as usize);
+        let mut excess = [0; 2];
+        for k in rolled(inner as usize).map(|k| k as u32) {
+            let sources = places.map(|(record, column)| vectors.get(record, column, k));
+            for first in strided(BURST * warp, steps, BURST * self.warps as usize) {
+                let burst: [_; BURST] =
+                    from_fn(|i| sources.map(|source| source.words(STEP_OCTETS * (first + i) + lane() % 4)));
+                for i in 0..BURST {
+                    let (step, words) = (first + i, burst[i]);
+                    excess = from_fn(|half| excess[half] | self.bound.excess(words[half], vectors.wide));
+                    if step < steps && vectors.wide {
+                        for limb in rolled(limbs.count as usize).map(|limb| limb as u32) {
+                            let digits =
+                                words.map(|words| SmallOctet::truncating(limbs.digits(from_halves(words), limb)));
+                            self.staged(limb, k).put(step, digits);
+                        }
+                    } else if step < steps {
+                        self.staged(0, k).put(step, words.map(SmallOctet::from_registers));
+                    }
+                }
+            }
+        }
+        // Which records are out of bounds is public from here on.
+        let bit = |half: usize| Mask::nonzero(excess[half]).select(1 << fixed::record(half), 0);
+        let faulty = or_across_warp(bit(0) | bit(1));
+        if self.checks && lane() < RECORDS {
+            let verdict = (faulty >> lane() & 1) as u8 * self.bound.verdict as u8;
+            self.bound.verdicts.at(self.vector(group, lane()).0 as usize).set_bits(verdict);
+        }
+    }
+
+    fn multiply(self, row: u32, part: u32) -> Products {
+        let Convolution { results: Results { modulus, .. }, limbs, inner, layout, .. } = self.work;
+        let (start, mut sums) = (layout.origin(part * PART_STEPS as u32) + layout.term_steps, Products::default());
         // Horner's rule over pairs of limbs, by falling weight: bit 1 of a pass is the vector's limb and bit 0 the
         // generator's. A modulus that wraps divides the weight of the first pair.
         let two_limbs = modulus.get() > 256;
@@ -100,19 +161,8 @@ impl FusedFixed {
                 sums.update(|sum| sum << shift);
             }
             for k in rolled(inner as usize).map(|k| k as u32) {
-                if inner > 1 || pass == first_pass || pass == 1 {
-                    let sources = [0, 1].map(|half| {
-                        let (record, column) = self.vector(group, fixed::record(half));
-                        vectors.get(record, column, k)
-                    });
-                    sync_block();
-                    staged.stage(self.warps as usize, |half, octet| {
-                        sources[half].byte_digits(8 * octet as i32, limbs, pass / 2)
-                    });
-                    sync_block();
-                }
                 let matrix = Diagonals::new(self.diagonals, layout.octets(), (row * inner + k) as usize);
-                sums.add(matrix, pass as usize % 2, start as usize, staged);
+                sums.add(matrix, pass as usize % 2, start as usize, self.staged(pass / 2, k));
             }
         }
         sums
@@ -122,15 +172,14 @@ impl FusedFixed {
 impl Kernel for FusedFixed {
     const THREADS: usize = Self::MOST_WARPS * WARP;
     const RECORDS_PER_BLOCK: usize = 1;
-    const SHARED_BYTES: usize = Vectors::bytes(MAX_DEGREE / STEP);
-    const REGISTERS: usize = 168;
+    const SHARED_BYTES: usize = 48 << 10;
 
     fn threads(&self) -> usize {
         self.warps as usize * WARP
     }
 
     fn shared_bytes(&self) -> usize {
-        Vectors::bytes(self.work.layout.term_steps as usize).max(self.warps as usize * RECORDS * Self::STAGED_STRIDE)
+        Self::vector_bytes(self.work).max(self.warps as usize * RECORDS * Self::STAGED_STRIDE)
     }
 
     fn run(self, _count: usize) {
@@ -142,11 +191,15 @@ impl Kernel for FusedFixed {
             (group, warp, index < self.parts, self.row_parts.divide(index.min(self.parts - 1)))
         };
         let (group, warp, _, (row, part)) = place();
-        for place in strided(warp, RECORDS, self.warps as usize) {
-            let (record, column) = self.vector(group, place);
-            vectors.get(record, column, 0).prefetch();
+        vectors.by_width(|vectors| self.stage(vectors, group, warp));
+        if results.addends.length > 0 {
+            let ((record, column), (first, end)) =
+                (self.vector(group, lane() / 2), layout.rows(part * PART_STEPS as u32));
+            let first_or_last = (first + (lane() % 2 * (PART_STEPS * STEP - 1)) as u32).min(end - 1);
+            results.addends.get(record, row, column).address::<u8>(first_or_last).prefetch_line();
         }
-        let sums = self.multiply(group, row, part);
+        sync_block();
+        let sums = self.multiply(row, part);
 
         // Through shared memory, so that consecutive lanes write consecutive coefficients at any alignment.
         let (group, warp, needed, (row, part)) = place();
@@ -157,13 +210,20 @@ impl Kernel for FusedFixed {
         });
         sync_warp();
         let (first, end) = layout.rows(part * PART_STEPS as u32);
-        let present = (self.vectors - group * RECORDS as u32).min(RECORDS as u32);
-        for place in rolled(if needed { present as usize } else { 0 }) {
-            let ((record, column), residues) = (self.vector(group, place), staged(place).cast::<u16>());
-            let values: [u16; PART_STEPS] = from_fn(|step| residues.at(step * STEP + lane()).load());
-            let own = results.map(|polynomials| polynomials.part(first + lane() as u32, u32::MAX));
-            let placed = (0..PART_STEPS).map(|step| ((step * STEP) as u32, values[step].into()));
-            own.put([record, row, column], end.saturating_sub(first + lane() as u32), placed);
-        }
+        let present = if needed { self.vectors - group * RECORDS as u32 } else { 0 };
+        results.by_addend(|results| {
+            let put = |place: usize| {
+                let ((record, column), residues) = (self.vector(group, place), staged(place).cast::<u16>().at(lane()));
+                let places = [first + lane() as u32, STEP as u32, if (place as u32) < present { end } else { 0 }];
+                results.put::<PART_STEPS>(
+                    [record, row, column],
+                    places,
+                    from_fn(|step| residues.at(step * STEP).load().into()),
+                );
+            };
+            for burst in rolled(RECORDS / BURST) {
+                (0..BURST).for_each(|i| put(BURST * burst + i));
+            }
+        });
     }
 }

@@ -1,7 +1,6 @@
 //! Products of plain matrices, read where they lie. A block works out 64 × 64 results, a step of 32 terms at a time.
 
 use core::array::from_fn;
-use core::iter::once;
 use core::marker::PhantomData;
 
 use super::dot::{Dot, STEPS_BETWEEN_REDUCTIONS};
@@ -107,7 +106,7 @@ impl<C: TileCore> Kernel for Multiply<C> {
             let (row, column) = (first_row + row as u32, first_column + column as u32);
             if row < self.rows && column < self.group_columns {
                 let (record, column) = locate(column);
-                results.put([record, row, column], 1, once((0, residue)));
+                results.put([record, row, column], [0, 1, 1], [residue]);
             }
         }
     }

@@ -17,7 +17,7 @@ mod sparse;
 pub mod stored;
 
 pub use band::{Band, Layout, Term};
-pub use check::{CheckRange, Verdict};
+pub use check::{Bound, CheckRange, Verdict};
 pub use convolve::{Convolution, Convolve, Core, IntegerCore, TensorCore};
 pub use fixed::{FusedFixed, PrepareDiagonals};
 pub use limbs::Limbs;
@@ -71,7 +71,8 @@ module! {
     WmmaHalf = stored::Wmma<true>,
     WmmaByte = stored::Wmma<false>,
     Remainder = stored::Remainder,
-    Gather = stored::Gather,
+    GatherWhole = stored::Gather<1, 8>,
+    GatherBlocks = stored::Gather<4, 4>,
 }
 
 module!("variable-time-products": TernaryProduct, ProductFormProduct;);

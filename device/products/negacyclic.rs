@@ -3,8 +3,8 @@
 use core::array::from_fn;
 use core::cell::Cell;
 
-use super::{Polynomials, Results, Verdict};
-use crate::arch::{Global, Kernel, Shared, Vector, WARP, block, lane, rolled, uniform_warp};
+use super::{Bound, Polynomials, Results, Verdict};
+use crate::arch::{Kernel, Shared, Vector, WARP, block, lane, rolled, uniform_warp};
 use crate::packing::{from_halves, to_halves};
 use crate::ring::{DEGREE, SmallOctet, each};
 
@@ -24,14 +24,12 @@ pub struct NegacyclicProduct {
     pub small: Polynomials,
     /// The length of a vector.
     pub inner: u32,
-    /// The bound of the small coefficients.
-    pub bound: u32,
     /// Output.
     pub results: Results,
-    /// Output: the verdict on each record.
-    pub verdicts: Global<u8>,
-    /// The bits that stand for the wide factor and for the small one.
-    pub bits: [Verdict; 2],
+    /// The bound of the small factor. This kernel writes each verdict whole.
+    pub bound: Bound,
+    /// The bit that stands for the wide factor.
+    pub wide_verdict: Verdict,
 }
 
 /// A [`NegacyclicProduct`] of `ROWS` rows. Memory binds it, so it checks the factors itself, to read them only once.
@@ -46,27 +44,42 @@ impl NegacyclicProduct {
             workspace,
             (ROWS, self.inner as usize),
             |row, k| {
-                let words = self.wide.get(record, row as u32, k as u32).address::<Vector>(0).at(lane()).load();
+                let words = Polynomials { wide: true, ..self.wide }
+                    .get(record, row as u32, k as u32)
+                    .address::<Vector>(0)
+                    .at(lane())
+                    .load();
                 wide_bits.set(words.into_iter().fold(wide_bits.get(), |bits, word| bits | word));
                 from_halves(words)
             },
             |k| {
-                let octet = self.small.get(record, 0, k as u32).address::<SmallOctet>(0).at(lane()).load();
-                small_excess |= octet.excess(self.bound);
+                let octet = Polynomials { wide: false, ..self.small }
+                    .get(record, 0, k as u32)
+                    .address::<SmallOctet>(0)
+                    .at(lane())
+                    .load();
+                small_excess |= octet.excess(self.bound.most);
                 octet
             },
         );
 
         let residue_bits = (self.results.modulus.get() - 1) * 0x1_0001;
         for row in 0..ROWS {
-            let addend = self.results.addends.get(record, row as u32, 0).octet(8 * lane() as i32);
+            let addends = self.results.addends.consecutive();
+            let addend =
+                if addends.length == 0 { [0; 8] } else { addends.get(record, row as u32, 0).octet(8 * lane() as i32) };
             let words =
                 to_halves(from_fn(|i| products[row][i].wrapping_add(addend[i]))).map(|word| word & residue_bits);
-            self.results.products.get(record, row as u32, 0).address(0).at(lane()).store(words);
+            Polynomials { wide: true, ..self.results.products }
+                .get(record, row as u32, 0)
+                .address(0)
+                .at(lane())
+                .store(words);
         }
-        let verdict = self.bits[0].if_any(wide_bits.get() & !residue_bits) | self.bits[1].if_any(small_excess);
+        let verdict =
+            self.wide_verdict.if_any(wide_bits.get() & !residue_bits) | self.bound.verdict.if_any(small_excess);
         if lane() == 0 {
-            self.verdicts.at(record as usize).store(verdict);
+            self.bound.verdicts.at(record as usize).store(verdict);
         }
     }
 }

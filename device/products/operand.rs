@@ -2,11 +2,11 @@
 
 use core::array::from_fn;
 
-use super::Limbs;
-use crate::arch::{Global, Records, Vector, Word, funnel_right};
+use crate::arch::{Global, Records, Vector, funnel_right};
 use crate::modular::Modulus;
 use crate::packing::{Octet, from_halves, low_bytes, to_halves};
-use crate::ring::{SmallOctet, limbs};
+use crate::ring::limbs;
+use crate::unaligned::Unaligned;
 
 /// A matrix of polynomials in each record. Strides are in coefficients.
 #[derive(Clone, Copy)]
@@ -51,6 +51,11 @@ impl Polynomials {
         Self { step: 1, ..self }
     }
 
+    /// Runs one of two copies of `work`, in each of which the compiler knows the width.
+    pub(super) fn by_width<T>(self, work: impl FnOnce(Self) -> T) -> T {
+        if self.wide { work(Self { wide: true, ..self }) } else { work(Self { wide: false, ..self }) }
+    }
+
     pub(super) fn get(self, record: u32, row: u32, column: u32) -> Polynomial {
         let offset = (row * self.strides[0] + column * self.strides[1]) << u32::from(self.wide);
         Polynomial {
@@ -93,17 +98,26 @@ impl Polynomial {
         if self.wide { from_halves(words) } else { from_bytes(words) }
     }
 
-    /// Digit number `limb` of each of those, where that is a byte. Small coefficients must be [left whole](Limbs::small).
-    pub fn byte_digits(self, first: i32, limbs: Limbs, limb: u32) -> SmallOctet {
-        let words = self.packed(first);
-        if self.wide {
-            SmallOctet::truncating(limbs.digits(from_halves(words), limb))
-        } else {
-            Word::from_registers(words)
-        }
+    /// Whether its coefficients are wide, and its octets are aligned and whole.
+    pub fn is_aligned(self) -> bool {
+        self.step_bytes == 2 && self.wide && (self.first.address() as u32 | (2 * self.length)).is_multiple_of(16)
     }
 
-    /// The same as they lie in memory.
+    /// [`octet`](Self::octet), if it [is aligned](Self::is_aligned) and `first` is a multiple of eight.
+    pub fn aligned_octet(self, first: i32) -> Octet {
+        from_halves(if (first as u32) < self.length { self.address(first as u32).load() } else { [0; 4] })
+    }
+
+    /// Octet number `octet` as it lies in memory, with no branch, so that several can wait for memory together.
+    /// The coefficients must be consecutive.
+    pub fn words(self, octet: usize) -> Vector {
+        let (bytes, offset) = (self.length * self.step_bytes, 8 * octet * self.step_bytes as usize);
+        let string = Unaligned::new(self.first, bytes as usize);
+        let words = if self.wide { string.words(offset) } else { pad(string.words(offset)) };
+        from_fn(|i| words[i] & low_bytes(bytes as i32 - offset as i32 - 4 * i as i32))
+    }
+
+    /// Eight coefficients from `first` on, as they lie in memory.
     fn packed(self, first: i32) -> Vector {
         let size = 1 << u32::from(self.wide);
         if self.step_bytes != size as u32 {
@@ -161,20 +175,33 @@ impl Results {
         Self { products: change(self.products), addends: change(self.addends), ..self }
     }
 
-    /// Writes `(index, residue)` pairs to one polynomial, and leaves out those at `end` and beyond.
-    pub(super) fn put(self, [record, row, column]: [u32; 3], end: u32, values: impl Iterator<Item = (u32, u32)>) {
-        let product = Polynomials { wide: true, ..self.products }.get(record, row, column);
-        let store = |index: u32, residue: u32| {
-            if index < end {
-                product.address(index).store(residue as u16);
-            }
-        };
+    /// Runs a copy of `work` in which the compiler knows whether there are addends, and their width.
+    pub(super) fn by_addend(self, work: impl FnOnce(Self)) {
         if self.addends.length == 0 {
-            values.for_each(|(index, residue)| store(index, residue));
+            work(Self::new(self.products, self.modulus));
         } else {
-            let addend = self.addends.get(record, row, column);
-            let add = |index: u32, residue: u32| residue.wrapping_add(addend.coefficient(index as i32));
-            values.for_each(|(index, residue)| store(index, self.modulus.reduce_signed(add(index, residue))));
+            self.addends.by_width(|addends| work(Self { addends, ..self }));
+        }
+    }
+
+    /// Writes `residues` to one polynomial, `stride` apart from `first` on, and leaves out those at `end` and beyond.
+    pub(super) fn put<const N: usize>(
+        self,
+        [record, row, column]: [u32; 3],
+        [first, stride, end]: [u32; 3],
+        residues: [u32; N],
+    ) {
+        let from_first = |polynomials: Polynomials| {
+            let whole = polynomials.get(record, row, column);
+            Polynomial { first: whole.address(first), length: end.saturating_sub(first), ..whole }
+        };
+        let (product, addend) = (from_first(Polynomials { wide: true, ..self.products }), from_first(self.addends));
+        let add = |i: usize| residues[i].wrapping_add(addend.coefficient((i as u32 * stride) as i32));
+        let sums = if self.addends.length == 0 { residues } else { from_fn(|i| self.modulus.reduce_signed(add(i))) };
+        for i in 0..N {
+            if i as u32 * stride < product.length {
+                product.address(i as u32 * stride).store(sums[i] as u16);
+            }
         }
     }
 }

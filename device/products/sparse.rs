@@ -81,7 +81,10 @@ impl Sparse {
 
     fn finish(self, sums: Sums) {
         let residues = sums.residues(self.results.modulus);
-        self.results.put([block() as u32, 0, 0], self.n, (0..2 * WORDS).map(|i| residues[i]));
+        for parity in 0..2 {
+            let places = [residues[parity].0, 2 * WARP as u32, self.n];
+            self.results.put::<WORDS>([block() as u32, 0, 0], places, from_fn(|i| residues[2 * i + parity].1));
+        }
     }
 }
 

@@ -59,11 +59,26 @@ impl Diagonals {
         }
     }
 
-    /// The fragments of the 32 × 32 block whose main diagonal is number 32 · `step`.
-    fn block(self, limb: usize, step: usize) -> [FragmentB<u8>; TILES] {
+    /// This lane's entries of the 32 × 32 block whose main diagonal is number 32 · `step`.
+    fn block(self, limb: usize, step: usize) -> Block {
         let (column, member) = (lane() / 4, lane() % 4);
-        let pairs =
-            [0, 1].map(|pair| self.entry(limb, pair, STEP_OCTETS * step + column / 2 - member, column % 2).load());
+        let first = self.entry(limb, 0, STEP_OCTETS * step + column / 2 - member, column % 2).opaque();
+        Block([first, first.at(2 * self.octets)])
+    }
+}
+
+/// Where a lane finds its two pairs of fragments of one block.
+#[derive(Clone, Copy)]
+struct Block([Global<Vector>; 2]);
+
+impl Block {
+    /// The block whose main diagonal lies `steps` steps further on.
+    fn moved(self, steps: isize) -> Self {
+        Self(self.0.map(|pair| pair.offset(steps * 2 * STEP_OCTETS as isize)))
+    }
+
+    fn load(self) -> [FragmentB<u8>; TILES] {
+        let pairs = self.0.map(Global::load);
         from_fn(|tile| FragmentB::new([0, 1].map(|i| pairs[tile / 2][2 * (tile % 2) + i])))
     }
 }
@@ -103,11 +118,16 @@ impl Vectors {
         while first < self.steps {
             let step = first + warp();
             if first + warps <= self.steps || step < self.steps {
-                let [upper, lower] = [0, 1].map(|half| small(half, STEP_OCTETS * step + lane() % 4).0);
-                self.fragments.at(step * WARP).store(FragmentA::new(upper, lower));
+                let [upper, lower] = [0, 1].map(|half| small(half, STEP_OCTETS * step + lane() % 4));
+                self.put(step, [upper, lower]);
             }
             first += warps;
         }
+    }
+
+    /// Stages this lane's octet of one step, for each of its two records.
+    pub fn put(self, step: usize, [upper, lower]: [SmallOctet; 2]) {
+        self.fragments.at(step * WARP).store(FragmentA::new(upper.0, lower.0));
     }
 
     /// Part `part` of Σ_j row\[j\] · vector\[j\] modulo x^256 + 1 and 2^16. The whole warp must call it.
@@ -135,14 +155,15 @@ impl Products {
     /// 32 · `start`. The whole warp must call it.
     pub fn add(&mut self, matrix: Diagonals, limb: usize, start: usize, vectors: Vectors) {
         // A block depends only on how far its output lies from its input, so each is loaded once and serves four steps.
-        let mut blocks: [_; PART_STEPS] = from_fn(|output| matrix.block(limb, start + output.max(1)));
+        let origin = matrix.block(limb, start);
+        let mut blocks: [_; PART_STEPS] = from_fn(|output| origin.moved(output.max(1) as isize).load());
         let mut first = 0;
-        while first < vectors.steps {
+        while first < vectors.steps as u32 {
             for turn in 0..PART_STEPS {
-                let (step, slot) = (first + turn, |output: usize| (PART_STEPS + output - turn) % PART_STEPS);
-                if step < vectors.steps {
+                let (step, slot) = (first as usize + turn, |output: usize| (PART_STEPS + output - turn) % PART_STEPS);
+                if first + (turn as u32) < vectors.steps as u32 {
                     let input = vectors.fragments.at(step * WARP).load();
-                    blocks[slot(0)] = matrix.block(limb, start - step);
+                    blocks[slot(0)] = origin.moved(-(step as isize)).load();
                     for output in (0..PART_STEPS).rev() {
                         for tile in 0..TILES {
                             self.0[output][tile].add_product(input, blocks[slot(output)][tile]);
@@ -150,7 +171,7 @@ impl Products {
                     }
                 }
             }
-            first += PART_STEPS;
+            first += PART_STEPS as u32;
         }
     }
 

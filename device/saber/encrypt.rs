@@ -188,8 +188,8 @@ impl<S: Params> Kernel for EncryptFixed<S> {
     const THREADS: usize = Self::WARPS * WARP;
     const RECORDS_PER_BLOCK: usize = fixed::RECORDS;
     const SHARED_BYTES: usize = fixed::RECORDS * Self::STAGED_STRIDE;
-    /// The assembler fills any cap with early loads of the tables, and then may spill. At these it does not.
-    const REGISTERS: usize = if S::RANK == 3 { 120 } else { 104 };
+    /// The assembler fills any cap with early loads of the tables, and then may spill. At this one it does not.
+    const REGISTERS: usize = 120;
 
     fn run(self, count: usize) {
         const { assert!(Vectors::bytes(S::RANK * STEPS) <= Self::SHARED_BYTES) };

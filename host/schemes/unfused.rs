@@ -41,16 +41,8 @@ where
     };
     let work = Work {
         ring: Ring::new(Reduction::Negacyclic, DEGREE, q).expect("a scheme's ring is supported"),
-        generators: Factor {
-            polynomials: Polynomials::new(handover.wide, inner, DEGREE, true),
-            lines: rows,
-            bound: None,
-        },
-        vectors: Factor {
-            polynomials: Polynomials::new(handover.small, inner, DEGREE, false),
-            lines: 1,
-            bound: Some(bound),
-        },
+        generators: Factor::made(handover.wide, [rows, inner, DEGREE], None),
+        vectors: Factor::made(handover.small, [1, inner, DEGREE], Some(bound)),
         inner,
         results: Results::new(Polynomials::new(handover.products, 1, DEGREE, true), Modulus::new(q)),
     };

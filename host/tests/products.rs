@@ -44,7 +44,7 @@ fn conversion(from: Records, to: Records, length: usize, (q, limbs): (u32, Limbs
         modulus: Modulus::new(q),
         limbs,
         stacked: false,
-        units: Radices::new([1, 1, 1, length.div_ceil(Split::SPAN)]),
+        units: Radices::new([1, 1, 1, length / 8]),
         target: matrices(to, format, [limbs.count as usize, length], false),
     }
 }
@@ -58,7 +58,7 @@ fn convert<T: bytemuck::Pod>(backend: Backend, q: u32, limbs: Limbs, format: For
 }
 
 /// Reduces `count` sums as they are.
-fn gathering(from: Records, to: Records, count: usize, q: u32, format: Format) -> Gather {
+fn gathering(from: Records, to: Records, count: usize, q: u32, format: Format) -> Gather<1, 8> {
     Gather {
         sums: from.get(0),
         format,
@@ -66,12 +66,13 @@ fn gathering(from: Records, to: Records, count: usize, q: u32, format: Format) -
         summed: count as u32,
         limbs: [Limbs::new(q, 1, 16); 2],
         fold: Band::identity(count),
+        parts: 1,
         weights: Weights::new(&[&[1]]),
         block: count as u32,
         modulus: Modulus::new(q),
         factor: 1,
         excess: Divisor::new(1),
-        units: Radices::new([1, 1, count.div_ceil(Gather::SPAN), 1]),
+        units: Radices::new([1, 1, count.div_ceil(Gather::<1, 8>::SPAN)]),
         results: Results::new(Polynomials::new(to, 1, count, true), Modulus::new(q)),
     }
 }
@@ -109,7 +110,7 @@ on_backends! {
         let line = run::<u16>(backend, bytemuck::cast_slice(&a), 32, |pass, from, to| {
             let plain = conversion(from, to, 32, (q, Limbs::new(q, 1, 16)), Format::Residue);
             let (source, band) = (Polynomials::new(from, 1, n, true), Band::new(0..n, &[(1, 0), (-1, n)]));
-            pass.launch(Split { source, band, origin: -22, block: 10, weights: Weights::new(&[&[1, -1]]), kept: [3, 22], ..plain });
+            pass.launch_over(4, Split { source, band, origin: -22, block: 10, weights: Weights::new(&[&[1, -1]]), kept: [3, 22], ..plain });
         });
         let diagonal = |d: i64| i64::from(a[d.rem_euclid(20) as usize]) * if d < 0 { -1 } else { 1 };
         assert_eq!(line, reduced((0..32).map(|x| if (3..22).contains(&x) { diagonal(x - 22) - diagonal(x - 12) } else { 0 }), q));
@@ -141,7 +142,7 @@ on_backends! {
             let words: Vec<u32> = sums.iter().map(|&sum| if format == Format::Half { (sum as f32).to_bits() } else { sum as u32 }).collect();
             for q in [2, 251, 3329, 65535, 65536] {
                 let actual = run::<u16>(backend, bytemuck::cast_slice(&words), sums.len(), |pass, from, to| {
-                    pass.launch_over(3, gathering(from, to, sums.len(), q, format));
+                    pass.launch_over(2, gathering(from, to, sums.len(), q, format));
                 });
                 assert_eq!(actual, reduced(sums.iter().map(|&sum| sum.into()), q), "q = {q}");
             }

@@ -14,6 +14,8 @@ fn kernels(ptx: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
         let lines = kernel
             .lines()
             .map(|line| line.split("//").next().unwrap().trim())
+            // The compiler wraps the taking of a high word in a scope of its own.
+            .map(|line| line.strip_prefix("{ .reg .b32 tmp; ").map_or(line, |inner| inner.trim_end_matches(" }")))
             .filter(|line| line.ends_with([';', ':']) && !line.starts_with('.'));
         (kernel.split('(').next().unwrap(), lines.collect())
     })
@@ -106,6 +108,21 @@ fn no_kernel_lets_data_reach_an_address_or_a_branch() {
         } else {
             assert_eq!(leaks(&code), BTreeSet::new(), "{name}");
         }
+    }
+}
+
+/// ptxas 13.0 has turned high(a · x) · b into high(a · b) · x, where the product was of 64 bits.
+#[test]
+fn no_kernel_takes_the_high_word_of_a_long_product() {
+    let offenders = |code: &[&str]| {
+        let products: Vec<_> =
+            code.iter().filter(|line| line.starts_with("mul.lo.s64")).map(|line| registers(line)[0]).collect();
+        let unpacked = code.iter().filter(|line| line.contains("mov.b64 {tmp,"));
+        unpacked.filter(|line| products.contains(&registers(line)[1])).count()
+    };
+    assert_eq!(offenders(&["mul.lo.s64 %rd3, %rd1, %rd2;", "mov.b64 {tmp, %r1}, %rd3;"]), 1);
+    for (name, code) in product_kernels() {
+        assert_eq!(offenders(&code), 0, "{name}");
     }
 }
 

@@ -3,12 +3,9 @@
 use core::array::from_fn;
 
 use super::{Format, Weights, warp_per_unit};
-use crate::arch::{Global, Kernel, WARP, lane, rolled, warp_record};
+use crate::arch::{Global, Kernel, WARP, Word, lane, rolled, warp_record};
 use crate::modular::{Divisor, Modulus, Radices};
 use crate::products::{Band, Limbs, Results};
-
-/// Coefficients that a lane works out, a warp's width apart.
-const ROUNDS: usize = 4;
 
 /// Where the sums of a product lie: the distance, in sums, to the next of each thing.
 #[derive(Clone, Copy, Default)]
@@ -28,10 +25,11 @@ pub struct SumStrides {
     pub skip_bits: u32,
 }
 
-/// Joins the limbs, folds the unreduced coefficients by `fold`, combines the parts into blocks by `weights`, and reduces.
+/// Joins the limbs, folds the unreduced coefficients by `fold`, combines the parts into up to `BLOCKS` blocks by
+/// `weights`, and reduces. A lane works out `ROUNDS` coefficients of each block, a warp's width apart.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Gather {
+pub struct Gather<const BLOCKS: usize, const ROUNDS: usize> {
     /// The sums.
     pub sums: Global<u8>,
     /// The type of what was multiplied.
@@ -44,7 +42,9 @@ pub struct Gather {
     pub limbs: [Limbs; 2],
     /// See above.
     pub fold: Band,
-    /// See above.
+    /// The number of parts.
+    pub parts: u32,
+    /// Each block's weights, whose magnitudes sum to less than 256.
     pub weights: Weights,
     /// Coefficients in a block of the results.
     pub block: u32,
@@ -54,29 +54,61 @@ pub struct Gather {
     pub factor: u32,
     /// See above.
     pub excess: Divisor,
-    /// A record's columns, rows, spans in a block, and blocks.
-    pub units: Radices<4>,
+    /// A record's columns, rows, and spans in a block.
+    pub units: Radices<3>,
     /// Output.
     pub results: Results,
 }
 
-impl Gather {
-    /// Coefficients that one warp works out.
+impl<const BLOCKS: usize, const ROUNDS: usize> Gather<BLOCKS, ROUNDS> {
+    /// Coefficients of each block that one warp works out.
     pub const SPAN: usize = ROUNDS * WARP;
 
-    fn load(self, indices: [Option<usize>; ROUNDS]) -> [i32; ROUNDS] {
-        let word = |index: usize| self.sums.cast::<u32>().at(index).load();
+    /// Every 32nd coefficient from number `place` on, of the sums that start `first` sums in.
+    fn load(self, first: usize, place: u32) -> [u32; ROUNDS] {
+        let (SumStrides { coefficient: [far, near], skip_bits, .. }, left) =
+            (self.strides, self.summed.saturating_sub(place));
+        let first = first
+            + (place >> skip_bits) as usize * far as usize
+            + (place & ((1 << skip_bits) - 1)) as usize * near as usize;
+        let stride = (WARP as u32 >> skip_bits) * far;
+        let words = || column(self.sums.cast::<u32>().at(first), stride, left);
         match self.format {
-            Format::Half => indices.map(|index| f32::from_bits(index.map_or(0, word)) as i32),
-            Format::Byte => indices.map(|index| index.map_or(0, word) as i32),
-            Format::Residue => {
-                indices.map(|index| index.map_or(0, |index| self.sums.cast::<u16>().at(index).load().into()))
+            Format::Half => words().map(|word| f32::from_bits(word) as i32 as u32),
+            Format::Byte => words(),
+            Format::Residue => column(self.sums.cast::<u16>().at(first), stride, left),
+        }
+    }
+
+    /// One part, joined and folded. Unless the modulus wraps, it is a sum of at most 48 residues.
+    fn part(self, first: usize, place: u32) -> [u32; ROUNDS] {
+        let (modulus, mut totals) = (self.modulus, [0u32; ROUNDS]);
+        let next = |scale: u32, side: usize| modulus.reduce(scale << self.limbs[side].bits.min(16));
+        for term in self.fold.terms() {
+            let mut outer_scale = 1;
+            for outer in rolled(self.limbs[0].count as usize) {
+                let mut scale = outer_scale;
+                for inner in rolled(self.limbs[1].count as usize) {
+                    let limb = outer * self.strides.limb[0] + inner * self.strides.limb[1];
+                    let (sums, factor) =
+                        (self.load(first + limb, place.wrapping_add_signed(term.shift)), term.sign * scale as i32);
+                    totals = if modulus.wraps() {
+                        from_fn(|round| totals[round].wrapping_add(sums[round].wrapping_mul(factor as u32)))
+                    } else {
+                        from_fn(|round| {
+                            totals[round] + modulus.reduce_long(i64::from(sums[round] as i32) * i64::from(factor))
+                        })
+                    };
+                    scale = next(scale, 1);
+                }
+                outer_scale = next(outer_scale, 0);
             }
         }
+        totals
     }
 }
 
-impl Kernel for Gather {
+impl<const BLOCKS: usize, const ROUNDS: usize> Kernel for Gather<BLOCKS, ROUNDS> {
     warp_per_unit!(80);
 
     fn run(self, count: usize) {
@@ -84,42 +116,32 @@ impl Kernel for Gather {
         if unit >= count {
             return;
         }
-        let ((record, [column, row, span, block]), strides) = (self.units.split(unit), self.strides);
-        let places: [u32; ROUNDS] = from_fn(|round| span * Self::SPAN as u32 + (round * WARP + lane()) as u32);
+        let ((record, [column, row, span]), strides, modulus) = (self.units.split(unit), self.strides, self.modulus);
+        let place = span * Self::SPAN as u32 + lane() as u32;
         let polynomial = record as usize * strides.record
             + row as usize * strides.polynomial[0]
             + column as usize * strides.polynomial[1];
 
-        // The true value is at most 2^15 terms of 2^30, times weights that sum to less than 2^10.
-        let mut totals = [0i64; ROUNDS];
-        self.weights.for_each(block, |part, weight| {
-            for term in self.fold.terms() {
-                let offsets = places.map(|place| {
-                    let place = (self.fold.first_row + place).wrapping_add_signed(term.shift);
-                    let [high, low] = [place >> strides.skip_bits, place & ((1 << strides.skip_bits) - 1)];
-                    let offset = high as usize * strides.coefficient[0] as usize
-                        + low as usize * strides.coefficient[1] as usize;
-                    (place < self.summed).then_some(polynomial + part as usize * strides.part + offset)
-                });
-                for first in rolled(self.limbs[0].count as usize) {
-                    for second in rolled(self.limbs[1].count as usize) {
-                        let limb = first * strides.limb[0] + second * strides.limb[1];
-                        let shift = first as u32 * self.limbs[0].bits + second as u32 * self.limbs[1].bits;
-                        let (sums, scale) = (
-                            self.load(offsets.map(|offset| Some(offset? + limb))),
-                            i64::from(weight * term.sign) << shift,
-                        );
-                        totals =
-                            from_fn(|round| totals[round].wrapping_add(i64::from(sums[round]).wrapping_mul(scale)));
-                    }
-                }
+        let mut blocks = [[0u32; ROUNDS]; BLOCKS];
+        for part in rolled(self.parts as usize) {
+            let sums = self.part(polynomial + part * strides.part, self.fold.first_row + place);
+            let weighted = |block: usize, round: usize| sums[round].wrapping_mul(self.weights.get(block, part) as u32);
+            blocks = from_fn(|block| from_fn(|round| blocks[block][round].wrapping_add(weighted(block, round))));
+        }
+        for block in 0..BLOCKS {
+            let mut residues = modulus.reduce_each(blocks[block]);
+            if BLOCKS > 1 && self.factor * self.excess.get() > 1 {
+                residues = residues.map(|residue| self.excess.divide(modulus.reduce(residue * self.factor)).0);
             }
-        });
-
-        let residue =
-            |total: i64| self.excess.divide(self.modulus.reduce(self.modulus.reduce_long(total) * self.factor)).0;
-        let first = block * self.block;
-        let values = (0..ROUNDS).map(|round| (first + places[round], residue(totals[round])));
-        self.results.put([record, row, column], self.results.products.length.min(first + self.block), values);
+            let first = block as u32 * self.block;
+            let end = self.results.products.length.min(first + self.block);
+            self.results.put([record, row, column], [first + place, WARP as u32, end], residues);
+        }
     }
+}
+
+/// The first of every 32 sums, which lie `stride` apart, and zeros from sum number `end` on.
+fn column<T: Word + Into<u32>, const ROUNDS: usize>(first: Global<T>, stride: u32, end: u32) -> [u32; ROUNDS] {
+    let first = first.opaque();
+    from_fn(|round| if ((round * WARP) as u32) < end { first.at(stride as usize * round).load().into() } else { 0 })
 }

@@ -18,7 +18,7 @@ pub use wmma::Wmma;
 
 use crate::arch::{Global, TILE};
 
-/// The kernels here give each unit of work a warp.
+/// The shape of a kernel that gives each unit of work a warp.
 macro_rules! warp_per_unit {
     ($registers:literal) => {
         const THREADS: usize = 8 * crate::arch::WARP;
@@ -94,6 +94,11 @@ impl Weights {
     pub fn new(rows: &[&[i8]]) -> Self {
         let pack = |row: &&[i8]| row.iter().rfold(0, |bits, &weight| bits << 8 | u64::from(weight as u8));
         Self(core::array::from_fn(|index| rows.get(index).map_or(0, pack)))
+    }
+
+    /// One entry, of a row that is a constant.
+    fn get(self, row: usize, column: usize) -> i32 {
+        ((self.0[row] >> (8 * column)) as i8).into()
     }
 
     /// Calls `visit(column, weight)` for the entries of a row that are not zero.

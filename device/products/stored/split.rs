@@ -2,10 +2,10 @@
 
 use core::array::from_fn;
 
-use super::{Format, Matrices, Weights, warp_per_unit};
-use crate::arch::{Kernel, WARP, lane, rolled, to_half, warp_record};
+use super::{Format, Matrices, Weights};
+use crate::arch::{Kernel, WARP, rolled, thread_record, to_half};
 use crate::modular::{Modulus, Radices};
-use crate::packing::{Octet, to_halves};
+use crate::packing::to_halves;
 use crate::products::{Band, Limbs, Polynomials};
 use crate::ring::limbs;
 
@@ -37,35 +37,31 @@ pub struct Split {
     pub limbs: Limbs,
     /// Whether all the records go into one matrix, one below the other, or else each into its own.
     pub stacked: bool,
-    /// A record's parts, rows, polynomials in a row, and spans in a line.
+    /// A record's parts, rows, polynomials in a row, and octets in a line. Each has a thread.
     pub units: Radices<4>,
     /// Output.
     pub target: Matrices,
 }
 
-impl Split {
-    /// Elements that one warp writes for each limb.
-    pub const SPAN: usize = 8 * WARP;
-}
-
 impl Kernel for Split {
-    warp_per_unit!(64);
+    const THREADS: usize = 8 * WARP;
+    const RECORDS_PER_BLOCK: usize = Self::THREADS;
+    const REGISTERS: usize = 64;
 
     fn run(self, count: usize) {
-        let unit = warp_record::<Self>();
-        let (record, [part, row, k, span]) = self.units.split(unit);
-        let first = span * Self::SPAN as u32 + 8 * lane() as u32;
-        if unit >= count || first >= self.length {
+        let unit = thread_record::<Self>();
+        if unit >= count {
             return;
         }
+        let (record, [part, row, k, octet]) = self.units.split(unit);
+        let first = 8 * octet;
         let (polynomial, mut sums) = (self.source.get(record, row, k), [0u32; 8]);
         self.weights.for_each(part, |block, weight| {
             let values = self.band.diagonals(polynomial, self.origin + (block * self.block + first) as i32);
             sums = from_fn(|i| sums[i].wrapping_add(values[i].wrapping_mul(weight as u32)));
         });
         let is_kept = |index: u32| index.wrapping_sub(self.kept[0]) < self.kept[1] - self.kept[0];
-        let residues: Octet =
-            from_fn(|i| if is_kept(first + i as u32) { self.modulus.reduce_signed(sums[i]) } else { 0 });
+        let residues = self.modulus.reduce_each(from_fn(|i| if is_kept(first + i as u32) { sums[i] } else { 0 }));
 
         let (group, row) = if self.stacked { (0, record * self.units.count(1) + row) } else { (record, row) };
         for limb in rolled(self.limbs.count as usize).map(|limb| limb as u32) {

@@ -17,8 +17,9 @@ pub struct Wmma<const HALF: bool> {
     left: Matrices,
     right: Matrices,
     sums: Global<u32>,
-    /// A matrix's warps, down and across.
-    units: Radices<2>,
+    /// A matrix's warps: its groups down, its warps across, and the warps down a group. So the warps of a block make a
+    /// square, and share both operands in the L1 cache.
+    units: Radices<3>,
 }
 
 impl<const HALF: bool> Wmma<HALF> {
@@ -26,7 +27,9 @@ impl<const HALF: bool> Wmma<HALF> {
 
     /// The kernel for `count` pairs of tiled matrices, and its number of warps.
     pub fn new(left: Matrices, right: Matrices, sums: Global<u32>, count: usize) -> (Self, usize) {
-        let units = Radices::new(from_fn(|side| ([left, right][side].down() as usize).div_ceil(SHAPE[side]).max(1)));
+        let [down, across] = from_fn(|side| ([left, right][side].down() as usize).div_ceil(SHAPE[side]).max(1));
+        let group = down.min(4);
+        let units = Radices::new([down.div_ceil(group), across, group]);
         (Self { left, right, sums, units }, count * units.units())
     }
 }
@@ -39,7 +42,8 @@ impl<const HALF: bool> Kernel for Wmma<HALF> {
         if unit >= count {
             return;
         }
-        let (matrix, [down, across]) = self.units.split(unit);
+        let (matrix, [group, across, member]) = self.units.split(unit);
+        let down = group * self.units.count(2) + member;
         let (first_down, first_across) = (down * SHAPE[0] as u32, across * SHAPE[1] as u32);
         // Tiles past the last repeat it.
         let start = |matrices: Matrices, tile: u32| matrices.at(matrix, tile.min(matrices.down() - 1) * TILE as u32, 0);

@@ -1,27 +1,24 @@
 //! Holding each operand against its declared bound.
 
 use tensorkem_device::modular::Radices;
-use tensorkem_device::products::{CheckRange, Polynomials, Verdict};
+use tensorkem_device::products::{Bound, CheckRange, Polynomials, Verdict};
 
-use crate::ring::product::Form;
+use super::Factor;
 use crate::ring::{Product, Role};
-use crate::runtime::{Global, Pass, Records};
+use crate::runtime::{Pass, Records};
 
-const VERDICTS: [Verdict; 3] = [Verdict::Left, Verdict::Right, Verdict::Addend];
+pub fn verdict(role: Role) -> Verdict {
+    [Verdict::Left, Verdict::Right, Verdict::Addend][role as usize]
+}
 
 /// The first operand that a verdict other than zero finds fault with.
-pub fn first_culprit(verdict: u8) -> Role {
-    Role::ALL.into_iter().find(|&role| verdict & VERDICTS[role as usize] as u8 != 0).unwrap_or(Role::Left)
+pub fn first_culprit(bits: u8) -> Role {
+    Role::ALL.into_iter().find(|&role| bits & verdict(role) as u8 != 0).unwrap_or(Role::Left)
 }
 
 /// The checks that are still to be made. They follow the product, which is harmless for any values.
-pub struct Checks {
-    pending: [Option<CheckRange>; 3],
-    /// Whether the factors go into the product as they were given.
-    dense: bool,
-    /// Whether a kernel has written every verdict.
-    written: bool,
-}
+#[derive(Default)]
+pub struct Checks([Option<CheckRange>; 3]);
 
 impl Checks {
     pub fn new(pass: &mut Pass, product: &Product, operands: [Records; 3]) -> Self {
@@ -30,34 +27,24 @@ impl Checks {
             let most = operand.allowed(product.ring()).end().unsigned_abs();
             (most < u16::MAX.into()).then(|| CheckRange {
                 values: Polynomials::new(operands[role as usize], 1, length, !operand.is_small()),
-                most,
                 pieces: Radices::new([(length * operand.value_bytes()).div_ceil(CheckRange::PIECE)]),
-                verdicts: pass.verdicts(),
-                verdict: VERDICTS[role as usize],
+                bound: Bound { most, verdicts: pass.verdicts(), verdict: verdict(role) },
             })
         };
-        let dense = product.factors.iter().all(|factor| !matches!(factor.form, Form::Positions { .. }));
-        Self { pending: Role::ALL.map(check), dense, written: false }
-    }
-
-    /// Leaves both factors to a kernel that checks them and writes every verdict, if that is enough.
-    pub fn delegate_factors(&mut self, pass: &mut Pass) -> Option<Global<u8>> {
-        if !self.dense {
-            return None;
-        }
-        self.pending[..2].fill(None);
-        if self.pending[Role::Addend as usize].is_some() {
+        let checks = Role::ALL.map(check);
+        if checks.iter().any(Option::is_some) {
             pass.clear_verdicts();
         }
-        self.written = true;
-        Some(pass.verdicts())
+        Self(checks)
+    }
+
+    /// Leaves the check of `factor`, if it needs one, to a kernel that reads it anyway.
+    pub fn delegate(&mut self, factor: Factor) -> Option<Bound> {
+        self.0[factor.given_as? as usize].take().map(|check| check.bound)
     }
 
     pub fn finish(self, pass: &mut Pass) {
-        if !self.written && self.pending.iter().any(Option::is_some) {
-            pass.clear_verdicts();
-        }
-        for check in self.pending.into_iter().flatten() {
+        for check in self.0.into_iter().flatten() {
             pass.launch_over(pass.distinct(check.values.records) * check.pieces.units(), check);
         }
     }

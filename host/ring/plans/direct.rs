@@ -5,7 +5,7 @@ use tensorkem_device::modular::Radices;
 use tensorkem_device::products::*;
 use tensorkem_device::ring::fixed::{Diagonals, PART_STEPS};
 
-use super::checks::Checks;
+use super::checks::{Checks, verdict};
 use super::work::bands;
 use super::{Factor, Work, digits};
 use crate::ring::Reduction;
@@ -77,20 +77,27 @@ pub fn dot_product(pass: &mut Pass, work: Work) {
     }
 }
 
-pub fn fused(pass: &mut Pass, work: Work) {
+pub fn fused(pass: &mut Pass, work: Work, checks: &mut Checks) {
     let work = orient(work);
     let limbs = limbs(work.vectors, digits::bytes(work.ring.q()));
     if work.ring.n() == 1 {
         return multiply_matrices::<TensorTile>(pass, work, limbs);
     }
 
+    if try_negacyclic(pass, work, checks) {
+        return;
+    }
+
     let in_parts = convolution(work, limbs, PART_STEPS);
     let units = Radices::new([work.inner, in_parts.layout.octets()]);
     let octets = work.generators.lines * units.units();
-    if work.generators.is_fixed() && octets * Diagonals::OCTET_BYTES <= MOST_PREPARED_BYTES {
+    if work.generators.is_fixed()
+        && octets * Diagonals::OCTET_BYTES <= MOST_PREPARED_BYTES
+        && FusedFixed::suits(in_parts)
+    {
         let prepare =
             PrepareDiagonals { work: in_parts, units, diagonals: pass.secret_space(octets * Diagonals::OCTET_BYTES) };
-        let (kernel, blocks) = FusedFixed::new(prepare, work.shape(), pass.count());
+        let (kernel, blocks) = FusedFixed::new(prepare, checks.delegate(work.vectors), work.shape(), pass.count());
         pass.launch_over(octets, prepare);
         return pass.launch_over(blocks, kernel);
     }
@@ -107,20 +114,22 @@ pub fn fused(pass: &mut Pass, work: Work) {
     launch(pass, convolution, work.radices());
 }
 
-/// Launches the KEMs' own product if it suits. `work` has the left operand as its generators.
-pub fn try_negacyclic(pass: &mut Pass, work: Work, checks: &mut Checks) -> bool {
-    let bits =
-        if work.generators.bound.is_none() { [Verdict::Left, Verdict::Right] } else { [Verdict::Right, Verdict::Left] };
-    let Work { ring, generators, vectors, inner, results } = orient(work);
+/// Launches the KEMs' own product if it suits.
+fn try_negacyclic(pass: &mut Pass, work: Work, checks: &mut Checks) -> bool {
+    let Work { ring, generators, vectors, inner, results } = work;
     let is_aligned = |polynomials: Polynomials| polynomials.records.get::<u8>(0).address().is_multiple_of(16);
     let suits = (ring.reduction(), ring.n(), ring.q().is_power_of_two()) == (Reduction::Negacyclic, 256, true)
         && (generators.bound, generators.is_fixed(), vectors.lines) == (None, false, 1)
         && [generators.polynomials, vectors.polynomials, results.products].into_iter().all(is_aligned);
-    let (true, Some(bound), rows @ 1..=4) = (suits, vectors.bound, generators.lines) else { return false };
-    let Some(verdicts) = checks.delegate_factors(pass) else { return false };
+    let (true, Some(_), Some(role), rows @ 1..=4) = (suits, vectors.bound, generators.given_as, generators.lines)
+    else {
+        return false;
+    };
+    let Some(bound) = checks.delegate(vectors) else { return false };
+    checks.delegate(generators);
 
     let (wide, small, inner) = (generators.polynomials, vectors.polynomials, inner as u32);
-    let product = NegacyclicProduct { wide, small, inner, bound, results, verdicts, bits };
+    let product = NegacyclicProduct { wide, small, inner, results, bound, wide_verdict: verdict(role) };
     match rows {
         1 => pass.launch(Negacyclic::<1>(product)),
         2 => pass.launch(Negacyclic::<2>(product)),

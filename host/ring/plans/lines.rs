@@ -85,8 +85,7 @@ impl Lines {
     /// Writes the lines, as the rows of tiles or else end to end.
     pub fn write(&self, pass: &mut Pass, tiled: bool) -> Matrices {
         let target = self.reserve(pass, 1, self.length, tiled);
-        let units =
-            Radices::new([self.weights.len(), self.factor.lines, self.inner, self.length.div_ceil(Split::SPAN)]);
+        let units = Radices::new([self.weights.len(), self.factor.lines, self.inner, self.length / 8]);
         let kernel = Split {
             source: self.factor.polynomials,
             band: self.band,

@@ -12,6 +12,7 @@ mod work;
 use tensorkem_device::modular::Modulus;
 use tensorkem_device::products::{Polynomials, Results};
 
+use self::checks::Checks;
 pub(super) use self::checks::first_culprit;
 use self::splits::Split;
 use self::stored::Packing;
@@ -57,18 +58,17 @@ pub(super) fn plan(pass: &mut Pass, product: &Product, method: Method, operands:
             Form::Small { bound } => (given, Some(bound)),
             Form::Positions { weights } => sparse::expand(pass, product, Role::ALL[side], given, weights),
         };
+        let given_as = product.factors[side].weights().is_none().then_some(Role::ALL[side]);
         match side {
-            0 => Factor { polynomials, lines: rows, bound },
-            _ => Factor { polynomials: polynomials.transposed(), lines: columns, bound },
+            0 => Factor { polynomials, lines: rows, bound, given_as },
+            _ => Factor { polynomials: polynomials.transposed(), lines: columns, bound, given_as },
         }
     };
 
-    let mut checks = checks::Checks::new(pass, product, operands);
+    let mut checks = Checks::new(pass, product, operands);
     if method.is_constant_time() {
         let work = Work { ring, generators: dense(pass, 0), vectors: dense(pass, 1), inner, results };
-        if method != Method::Fused || !direct::try_negacyclic(pass, work, &mut checks) {
-            multiply(pass, method, work);
-        }
+        if method == Method::Fused { direct::fused(pass, work, &mut checks) } else { multiply(pass, method, work) }
     } else {
         let side = sparse::sparse_side(product, method).expect("the method suits");
         let other = dense(pass, 1 - side).polynomials;
@@ -81,7 +81,7 @@ pub(super) fn plan(pass: &mut Pass, product: &Product, method: Method, operands:
 pub(crate) fn multiply(pass: &mut Pass, method: Method, work: Work) {
     let split = |split: &'static Split| Packing { split, ..Packing::TENSOR_CRYPTO };
     let packing = match method {
-        Method::Auto | Method::Fused => return direct::fused(pass, work),
+        Method::Auto | Method::Fused => return direct::fused(pass, work, &mut Checks::default()),
         Method::Schoolbook => return direct::schoolbook(pass, work),
         Method::DotProduct => return direct::dot_product(pass, work),
         Method::Tmvp2Integer => return stored::split_on_integer_units(pass, &splits::TWO_WAY, work),

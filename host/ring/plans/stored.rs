@@ -3,7 +3,7 @@
 
 use std::cmp::Reverse;
 
-use tensorkem_device::arch::TILE;
+use tensorkem_device::arch::{Exported, TILE};
 use tensorkem_device::modular::{Divisor, Modulus, Radices};
 use tensorkem_device::products::stored::{Format, Gather, Matrices, Remainder, SumStrides, Weights, Wmma};
 use tensorkem_device::products::{Band, Convolution, IntegerCore, Layout, Limbs, Polynomials, Results};
@@ -246,15 +246,30 @@ pub fn split_on_integer_units(pass: &mut Pass, split: &'static Split, work: Work
 
 /// Writes the coefficients that `fold` makes of the sums, in blocks of `block`.
 fn gather(pass: &mut Pass, work: Work, sums: Sums, split: &Split, fold: Band, block: usize) {
-    let (q, rows, [lines, columns]) = (work.ring.q(), fold.rows as usize, work.shape());
-    let units = Radices::new([columns, lines, block.min(rows).div_ceil(Gather::SPAN), rows.div_ceil(block)]);
-    let kernel = Gather {
+    let launch = if split.ways() == 1 { launch_gather::<1, 8> } else { launch_gather::<4, 4> };
+    launch(pass, work, sums, split, fold, block);
+}
+
+fn launch_gather<const BLOCKS: usize, const ROUNDS: usize>(
+    pass: &mut Pass,
+    work: Work,
+    sums: Sums,
+    split: &Split,
+    fold: Band,
+    block: usize,
+) where
+    Gather<BLOCKS, ROUNDS>: Exported,
+{
+    let (q, [lines, columns]) = (work.ring.q(), work.shape());
+    let units = Radices::new([columns, lines, block.min(fold.rows as usize).div_ceil(Gather::<BLOCKS, ROUNDS>::SPAN)]);
+    let kernel = Gather::<BLOCKS, ROUNDS> {
         sums: sums.first,
         format: sums.format,
         strides: sums.strides,
         summed: sums.rows as u32,
         limbs: sums.limbs,
         fold,
+        parts: split.parts() as u32,
         weights: Weights::new(split.result),
         block: block as u32,
         modulus: Modulus::new(q * split.excess(q)),

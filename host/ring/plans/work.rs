@@ -3,7 +3,8 @@
 use tensorkem_device::modular::Radices;
 use tensorkem_device::products::{Band, Polynomials, Results};
 
-use crate::ring::{Reduction, Ring};
+use crate::ring::{Reduction, Ring, Role};
+use crate::runtime::Records;
 
 /// One factor of a [`Work`]: `lines` rows of polynomials in each record.
 #[derive(Clone, Copy)]
@@ -12,9 +13,16 @@ pub struct Factor {
     pub lines: usize,
     /// The greatest magnitude of a coefficient, if they are small.
     pub bound: Option<u32>,
+    /// The caller's operand that it is, unless a kernel made it.
+    pub given_as: Option<Role>,
 }
 
 impl Factor {
+    /// One that a kernel made: `lines` rows of `inner` polynomials of `n` coefficients, end to end.
+    pub fn made(records: Records, [lines, inner, n]: [usize; 3], bound: Option<u32>) -> Self {
+        Self { polynomials: Polynomials::new(records, inner, n, bound.is_none()), lines, bound, given_as: None }
+    }
+
     pub fn is_fixed(self) -> bool {
         self.polynomials.records.is_repeated()
     }

@@ -32,14 +32,8 @@ impl<S: Params> Set<S> {
         pass.launch(Stage(kernel, handover));
         for (index, &sizes) in K::PRODUCTS.iter().enumerate() {
             let q = if sizes == Factors::BothTernary { 3 } else { S::Q };
-            let [generators, vectors] = [0, 1].map(|side| {
-                let wide = sizes.are_wide()[side];
-                Factor {
-                    polynomials: Polynomials::new(factors[side], 1, S::N, wide),
-                    lines: 1,
-                    bound: (!wide).then_some(1),
-                }
-            });
+            let [generators, vectors] =
+                [0, 1].map(|side| Factor::made(factors[side], [1, 1, S::N], (!sizes.are_wide()[side]).then_some(1)));
             let ring = Ring::new(Reduction::Cyclic, S::N, q).expect("a scheme's ring is supported");
             let products = Polynomials::new(handover.products.field(index * bytes), 1, S::N, true);
             let results = Results::new(products, Modulus::new(q));

@@ -122,8 +122,8 @@ impl Mul for &Polynomial {
     fn mul(self, other: Self) -> Polynomial {
         // x^i · self is a window into two copies of it.
         let (twice, mut product) = (Zeroizing::new(self.repeat(2)), Polynomial::new(self.len(), []));
-        for (power, &factor) in other.iter().enumerate() {
-            for (sum, term) in product.0.iter_mut().zip(&twice[self.len() - power..]) {
+        for (rotated, &factor) in twice.windows(self.len()).rev().zip(other.iter()) {
+            for (sum, term) in product.0.iter_mut().zip(rotated) {
                 *sum = sum.wrapping_add(term.wrapping_mul(factor));
             }
         }

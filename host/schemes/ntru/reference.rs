@@ -106,7 +106,7 @@ impl<S: Params> Set<S> {
     fn unpack_ternary(bytes: &[u8]) -> Polynomial {
         // Rounded up, these reciprocals of the powers of 3 give exact quotients for every byte.
         let reciprocals = const { [1 << 16, 21846, 7282, 2428, 810] };
-        let digits = |&byte: &u8| reciprocals.map(|reciprocal| ternary((u32::from(byte) * reciprocal >> 16) as u16));
+        let digits = |&byte: &u8| reciprocals.map(|reciprocal| ternary(((u32::from(byte) * reciprocal) >> 16) as u16));
         Polynomial::new(S::N, bytes.iter().flat_map(digits).take(S::N - 1))
     }
 
