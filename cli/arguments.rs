@@ -7,6 +7,8 @@ use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, ValueEnum};
 use tensorkem::{AnyScheme, Backend, Engine, Method};
 
+use crate::bench::kems::Subject;
+
 /// A larger count is taken for a slip of the finger: its keys alone would fill terabytes.
 const MOST_RECORDS: u64 = 1_000_000_000;
 
@@ -99,20 +101,45 @@ pub struct Decaps {
 
 #[derive(Args)]
 pub struct Selftest {
+    /// A scheme; may be repeated [default: all]
+    #[arg(long = "scheme", value_name = "NAME")]
+    schemes: Vec<AnyScheme>,
     #[command(flatten)]
-    pub selection: Selection,
+    engine: EngineFlags,
+}
+
+impl Selftest {
+    pub fn open(&self) -> Result<(Engine, Vec<AnyScheme>)> {
+        let schemes = if self.schemes.is_empty() { self.engine.schemes()? } else { self.schemes.clone() };
+        Ok((self.engine.open(&schemes)?, schemes))
+    }
 }
 
 #[derive(Args)]
 pub struct Bench {
-    #[command(flatten)]
-    pub selection: Selection,
-    /// Operations in a batch; may be repeated [default: a size that suits the back end]
-    #[arg(long = "batch", value_name = "N", value_parser = count())]
+    /// A scheme, or ees1171ep1 for unpadded NTRUEncrypt; may be repeated [default: all]
+    #[arg(long = "scheme", value_name = "NAME")]
+    subjects: Vec<Subject>,
+    /// Operations in a batch; may be repeated, or be a list with commas [default: a size that suits the back end]
+    #[arg(long = "batch", value_name = "N", value_parser = count(), value_delimiter = ',')]
     pub batches: Vec<usize>,
     /// Print JSON instead of a table
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+impl Bench {
+    pub fn open(&self) -> Result<(Engine, Vec<Subject>)> {
+        let mut subjects = self.subjects.clone();
+        if subjects.is_empty() {
+            subjects.extend(self.engine.schemes()?.into_iter().map(Subject::Kem));
+            subjects.extend((self.engine.method == Method::Auto).then_some(Subject::UnpaddedNtru));
+        }
+        subjects.iter().try_for_each(|subject| subject.resolve(self.engine.method).map(drop))?;
+        Ok((self.engine.open(&[])?, subjects))
+    }
 }
 
 /// The flags of the commands that read and write records.
@@ -138,23 +165,6 @@ pub enum Format {
     Raw,
     /// One record a line, in hexadecimal
     Hex,
-}
-
-/// The flags of the commands that take any number of schemes.
-#[derive(Args)]
-pub struct Selection {
-    /// A scheme; may be repeated [default: all]
-    #[arg(long = "scheme", value_name = "NAME")]
-    schemes: Vec<AnyScheme>,
-    #[command(flatten)]
-    engine: EngineFlags,
-}
-
-impl Selection {
-    pub fn open(&self) -> Result<(Engine, Vec<AnyScheme>)> {
-        let schemes = if self.schemes.is_empty() { self.engine.schemes()? } else { self.schemes.clone() };
-        Ok((self.engine.open(&schemes)?, schemes))
-    }
 }
 
 #[derive(Args)]

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::arguments::{Selftest, describe};
 
 pub fn run(arguments: &Selftest) -> Result<()> {
-    let (engine, schemes) = arguments.selection.open()?;
+    let (engine, schemes) = arguments.open()?;
     let (mut out, mut failed) = (io::stdout().lock(), 0);
     writeln!(out, "Testing {}", describe(&engine))?;
     for &scheme in &schemes {

@@ -1,8 +1,6 @@
 //! The three operations, once for all their public forms: each checks its arguments, then hands them to the scheme's
 //! launch plan or to its CPU code.
 
-use zeroize::Zeroizing;
-
 use crate::batch::whole_records;
 use crate::engine::Executor;
 use crate::kind::Kind;
@@ -25,11 +23,7 @@ impl<'a> Coins<'a> {
     /// The number of records, and the input that supplies them.
     fn open(self, scheme: AnyScheme, record_bytes: usize) -> Result<(usize, Input<'a>)> {
         match self {
-            Self::Fresh(count) => {
-                let mut seed = Box::new(Zeroizing::new([0; 32]));
-                getrandom::fill(&mut **seed).map_err(|error| Error::Randomness(error.to_string()))?;
-                Ok((count, Input::Coins { seed, record_bytes }))
-            }
+            Self::Fresh(count) => Ok((count, Input::fresh_coins(record_bytes)?)),
             Self::Given(bytes) => {
                 let count = whole_records(scheme, "record of coins", record_bytes, bytes.len())?;
                 Ok((count, Input::Records { source: Source::Ordinary(bytes), record_bytes, secret: true }))

@@ -20,6 +20,7 @@ for step in "$@"; do
         test)
             ./tensorkem selftest --backend cuda
             gpu_tests env
+            [[ -z ${TENSORKEM_VECTORS:-} ]] || ./unit-tests --ignored case_files::on_the_gpu
             ;;
         sanitize)
             # Left out: the tests that are too long under a sanitizer, and the one that asks for impossible allocations.
@@ -28,7 +29,10 @@ for step in "$@"; do
                     --skip three_million --skip one_more_than_a_chunk --skip a_failed_call
             done
             ;;
-        bench) ./tensorkem bench --backend cuda --batch 1048576 ;;
+        bench)
+            ./tensorkem bench --backend cuda --batch 1048576
+            ./peers
+            ;;
         profile)
             metrics=gpu__time_duration.sum
             for unit in sm__inst_executed_pipe_alu sm__pipe_tensor_cycles_active l1tex__data_pipe_lsu_wavefronts dram__throughput; do

@@ -16,7 +16,7 @@ const TIME: Duration = Duration::from_millis(150);
 
 /// The wall time of a whole call.
 #[derive(Clone, Copy)]
-struct Median {
+pub struct Median {
     time: Duration,
     runs: usize,
 }

@@ -320,6 +320,27 @@ fn a_method_gives_the_same_bytes_and_is_reported() {
 }
 
 #[test]
+fn ntru_files_of_odd_lengths_make_a_round_trip() {
+    let folder = Folder(tempfile::tempdir().unwrap());
+    let scheme = "--scheme NTRU-HPS-2048-509 --backend emulator";
+    folder.succeeds(&format!("keygen {scheme} --count 3 --public-keys pk --secret-keys sk"));
+    folder.succeeds(&format!("encaps {scheme} --public-keys pk --ciphertexts ct --shared-secrets ss"));
+    assert_eq!(["pk", "sk", "ct"].map(|name| folder.read(name).len()), [3 * 699, 3 * 935, 3 * 699]);
+    let line = format!("decaps {scheme} --method schoolbook --secret-keys sk --ciphertexts ct --shared-secrets -");
+    assert_eq!(folder.succeeds(&line), folder.read("ss"));
+}
+
+#[test]
+fn bench_measures_the_unpadded_primitive() {
+    let rows =
+        Folder(tempfile::tempdir().unwrap()).succeeds("bench --backend cpu --scheme ees1171ep1 --batch 2 --json");
+    let rows: Vec<Value> = serde_json::from_slice(&rows).unwrap();
+    let names: Vec<_> =
+        rows.iter().map(|row| format!("{} {}", row["operation"], row["keys"]).replace('"', "")).collect();
+    assert_eq!(names, ["keygen each", "encrypt each", "decrypt each", "encrypt one", "decrypt one"]);
+}
+
+#[test]
 fn bench_ring_compares_every_method_that_suits() {
     let folder = Folder(tempfile::tempdir().unwrap());
     let column = |flags: &str, key: &str| {

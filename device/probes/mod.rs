@@ -21,13 +21,13 @@ export_kernels! {
 
 /// Declares a probe that gives each record a block of one warp.
 macro_rules! warp_probe {
-    ($(#[$doc:meta])* $name:ident, shared $shared_bytes:expr, |$input:ident, $output:ident| $body:block) => {
+    ($(#[$doc:meta])* $name:ident $(<$set:ident>)?, shared $shared_bytes:expr, |$input:ident, $output:ident| $body:block) => {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         #[repr(C)]
-        pub struct $name(pub Records, pub Records);
+        pub struct $name$(<$set>)?(pub Records, pub Records $(, pub $set)?);
 
-        impl Kernel for $name {
+        impl$(<$set: Params>)? Kernel for $name$(<$set>)? {
             const THREADS: usize = WARP;
             const RECORDS_PER_BLOCK: usize = 1;
             const SHARED_BYTES: usize = $shared_bytes;
@@ -40,6 +40,8 @@ macro_rules! warp_probe {
         }
     };
 }
+
+pub mod ntru;
 
 warp_probe! {
     /// Each lane reads six words, and writes the twenty that the emulated instructions make of them.

@@ -48,7 +48,7 @@ impl<T: Coefficient, M: OwnedMemory> Coefficients<T, M> {
     }
 
     /// Makes room for `count` records of `length`, which the caller must then write or clear.
-    pub(super) fn output(&mut self, engine: &Engine, count: usize, length: usize) -> Result<Output<'_>> {
+    pub(crate) fn output(&mut self, engine: &Engine, count: usize, length: usize) -> Result<Output<'_>> {
         let record_bytes = length * size_of::<T>();
         let target = self.memory.storage().resize(engine.runtime(), count.saturating_mul(record_bytes))?;
         Ok(Output { target, record_bytes, secret: true })
@@ -124,6 +124,16 @@ pub struct Values<'a> {
     pub(super) value_bytes: usize,
 }
 
+impl Values<'_> {
+    pub(crate) fn len(self) -> usize {
+        self.source.len() / self.value_bytes
+    }
+
+    pub(crate) fn is_small(self) -> bool {
+        self.value_bytes == size_of::<i8>()
+    }
+}
+
 impl<'a, T: Coefficient, M: Memory> From<&'a Coefficients<T, M>> for Values<'a> {
     fn from(coefficients: &'a Coefficients<T, M>) -> Self {
         Self { source: coefficients.memory.source(), value_bytes: size_of::<T>() }
@@ -150,7 +160,7 @@ impl<'a, T: Coefficient> From<&'a Vec<T>> for Values<'a> {
 
 impl Debug for Values<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Values({}, redacted)", self.source.len() / self.value_bytes)
+        write!(formatter, "Values({}, redacted)", self.len())
     }
 }
 

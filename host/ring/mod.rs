@@ -5,7 +5,7 @@ mod coefficients;
 mod multiply;
 pub(crate) mod plans;
 mod product;
-mod reference;
+pub(crate) mod reference;
 
 pub use algebra::{Reduction, Ring};
 pub use coefficients::{Coefficient, Coefficients, Operands, Values};

@@ -1,10 +1,10 @@
 //! The calls that multiply: they hold the operands against the product, and hand them to a plan or to the CPU's code.
 
-use super::{Coefficients, Operands, Product, Role, Values, plans, reference};
+use super::{Coefficient, Coefficients, Operands, Product, Role, Values, plans, reference};
 use crate::engine::Executor;
 use crate::memory::OwnedMemory;
-use crate::runtime::{Extent, Input, Source, cpu};
-use crate::{Engine, Error, Result};
+use crate::runtime::{Extent, Input, Pass, Records, Source, cpu};
+use crate::{Engine, Error, Method, Result};
 
 impl Engine {
     /// Works out `product` for each record of `(left, right)` or `(left, right, addend)`, as residues from 0 to q − 1.
@@ -22,21 +22,34 @@ impl Engine {
         operands: impl Into<Operands<'a>>,
         results: &mut Coefficients<u16, impl OwnedMemory>,
     ) -> Result {
-        let Operands(operands) = operands.into();
+        let plan = |pass: &mut Pass, method, operands, results| plans::plan(pass, product, method, operands, results);
+        self.run_product(product, operands.into(), results, plan, |operands, result| {
+            reference::multiply(product, operands, result)
+        })
+    }
+
+    /// Holds the operands against `product`. Then runs `plan` on each chunk or, on the CPU, `reference` on each record.
+    pub(crate) fn run_product(
+        &self,
+        product: &Product,
+        Operands(operands): Operands<'_>,
+        results: &mut Coefficients<impl Coefficient, impl OwnedMemory>,
+        plan: impl Fn(&mut Pass, Method, [Records; 3], Records),
+        reference: impl Fn([&[u8]; 3], &mut [u8]) -> Result<(), Role> + Sync,
+    ) -> Result {
         let mut write = || {
             let (method, count) = (product.resolve(self.method())?, count_records(product, operands)?);
             let inputs = Role::ALL.map(|role| input(product, role, operands[role as usize]));
             let outputs = [results.output(self, count, product.result_length())?];
             let refused = match self.executor() {
                 Executor::Cpu(pool) => {
-                    let multiply =
-                        |operands: [&[u8]; 3], [result]: [&mut [u8]; 1]| reference::multiply(product, operands, result);
+                    let multiply = |operands: [&[u8]; 3], [result]: [&mut [u8]; 1]| reference(operands, result);
                     pool.install(|| cpu::run(count, inputs, outputs, multiply))?.first().copied()
                 }
                 Executor::Device(runtime) => {
                     let extent = Extent::of_records(count, moved_bytes(product));
                     let verdicts = runtime.run(extent, inputs, outputs, |pass, operands, [results]| {
-                        plans::plan(pass, product, method, operands, results);
+                        plan(pass, method, operands, results);
                     })?;
                     verdicts.first().map(|&(record, verdict)| (record, plans::first_culprit(verdict)))
                 }
@@ -62,7 +75,7 @@ fn count_records(product: &Product, operands: [Option<Values<'_>>; 3]) -> Result
             (Some(_), None) => return mismatch("the product has one, and none was given".into()),
             (Some(operand), Some(values)) => (operand, values),
         };
-        let (given, length) = (values.source.len() / values.value_bytes, product.operand_length(role));
+        let (given, length) = (values.len(), product.operand_length(role));
         if values.value_bytes != operand.value_bytes() {
             let (wanted, other) = if operand.is_small() { ("i8", "u16") } else { ("u16", "i8") };
             return mismatch(format!("its values must be {wanted}, and are {other}"));

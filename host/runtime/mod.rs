@@ -40,6 +40,13 @@ pub enum Input<'a> {
 }
 
 impl<'a> Input<'a> {
+    /// Coins from one new seed of the operating system's.
+    pub fn fresh_coins(record_bytes: usize) -> Result<Self> {
+        let mut seed = Box::new(Zeroizing::new([0; 32]));
+        getrandom::fill(&mut **seed).map_err(|error| Error::Randomness(error.to_string()))?;
+        Ok(Self::Coins { seed, record_bytes })
+    }
+
     fn source(&self) -> Option<Source<'a>> {
         match *self {
             Self::Records { source, .. } | Self::Repeated(source) => Some(source),

@@ -1,7 +1,7 @@
 //! The registry of parameter sets, and what each must supply.
 
 pub(crate) mod ntru;
-mod plain;
+pub(crate) mod plain;
 mod saber;
 mod unfused;
 

@@ -4,8 +4,10 @@
 #[path = "../../tests/api/support.rs"]
 mod support;
 
+mod case_files;
 mod emulator;
 mod kernels;
+mod ntru;
 mod products;
 #[cfg(feature = "cuda")]
 mod ptx;

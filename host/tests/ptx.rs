@@ -162,6 +162,11 @@ fn every_product_is_on_the_tensor_cores() {
             assert!(users.contains(&format!("{set}::{kernel}")), "{set}::{kernel}");
         }
     }
+    for set in ["ntruhps2048509", "ntruhps2048677", "ntruhps4096821", "ntruhrss701"] {
+        for kernel in ["Keygen", "Encrypt", "Decrypt"] {
+            assert!(users.contains(&format!("{set}::{kernel}")), "{set}::{kernel}");
+        }
+    }
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::ring::{Coefficients, Operand, Product, Reduction, Ring, Values};
 use crate::runtime::emulator::Emulator;
 use crate::runtime::{self, Extent, Input};
 use crate::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, Saber, Scheme};
-use crate::{SecretKeys, derandomized};
+use crate::{NtruHps2048509, SecretKeys, derandomized};
 
 fn emulated(working_memory: usize) -> (Arc<Emulator>, Engine) {
     let emulator = Arc::<Emulator>::default();
@@ -84,7 +84,7 @@ fn working_memory_stays_under_its_limit_and_is_reused() {
     let limit = 200_000;
     let (emulator, engine) = emulated(limit);
     let sizes = || emulator.allocations().iter().map(Vec::len).collect::<Vec<_>>();
-    assert_eq!(sizes(), []);
+    assert!(sizes().is_empty());
     let (public, _) = engine.keygen::<Saber>(100).unwrap();
     assert!(100 * Saber.any().sizes().secret_key > limit);
     engine.encapsulate(&public).unwrap();
@@ -122,6 +122,26 @@ fn no_secret_stays_in_device_memory() {
     assert!(leaked());
     resident.clear();
     assert!(!leaked());
+}
+
+/// NTRU has no public scratch space, so with its outputs dropped, nothing at all may be left.
+#[test]
+fn ntru_leaves_nothing_in_device_memory() {
+    for &method in NtruHps2048509.any().methods() {
+        let (emulator, engine) = emulated(1 << 24);
+        let (engine, is_clean) =
+            (engine.with_method(method), || emulator.allocations().concat().iter().all(|&byte| byte == 0));
+        let (mut public, mut secret) =
+            (Batch::<_, _, Device>::empty(NtruHps2048509), Batch::<_, _, Device>::empty(NtruHps2048509));
+        let (mut sent, mut received) =
+            (Encapsulated::<_, Device>::empty(NtruHps2048509), Decapsulated::<_, Device>::empty(NtruHps2048509));
+        engine.keygen_into(1, &mut public, &mut secret).unwrap();
+        engine.encapsulate_into(&public, &mut sent).unwrap();
+        engine.decapsulate_into(&secret, sent.ciphertexts().unwrap(), &mut received).unwrap();
+        assert!(!is_clean());
+        drop((public, secret, sent, received));
+        assert!(is_clean(), "{method}");
+    }
 }
 
 #[test]

@@ -6,8 +6,11 @@ mod support;
 mod batches;
 mod engines;
 mod millions;
+mod ntru;
+mod peers;
 mod ring;
 mod saber;
+mod unpadded_ntru;
 
 use tensorkem::{Backend, Engine};
 

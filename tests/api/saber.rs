@@ -1,6 +1,5 @@
-//! Saber against its specification and against another implementation.
+//! Saber against its specification.
 
-use pqcrypto_traits::kem::{Ciphertext as _, PublicKey as _, SharedSecret as _};
 use sha3::{Digest, Sha3_256};
 use tensorkem::*;
 
@@ -18,30 +17,6 @@ fn set_coefficient(secret_key: &mut [u8], index: usize, value: i16) {
     }
 }
 
-macro_rules! interoperate {
-    ($engine:ident, $scheme:ident, $peer:ident) => {{
-        use pqcrypto_saber::$peer as peer;
-        let (public, secret) = $engine.keygen::<$scheme>(4).unwrap();
-        for (public_key, secret_key) in public.iter().zip(secret.iter()) {
-            let (shared, ciphertext) = peer::encapsulate(&peer::PublicKey::from_bytes(public_key.as_bytes()).unwrap());
-            let ciphertext = Batch::from_slice($scheme, ciphertext.as_bytes()).unwrap();
-            let each =
-                $engine.decapsulate(&Batch::from_slice($scheme, secret_key.as_bytes()).unwrap(), &ciphertext).unwrap();
-            let one = $engine.prepare(secret_key).unwrap().decapsulate(&ciphertext).unwrap();
-            assert_eq!([each.get(0).unwrap().as_bytes(), one.get(0).unwrap().as_bytes()], [shared.as_bytes(); 2]);
-
-            let (public_key, secret_key) = peer::keypair();
-            let keys = Batch::from_slice($scheme, public_key.as_bytes()).unwrap();
-            let prepared = $engine.prepare_public(keys.get(0).unwrap()).unwrap();
-            for sent in [$engine.encapsulate(&keys).unwrap(), prepared.encapsulate(1).unwrap()] {
-                let (ciphertext, shared) = sent.get(0).unwrap();
-                let ciphertext = peer::Ciphertext::from_bytes(ciphertext.as_bytes()).unwrap();
-                assert_eq!(peer::decapsulate(&ciphertext, &secret_key).as_bytes(), shared.as_bytes());
-            }
-        }
-    }};
-}
-
 #[test]
 fn sizes_are_the_specifications() {
     let sizes =
@@ -56,13 +31,6 @@ on_backends! {
         for (scheme, ..) in sets() {
             open(backend).selftest(scheme).unwrap();
         }
-    }
-
-    fn ciphertexts_go_both_ways_with_pqcrypto(backend) {
-        let engine = open(backend);
-        interoperate!(engine, LightSaber, lightsaber);
-        interoperate!(engine, Saber, saber);
-        interoperate!(engine, FireSaber, firesaber);
     }
 
     fn a_bit_flipped_in_any_byte_gives_the_rejection_secret(backend) {

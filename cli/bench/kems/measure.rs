@@ -9,7 +9,7 @@ use tensorkem::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulat
 use crate::bench::{Median, sample_indices};
 
 /// Records that are checked on the CPU.
-const SAMPLE: usize = 64;
+pub const SAMPLE: usize = 64;
 
 pub struct Timing {
     pub operation: &'static str,
@@ -52,7 +52,7 @@ pub fn measure<M: OwnedMemory>(
     finish(timing, &repeated_key, &sent, received.shared_secrets()?)
 }
 
-fn time(operation: &'static str, keys: &'static str, call: impl FnMut() -> tensorkem::Result) -> Result<Timing> {
+pub fn time(operation: &'static str, keys: &'static str, call: impl FnMut() -> tensorkem::Result) -> Result<Timing> {
     Ok(Timing { operation, keys, median: Median::of(call)? })
 }
 
@@ -72,7 +72,7 @@ impl Checker<'_> {
         Ok(sample)
     }
 
-    /// Decapsulation re-encrypts, so it gives these secrets only if every byte of the ciphertexts is right too.
+    /// Decapsulation rejects a ciphertext with any wrong byte, so it gives these secrets only if those are right too.
     fn check(
         &self,
         timing: &Timing,

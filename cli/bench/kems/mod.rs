@@ -1,15 +1,18 @@
 //! `tensorkem bench`.
 
 mod measure;
+mod subject;
+mod unpadded;
 
 use std::io::{self, Write};
 
 use anyhow::Result;
 use serde::Serialize;
 use tensorkem::memory::{Device, Pinned};
-use tensorkem::{AnyScheme, Backend, Engine};
+use tensorkem::{Backend, Engine};
 
-use self::measure::{Timing, measure};
+use self::measure::Timing;
+pub use self::subject::Subject;
 use super::for_people;
 use crate::arguments::{Bench, describe};
 
@@ -29,15 +32,18 @@ struct Row {
 }
 
 pub fn run(arguments: &Bench) -> Result<()> {
-    let (engine, schemes) = arguments.selection.open()?;
+    let (engine, schemes) = arguments.open()?;
     let (mut rows, mut out) = (Vec::new(), io::stdout().lock());
     if !arguments.json {
         writeln!(out, "Measuring {}\n", describe(&engine))?;
         print(&mut out, ["scheme", "operation", "keys", "memory", "batch", "operations/s", "µs a batch"])?;
     }
     for scheme in schemes {
-        let batches =
-            if arguments.batches.is_empty() { &[default_batch(&engine, scheme)] } else { &arguments.batches[..] };
+        let batches = if arguments.batches.is_empty() {
+            &[scheme.default_batch(engine.backend())]
+        } else {
+            &arguments.batches[..]
+        };
         for &batch in batches {
             let mut report = |memory: &'static str, timing: Timing| {
                 let row = Row::new(&engine, scheme, memory, batch, timing)?;
@@ -48,9 +54,9 @@ pub fn run(arguments: &Bench) -> Result<()> {
                 Ok(())
             };
             if engine.backend() != Backend::Cpu {
-                measure::<Device>(&engine, scheme, batch, |timing| report("device", timing))?;
+                scheme.measure::<Device>(&engine, batch, |timing| report("device", timing))?;
             }
-            measure::<Pinned>(&engine, scheme, batch, |timing| report("host", timing))?;
+            scheme.measure::<Pinned>(&engine, batch, |timing| report("host", timing))?;
         }
     }
     if arguments.json {
@@ -61,18 +67,8 @@ pub fn run(arguments: &Bench) -> Result<()> {
     Ok(())
 }
 
-/// On a GPU, enough to fill it, within 2 GiB of records so that a small card has room.
-fn default_batch(engine: &Engine, scheme: AnyScheme) -> usize {
-    let sizes = scheme.sizes();
-    match engine.backend() {
-        Backend::Cpu => 1024,
-        Backend::Emulator => 32,
-        _ => (1 << ((2usize << 30) / (sizes.public_key + sizes.secret_key + sizes.ciphertext)).ilog2()).min(1 << 18),
-    }
-}
-
 impl Row {
-    fn new(engine: &Engine, scheme: AnyScheme, memory: &'static str, batch: usize, timing: Timing) -> Result<Self> {
+    fn new(engine: &Engine, scheme: Subject, memory: &'static str, batch: usize, timing: Timing) -> Result<Self> {
         let Timing { operation, keys, median } = timing;
         let on_cpu = engine.backend() == Backend::Cpu;
         Ok(Self {

@@ -42,7 +42,7 @@ pub(super) fn fastest(_product: &Product) -> Method {
 }
 
 /// Multiplies one chunk by a method that suits, and gives each record a verdict on its operands.
-pub(super) fn plan(pass: &mut Pass, product: &Product, method: Method, operands: [Records; 3], results: Records) {
+pub(crate) fn plan(pass: &mut Pass, product: &Product, method: Method, operands: [Records; 3], results: Records) {
     let (ring, [rows, inner, columns]) = (product.ring(), product.shape());
     let [left, right, addends] = Role::ALL.map(|role| {
         let wide = product.operand(role).is_none_or(|operand| !operand.is_small());

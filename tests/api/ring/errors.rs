@@ -43,6 +43,20 @@ on_backends! {
         }
     }
 
+    /// Under a fixed factor, the kernel that multiplies also checks the other, sixteen columns at a time.
+    fn a_value_out_of_bounds_is_found_under_a_fixed_factor(backend) {
+        let engine = open(backend);
+        for operand in [WIDE, Operand::small(1)] {
+            let product = Product::new(ring(141, 3329), WIDE.fixed(), operand).unwrap().with_shape(1, 2, 3).unwrap();
+            let length = product.operand_length(Role::Right);
+            for index in (0..7 * length).step_by(467).chain([length - 1, length, 7 * length - 1]) {
+                let case = Case::new(product, 7, |role, at, _, most| most + i32::from((role, at) == (Role::Right, index)));
+                let outcome = case.run(&engine, Some(index % 5));
+                assert!(matches!(outcome, Err(Error::OperandOutOfBounds { record, .. }) if record == Some(index / length)), "{index}: {outcome:?}");
+            }
+        }
+    }
+
     /// Records of an odd length start at every alignment, and the check reads their ends and their middles differently.
     fn a_value_out_of_bounds_is_found_at_every_place(backend) {
         let engine = open(backend);

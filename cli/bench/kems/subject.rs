@@ -1,0 +1,70 @@
+//! What `bench` can measure.
+
+use std::str::FromStr;
+
+use anyhow::Result;
+use tensorkem::insecure_unpadded_ntru::{N, Q};
+use tensorkem::memory::OwnedMemory;
+use tensorkem::ring::{Operand, Product, Reduction, Ring};
+use tensorkem::{AnyScheme, Backend, Engine, Method};
+
+use super::measure::{Timing, measure};
+use super::unpadded;
+
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Kem(AnyScheme),
+    UnpaddedNtru,
+}
+
+impl FromStr for Subject {
+    type Err = tensorkem::Error;
+
+    fn from_str(name: &str) -> tensorkem::Result<Self> {
+        if name.eq_ignore_ascii_case(unpadded::NAME) { Ok(Self::UnpaddedNtru) } else { name.parse().map(Self::Kem) }
+    }
+}
+
+impl Subject {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kem(scheme) => scheme.name(),
+            Self::UnpaddedNtru => unpadded::NAME,
+        }
+    }
+
+    /// The method that runs when `method` is asked for.
+    pub fn resolve(self, method: Method) -> tensorkem::Result<Method> {
+        match self {
+            Self::Kem(scheme) => scheme.resolve(method),
+            Self::UnpaddedNtru => {
+                Product::new(Ring::new(Reduction::Cyclic, N, Q)?, Operand::wide(), Operand::small(1))?.resolve(method)
+            }
+        }
+    }
+
+    /// On a GPU, enough to fill it, within 2 GiB of records so that a small card has room.
+    pub fn default_batch(self, backend: Backend) -> usize {
+        let record_bytes = match self {
+            Self::Kem(scheme) => scheme.sizes().public_key + scheme.sizes().secret_key + scheme.sizes().ciphertext,
+            Self::UnpaddedNtru => N * (2 * size_of::<u16>() + 4 * size_of::<i8>()),
+        };
+        match backend {
+            Backend::Cpu => 1024,
+            Backend::Emulator => 32,
+            _ => (1 << ((2usize << 30) / record_bytes).ilog2()).min(1 << 18),
+        }
+    }
+
+    pub fn measure<M: OwnedMemory>(
+        self,
+        engine: &Engine,
+        batch: usize,
+        report: impl FnMut(Timing) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Self::Kem(scheme) => measure::<M>(engine, scheme, batch, report),
+            Self::UnpaddedNtru => unpadded::measure::<M>(engine, batch, report),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Each scheme against another implementation of it.
+
+use pqcrypto_traits::kem::{Ciphertext as _, PublicKey as _, SecretKey as _, SharedSecret as _};
+use tensorkem::*;
+
+use crate::open;
+use crate::support::random;
+
+/// Keys come from each side in turn. Each side must open the other's ciphertexts, and reject damaged ones alike.
+macro_rules! interoperate {
+    ($engine:ident, $scheme:ident, $peer:path) => {{
+        use $peer as peer;
+        let (ours, theirs) = ($engine.keygen::<$scheme>(1).unwrap(), peer::keypair());
+        for (public, secret) in [(ours.0.as_bytes(), ours.1.as_bytes()), (theirs.0.as_bytes(), theirs.1.as_bytes())] {
+            let (keys, their_key) =
+                (Batch::from_slice($scheme, public).unwrap(), peer::SecretKey::from_bytes(secret).unwrap());
+            let they_open = |bytes: &[u8]| peer::decapsulate(&peer::Ciphertext::from_bytes(bytes).unwrap(), &their_key);
+            let prepared = $engine.prepare(Record::from_slice($scheme, secret).unwrap()).unwrap();
+            for sent in [$engine.encapsulate(&keys).unwrap(), prepared.public().encapsulate(1).unwrap()] {
+                let (ciphertext, shared) = sent.get(0).unwrap();
+                assert_eq!(they_open(ciphertext.as_bytes()).as_bytes(), shared.as_bytes());
+            }
+
+            let (shared, whole) = peer::encapsulate(&peer::PublicKey::from_bytes(public).unwrap());
+            let ciphertexts = with_damaged_copies(whole.as_bytes());
+            let expected: Vec<u8> = ciphertexts.iter().flat_map(|bytes| they_open(bytes).as_bytes().to_vec()).collect();
+            assert_eq!(expected.chunks(32).filter(|secret| *secret == shared.as_bytes()).count(), 1);
+            let keys = Batch::from_bytes($scheme, secret.repeat(ciphertexts.len())).unwrap();
+            let ciphertexts = Batch::from_bytes($scheme, ciphertexts.concat()).unwrap();
+            for received in [$engine.decapsulate(&keys, &ciphertexts), prepared.decapsulate(&ciphertexts)] {
+                assert_eq!(received.unwrap().shared_secrets().unwrap().as_bytes(), expected);
+            }
+        }
+    }};
+}
+
+/// The ciphertext, with a bit flipped at its start, in its middle and at each place of its last byte, and junk.
+fn with_damaged_copies(whole: &[u8]) -> Vec<Vec<u8>> {
+    let bits = 8 * whole.len();
+    let flipped = |bit: usize| (0..whole.len()).map(|i| whole[i] ^ u8::from(i == bit / 8) << (bit % 8)).collect();
+    let others = [whole.to_vec(), random("junk", whole.len()), vec![0; whole.len()], vec![0xff; whole.len()]];
+    others.into_iter().chain([0, bits / 2].into_iter().chain(bits - 8..bits).map(flipped)).collect()
+}
+
+on_backends! {
+    [cpu, emulator, cuda]
+
+    fn saber_agrees_with_pqcrypto(backend) {
+        let engine = open(backend);
+        interoperate!(engine, LightSaber, pqcrypto_saber::lightsaber);
+        interoperate!(engine, Saber, pqcrypto_saber::saber);
+        interoperate!(engine, FireSaber, pqcrypto_saber::firesaber);
+    }
+
+    fn ntru_agrees_with_pqcrypto(backend) {
+        let engine = open(backend);
+        interoperate!(engine, NtruHps2048509, pqcrypto_ntru::ntruhps2048509);
+        interoperate!(engine, NtruHps2048677, pqcrypto_ntru::ntruhps2048677);
+        interoperate!(engine, NtruHps4096821, pqcrypto_ntru::ntruhps4096821);
+        interoperate!(engine, NtruHrss701, pqcrypto_ntru::ntruhrss701);
+    }
+}

@@ -1,0 +1,84 @@
+//! NTRUEncrypt's unpadded primitive against its definition.
+
+use std::collections::HashSet;
+
+use tensorkem::insecure_unpadded_ntru::*;
+use tensorkem::{Backend, Method};
+
+use crate::open;
+use crate::support::random;
+
+fn widen<T: Copy + Into<i32>>(values: &[T]) -> Vec<i32> {
+    values.iter().map(|&value| value.into()).collect()
+}
+
+/// a · b + c, from 1 − q/2 to q/2.
+fn multiply_add(a: &[i32], b: &[i32], c: &[i32]) -> Vec<i32> {
+    let sum = |k: usize| c[k] + (0..N).map(|i| a[i] * b[(N + k - i) % N]).sum::<i32>();
+    (0..N).map(|k| (sum(k) + 1023).rem_euclid(2048) - 1023).collect()
+}
+
+/// f · `other`, where f = 1 + 3F.
+fn times_f(secret: &[i8], other: &[u16]) -> Vec<i32> {
+    multiply_add(&secret.iter().map(|&value| 3 * i32::from(value)).collect::<Vec<_>>(), &widen(other), &widen(other))
+}
+
+fn counts(values: &[i32], unit: i32) -> [usize; 3] {
+    [unit, -unit, 0].map(|wanted| values.iter().filter(|&&value| value == wanted).count())
+}
+
+fn messages(count: usize) -> Vec<i8> {
+    random("messages", count * N).into_iter().map(|byte| (byte % 3) as i8 - 1).collect()
+}
+
+on_backends! {
+    [cpu, emulator, cuda]
+
+    fn keys_and_blinding_have_their_weights_and_all_differ(backend) {
+        let engine = open(backend);
+        let ((public, secret), blinding) = (keygen(&engine, 5).unwrap(), random_blinding(&engine, 5).unwrap());
+        let sparse: HashSet<_> = secret.as_slice().chunks(N).chain(blinding.as_slice().chunks(N)).collect();
+        assert_eq!(sparse.len(), 10);
+        assert!(sparse.into_iter().all(|polynomial| counts(&widen(polynomial), 1) == [106, 106, 959]));
+        for (h, secret) in public.as_slice().chunks(N).zip(secret.as_slice().chunks(N)) {
+            assert_eq!(counts(&times_f(secret, h), 3), [390, 390, 391]);
+        }
+    }
+
+    fn messages_come_back_for_both_forms_of_r_and_both_key_modes(backend) {
+        let (engine, messages) = (open(backend), messages(3));
+        let (public, secret) = keygen(&open(Backend::Cpu), 3).unwrap();
+        let ordinary = random_blinding(&engine, 3).unwrap();
+        let positions: Vec<u16> = (0..90).map(|index| index * 397 % N as u16).collect();
+        for keys in [1, 3] {
+            let (public, secret) = (public.slice(0..keys * N).unwrap(), secret.slice(0..keys * N).unwrap());
+            let ciphertexts = encrypt(&engine, &public, &ordinary, &messages).unwrap();
+            let last = multiply_add(&widen(&ordinary.as_slice()[2 * N..]), &widen(&public.as_slice()[(keys - 1) * N..]), &widen(&messages[2 * N..]));
+            assert_eq!(widen(&ciphertexts.as_slice()[2 * N..]), last.iter().map(|value| value.rem_euclid(2048)).collect::<Vec<_>>());
+            let by_the_paper = encrypt(&engine.with_method(Method::VariableTimeProductForm), &public, &positions, &messages).unwrap();
+            assert_eq!(encrypt(&engine, &public, &positions, &messages).unwrap().as_slice(), by_the_paper.as_slice());
+            for ciphertexts in [ciphertexts, by_the_paper] {
+                assert_eq!(decrypt(&engine, &secret, &ciphertexts).unwrap().as_slice(), messages);
+            }
+        }
+    }
+
+    /// With F = 0 a ciphertext is its own a, so these hold every residue, q/2 included.
+    fn any_ciphertext_is_centred_and_reduced(backend) {
+        let ciphertexts: Vec<u16> = (0..2 * N as u16).map(|index| index % 2048).collect();
+        for secret in [vec![0; N], messages(1)] {
+            let expected: Vec<i8> = ciphertexts.chunks(N).flat_map(|e| times_f(&secret, e)).map(|a| (a + 1).rem_euclid(3) as i8 - 1).collect();
+            assert_eq!(decrypt(&open(backend), &secret, &ciphertexts).unwrap().as_slice(), expected);
+        }
+    }
+
+    fn values_out_of_range_and_wrong_lengths_are_refused(backend) {
+        let (engine, mut messages) = (open(backend), messages(2));
+        let message = |outcome: tensorkem::Result| outcome.unwrap_err().to_string();
+        messages[N + 5] = 2;
+        assert_eq!(message(encrypt(&engine, &[0u16; N], &[0i8; 2 * N], &messages).map(drop)), "the addend of record 1 has a value outside -1..=1");
+        assert!(message(decrypt(&engine, &[0i8; N], &[2048u16; N]).map(drop)).contains("0..=2047"));
+        assert!(message(decrypt(&engine, &[0i8; 2 * N], &[0u16; 3 * N]).map(drop)).contains("3 records"));
+        assert!(message(decrypt(&engine, &[0i8; N - 1], &[0u16; N]).map(drop)).contains("1170 values"));
+    }
+}
