@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Measures what docs/methods.md reports. `./dev bundle` copies this in as `papers`, beside the program.
-# usage: papers [speed] [tensorcrypto] [scabbard] [tmvp] [hermans] [breakdown] [plot]     (default: all)
+# Measures what docs/methods.md and docs/papers.md report. `./dev bundle` copies this in as `papers`, beside the program.
+# usage: papers [speed] [tensorcrypto] [scabbard] [tmvp] [hermans] [ntru] [breakdown] [plot]     (default: all)
 set -euo pipefail
 tensorkem=${TENSORKEM:-$(dirname "${BASH_SOURCE[0]}")/tensorkem}
 
@@ -18,10 +18,14 @@ florete=(--ring trinomial -n 768 -q 1024 --right 1)
 ntru=(--ring cyclic -q 2048 --right 1)
 
 speed() {
-    measure "n = 256" --ring negacyclic -n 256 -q 65536 --batch 1048576
-    measure "n = 509, fixed" --ring cyclic -n 509 -q 65536 --fixed left --batch 1048576
-    measure "n = 768" --ring trinomial -n 768 -q 65536 --batch $full
-    measure "n = 1171, fixed" --ring cyclic -n 1171 -q 65536 --fixed left --batch $full
+    measure "n = 256" --ring negacyclic -n 256 -q 65536 --method fused --batch 4194304
+    measure "n = 509, fixed" --ring cyclic -n 509 -q 65536 --fixed left --method fused --batch 1048576
+    measure "n = 768" --ring trinomial -n 768 -q 65536 --method fused --batch $full
+    measure "n = 1171, fixed" --ring cyclic -n 1171 -q 65536 --fixed left --method fused --batch $full
+    measure "n = 512, fixed, ternary" "${ntru[@]}" -n 512 --fixed left --batch $full
+    measure "n = 512, fixed, bytes" --ring cyclic -n 512 -q 8192 --fixed left --batch $full
+    measure "n = 1024, fixed, bytes" --ring cyclic -n 1024 -q 8192 --fixed left --batch $full
+    measure "n = 256, ternary" "${sable[@]}" --batch 16384
 }
 
 tensorcrypto() {
@@ -68,17 +72,27 @@ hermans() {
     done
 }
 
-# Scabbard's Table III and TMVP's Table V: each launch of one call, in order.
+# TensorCrypto's Table 5.
+ntru() {
+    local method
+    for method in schoolbook tensorcrypto; do
+        echo "== Table 5, $method"
+        "$tensorkem" bench --backend cuda --scheme ntruhps2048509 --scheme ntruhps2048677 --method $method --batch 512,16384 |
+            grep 'one *device'
+    done
+}
+
+# Scabbard's Table III and TMVP's Table V: each kernel's launches, over the calls of one measurement.
 breakdown() {
     launches() {
         echo "== $1"
-        ncu --clock-control none --cache-control none --metrics gpu__time_duration.sum --launch-skip "$2" --launch-count "$2" \
-            "$tensorkem" bench-ring --backend cuda --batch 128 --method "$1" "${@:3}" | grep -E 'Context|duration'
+        ncu --clock-control none --cache-control none --metrics gpu__time_duration.sum --print-summary per-kernel \
+            "$tensorkem" bench-ring --backend cuda --batch 128 --method "$@" | grep -E 'Invocations|duration|^[a-z]'
     }
-    launches multiply-then-reduce 9 "${florete[@]}"
-    launches restructured 8 "${sable[@]}"
-    launches tmvp2 7 "${sable[@]}"
-    launches tmvp2-integer 8 "${sable[@]}"
+    launches multiply-then-reduce "${florete[@]}"
+    launches restructured "${sable[@]}"
+    launches tmvp2 "${sable[@]}"
+    launches tmvp2-integer "${sable[@]}"
 }
 
 plot() {
@@ -86,8 +100,10 @@ plot() {
         --method fused,tensorcrypto-int8,tensorcrypto,tmvp2,dot-product,schoolbook --plot methods.svg --force
 }
 
-(($#)) || set -- speed tensorcrypto scabbard tmvp hermans breakdown plot
+steps="speed tensorcrypto scabbard tmvp hermans ntru breakdown plot"
+# shellcheck disable=SC2086
+(($#)) || set -- $steps
 for step in "$@"; do
-    declare -F "$step" >/dev/null || { echo "unknown step $step" >&2; exit 2; }
+    [[ " $steps " == *" $step "* ]] || { echo "unknown step $step: choose from $steps" >&2; exit 2; }
     "$step"
 done

@@ -38,6 +38,18 @@ pub struct Bound {
 }
 
 impl Bound {
+    /// For an operand that needs no check.
+    pub fn none() -> Self {
+        Self { most: 0, verdicts: Global::new(0), verdict: Verdict::Right }
+    }
+
+    /// Sets the operand's bit in the verdict on `record` if `excess` is not zero. That is public from here on.
+    pub(super) fn report(self, record: u32, excess: u32) {
+        if self.verdicts.address() != 0 {
+            self.verdicts.at(record as usize).set_bits(Mask::nonzero(excess).select(self.verdict as u32, 0) as u8);
+        }
+    }
+
     /// A word that is zero only if every value of a packed octet is in range.
     pub(super) fn excess(self, words: Vector, wide: bool) -> u32 {
         if wide {
@@ -97,9 +109,9 @@ impl Kernel for CheckRange {
         for index in strided(lane(), vectors.min(Self::PIECE / VECTOR), WARP) {
             excess |= self.excess(first.at(index).load());
         }
-        let verdict = self.bound.verdict.if_any(excess);
+        let excess = or_across_warp(excess);
         if lane() == 0 {
-            self.bound.verdicts.at(record as usize).set_bits(verdict);
+            self.bound.report(record, excess);
         }
     }
 }

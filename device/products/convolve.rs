@@ -5,8 +5,10 @@ use core::array::from_fn;
 use core::marker::PhantomData;
 
 use super::dot::{Dot, STEPS_BETWEEN_REDUCTIONS};
-use super::{Layout, Limbs, MAX_DEGREE, Polynomials, Results};
-use crate::arch::{FragmentA, Kernel, Shared, Vector, WARP, block, lane, rolled, strided, sync_block, thread, warp};
+use super::{Bound, Layout, Limbs, MAX_DEGREE, Polynomials, Results};
+use crate::arch::{
+    FragmentA, Kernel, Shared, Vector, WARP, block, lane, or_across_warp, rolled, strided, sync_block, thread, warp,
+};
 use crate::modular::{Modulus, Radices};
 use crate::packing::{Octet, to_halves};
 use crate::ring::{STEP, STEP_OCTETS, SmallOctet, StepSums, each};
@@ -30,6 +32,8 @@ pub struct Convolution {
     pub inner: u32,
     /// The ring.
     pub layout: Layout,
+    /// What the vectors are checked against as they are staged.
+    pub bound: Bound,
 }
 
 impl Convolution {
@@ -127,12 +131,12 @@ impl<C: Core> Kernel for Convolve<C> {
     }
 
     fn run(self, _count: usize) {
-        let Convolution { generators, vectors, results, limbs, inner, layout } = self.work.consecutive();
+        let Convolution { generators, vectors, results, limbs, inner, layout, bound } = self.work.consecutive();
         let ((record, [row, column]), modulus, threads) = (self.shape.split(block()), results.modulus, self.threads());
         let (diagonals, first_tile) = (Shared::base(), warp() * C::TILES);
         let staged = Staged { diagonals, vector: diagonals.at(self.diagonal_bytes()), layout, first_tile };
 
-        let mut sums = C::new();
+        let (mut sums, mut excess) = (C::new(), 0);
         for round in rolled(limbs.count as usize) {
             // Horner's rule, high limb first.
             if round > 0 {
@@ -148,7 +152,9 @@ impl<C: Core> Kernel for Convolve<C> {
                 vectors.by_width(|vectors| {
                     let (vector, limb) = (vectors.get(record, column, k as u32), limbs.count - 1 - round as u32);
                     for octet in strided(thread(), self.vector_octets(), threads) {
-                        let values = vector.octet(8 * octet as i32 - STEP as i32);
+                        let words = octet.checked_sub(STEP_OCTETS).map_or([0; 4], |octet| vector.words(octet));
+                        let values = vector.unpack(words);
+                        excess |= bound.excess(words, vectors.wide);
                         C::stage_vector(
                             staged.vector,
                             octet,
@@ -160,6 +166,11 @@ impl<C: Core> Kernel for Convolve<C> {
                 sums.add(staged, modulus);
                 sync_block();
             }
+        }
+
+        let excess = or_across_warp(excess);
+        if lane() == 0 {
+            bound.report(record, excess);
         }
 
         // Through shared memory, so that consecutive lanes write consecutive coefficients at any alignment.

@@ -2,7 +2,7 @@
 
 use core::array::from_fn;
 
-use super::{Bound, Convolution, Polynomials, Results, Verdict};
+use super::{Convolution, Polynomials, Results};
 use crate::arch::{Global, Kernel, Shared, WARP, Word};
 use crate::arch::{block, lane, or_across_warp, rolled, strided, sync_block, sync_warp, thread_record, uniform_warp};
 use crate::constant_time::Mask;
@@ -57,9 +57,6 @@ pub struct FusedFixed {
     /// The blocks that share sixteen vectors, and the warps of each.
     slices: Divisor,
     warps: u32,
-    /// Whether it holds the vectors against `bound`.
-    checks: bool,
-    bound: Bound,
 }
 
 impl FusedFixed {
@@ -77,12 +74,7 @@ impl FusedFixed {
     }
 
     /// The kernel for `records` records of `rows` × `columns` results, and its number of blocks.
-    pub fn new(
-        prepared: PrepareDiagonals,
-        bound: Option<Bound>,
-        [rows, columns]: [usize; 2],
-        records: usize,
-    ) -> (Self, usize) {
+    pub fn new(prepared: PrepareDiagonals, [rows, columns]: [usize; 2], records: usize) -> (Self, usize) {
         let row_parts = prepared.work.layout.steps as usize / PART_STEPS;
         let slices = (rows * row_parts).div_ceil(Self::MOST_WARPS);
         let kernel = Self {
@@ -94,8 +86,6 @@ impl FusedFixed {
             row_parts: Divisor::new(row_parts),
             slices: Divisor::new(slices),
             warps: (rows * row_parts).div_ceil(slices) as u32,
-            checks: bound.is_some(),
-            bound: bound.unwrap_or(Bound { most: 0, verdicts: Global::new(0), verdict: Verdict::Right }),
         };
         (kernel, (records * columns).div_ceil(RECORDS) * slices)
     }
@@ -113,7 +103,7 @@ impl FusedFixed {
 
     /// Stages the group's vectors, and checks them on the way. Each warp takes [`BURST`] steps at a time.
     fn stage(self, vectors: Polynomials, group: u32, warp: usize) {
-        let Convolution { limbs, inner, layout, .. } = self.work;
+        let Convolution { limbs, inner, layout, bound, .. } = self.work;
         let (places, steps) = ([0, 1].map(|half| self.vector(group, fixed::record(half))), layout.term_steps as usize);
         let mut excess = [0; 2];
         for k in rolled(inner as usize).map(|k| k as u32) {
@@ -123,7 +113,7 @@ impl FusedFixed {
                     from_fn(|i| sources.map(|source| source.words(STEP_OCTETS * (first + i) + lane() % 4)));
                 for i in 0..BURST {
                     let (step, words) = (first + i, burst[i]);
-                    excess = from_fn(|half| excess[half] | self.bound.excess(words[half], vectors.wide));
+                    excess = from_fn(|half| excess[half] | bound.excess(words[half], vectors.wide));
                     if step < steps && vectors.wide {
                         for limb in rolled(limbs.count as usize).map(|limb| limb as u32) {
                             let digits =
@@ -136,12 +126,10 @@ impl FusedFixed {
                 }
             }
         }
-        // Which records are out of bounds is public from here on.
         let bit = |half: usize| Mask::nonzero(excess[half]).select(1 << fixed::record(half), 0);
         let faulty = or_across_warp(bit(0) | bit(1));
-        if self.checks && lane() < RECORDS {
-            let verdict = (faulty >> lane() & 1) as u8 * self.bound.verdict as u8;
-            self.bound.verdicts.at(self.vector(group, lane()).0 as usize).set_bits(verdict);
+        if lane() < RECORDS {
+            bound.report(self.vector(group, lane()).0, faulty >> lane() & 1);
         }
     }
 

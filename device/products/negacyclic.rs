@@ -65,9 +65,12 @@ impl NegacyclicProduct {
 
         let residue_bits = (self.results.modulus.get() - 1) * 0x1_0001;
         for row in 0..ROWS {
-            let addends = self.results.addends.consecutive();
-            let addend =
-                if addends.length == 0 { [0; 8] } else { addends.get(record, row as u32, 0).octet(8 * lane() as i32) };
+            let addends = self.results.addends.get(record, row as u32, 0);
+            let addend = match self.results.addends {
+                Polynomials { length: 0, .. } => [0; 8],
+                Polynomials { wide: true, .. } => from_halves(addends.address::<Vector>(0).at(lane()).load()),
+                _ => addends.address::<SmallOctet>(0).at(lane()).load().values(),
+            };
             let words =
                 to_halves(from_fn(|i| products[row][i].wrapping_add(addend[i]))).map(|word| word & residue_bits);
             Polynomials { wide: true, ..self.results.products }
@@ -88,7 +91,7 @@ impl<const ROWS: usize> Kernel for Negacyclic<ROWS> {
     const THREADS: usize = WARPS * WARP;
     const RECORDS_PER_BLOCK: usize = WARPS * TURNS;
     const SHARED_BYTES: usize = WARPS * each::workspace_bytes(ROWS);
-    const REGISTERS: usize = [72, 104, 128, 168][ROWS - 1];
+    const REGISTERS: usize = [64, 104, 128, 168][ROWS - 1];
 
     fn run(self, count: usize) {
         let warp = uniform_warp();

@@ -94,7 +94,11 @@ impl Polynomial {
 
     /// Eight coefficients from `first` on.
     pub fn octet(self, first: i32) -> Octet {
-        let words = self.packed(first);
+        self.unpack(self.packed(first))
+    }
+
+    /// The coefficients of an octet that lay in memory as `words`.
+    pub fn unpack(self, words: Vector) -> Octet {
         if self.wide { from_halves(words) } else { from_bytes(words) }
     }
 

@@ -47,7 +47,7 @@ impl Engine {
                     pool.install(|| cpu::run(count, inputs, outputs, multiply))?.first().copied()
                 }
                 Executor::Device(runtime) => {
-                    let extent = Extent::of_records(count, moved_bytes(product));
+                    let extent = Extent::of_records(count, moved_bytes(product) * plans::traffic(method));
                     let verdicts = runtime.run(extent, inputs, outputs, |pass, operands, [results]| {
                         plan(pass, method, operands, results);
                     })?;

@@ -109,7 +109,7 @@ impl<const BLOCKS: usize, const ROUNDS: usize> Gather<BLOCKS, ROUNDS> {
 }
 
 impl<const BLOCKS: usize, const ROUNDS: usize> Kernel for Gather<BLOCKS, ROUNDS> {
-    warp_per_unit!(80);
+    warp_per_unit!(48);
 
     fn run(self, count: usize) {
         let unit = warp_record::<Self>();

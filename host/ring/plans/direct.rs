@@ -31,6 +31,7 @@ fn convolution(work: Work, limbs: Limbs, granule: usize) -> Convolution {
         limbs,
         inner: work.inner as u32,
         layout: Layout::new(&bands(work.ring), work.ring.n(), granule),
+        bound: Bound::none(),
     }
 }
 
@@ -88,7 +89,8 @@ pub fn fused(pass: &mut Pass, work: Work, checks: &mut Checks) {
         return;
     }
 
-    let in_parts = convolution(work, limbs, PART_STEPS);
+    let bound = checks.delegate(work.vectors).unwrap_or(Bound::none());
+    let in_parts = Convolution { bound, ..convolution(work, limbs, PART_STEPS) };
     let units = Radices::new([work.inner, in_parts.layout.octets()]);
     let octets = work.generators.lines * units.units();
     if work.generators.is_fixed()
@@ -97,12 +99,12 @@ pub fn fused(pass: &mut Pass, work: Work, checks: &mut Checks) {
     {
         let prepare =
             PrepareDiagonals { work: in_parts, units, diagonals: pass.secret_space(octets * Diagonals::OCTET_BYTES) };
-        let (kernel, blocks) = FusedFixed::new(prepare, checks.delegate(work.vectors), work.shape(), pass.count());
+        let (kernel, blocks) = FusedFixed::new(prepare, work.shape(), pass.count());
         pass.launch_over(octets, prepare);
         return pass.launch_over(blocks, kernel);
     }
 
-    let convolution = convolution(work, limbs, 1);
+    let convolution = Convolution { bound, ..convolution(work, limbs, 1) };
     // The fewest warps, each with an equal share.
     let tiles = convolution.layout.tiles();
     let launch = match tiles.div_ceil(tiles.div_ceil(4)) {
@@ -120,7 +122,7 @@ fn try_negacyclic(pass: &mut Pass, work: Work, checks: &mut Checks) -> bool {
     let is_aligned = |polynomials: Polynomials| polynomials.records.get::<u8>(0).address().is_multiple_of(16);
     let suits = (ring.reduction(), ring.n(), ring.q().is_power_of_two()) == (Reduction::Negacyclic, 256, true)
         && (generators.bound, generators.is_fixed(), vectors.lines) == (None, false, 1)
-        && [generators.polynomials, vectors.polynomials, results.products].into_iter().all(is_aligned);
+        && [generators.polynomials, vectors.polynomials, results.products, results.addends].into_iter().all(is_aligned);
     let (true, Some(_), Some(role), rows @ 1..=4) = (suits, vectors.bound, generators.given_as, generators.lines)
     else {
         return false;

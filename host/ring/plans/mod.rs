@@ -37,8 +37,21 @@ pub(super) fn objection(product: &Product, method: Method) -> Option<String> {
 }
 
 /// What [`Method::Auto`] stands for. `docs/methods.md` has the measurements.
-pub(super) fn fastest(_product: &Product) -> Method {
-    Method::Fused
+pub(super) fn fastest(product: &Product) -> Method {
+    let [rows, _, columns] = product.shape();
+    // A fused block works out 64 × 64 plain results, and fills that from several records only under a fixed factor.
+    let is_thin =
+        product.ring().n() == 1 && rows.max(columns) <= 8 && !product.factors.iter().any(|factor| factor.fixed);
+    if is_thin { Method::TensorCryptoInt8 } else { Method::Fused }
+}
+
+/// Roughly, how many bytes a method moves for each that the operands and the results have.
+pub(super) fn traffic(method: Method) -> usize {
+    if matches!(method, Method::Fused | Method::Schoolbook | Method::DotProduct) || !method.is_constant_time() {
+        1
+    } else {
+        8
+    }
 }
 
 /// Multiplies one chunk by a method that suits, and gives each record a verdict on its operands.

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use tensorkem_device::arch::{Exported, TILE};
 use tensorkem_device::modular::{Divisor, Modulus, Radices};
 use tensorkem_device::products::stored::{Format, Gather, Matrices, Remainder, SumStrides, Weights, Wmma};
-use tensorkem_device::products::{Band, Convolution, IntegerCore, Layout, Limbs, Polynomials, Results};
+use tensorkem_device::products::{Band, Bound, Convolution, IntegerCore, Layout, Limbs, Polynomials, Results};
 
 use super::lines::{Lines, Rows};
 use super::splits::{self, Split};
@@ -233,6 +233,7 @@ pub fn split_on_integer_units(pass: &mut Pass, split: &'static Split, work: Work
                 limbs,
                 inner: work.inner as u32,
                 layout: Layout::new(&[Band::new(0..rows, &[(1, block - 1)])], block, 1),
+                bound: Bound::none(),
             };
             direct::convolve::<IntegerCore<1>>(pass, convolution, shape);
         }

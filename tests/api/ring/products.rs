@@ -179,8 +179,9 @@ on_backends! {
 on_backends! {
     [cuda]
 
+    /// At the greatest length, one record's stored matrices need more than the usual working memory.
     fn the_papers_rings_in_large_batches(backend) {
-        let engine = open(backend);
+        let engine = Engine::builder(backend).working_memory(16 << 30).build().unwrap();
         let rings = [(Cyclic, 509, 2048), (Cyclic, 677, 2048), (Cyclic, 1171, 2048), (Trinomial, 768, 1024), (Negacyclic, 256, 8192), (Negacyclic, 1024, 251)];
         for (reduction, n, q) in rings {
             for left in [WIDE, WIDE.fixed()] {
@@ -192,6 +193,14 @@ on_backends! {
             check_extremes(&engine, product(reduction, 2048, 65535, WIDE.fixed(), WIDE).with_shape(1, 16, 1).unwrap());
         }
     }
+}
+
+#[test]
+fn auto_is_fused_but_for_thin_plain_matrices() {
+    let auto =
+        |n, left, side| product(Cyclic, n, 2048, left, TERNARY).with_shape(side, 640, 8).unwrap().resolve(Method::Auto);
+    assert_eq!(auto(1, WIDE, 8), Ok(Method::TensorCryptoInt8));
+    assert_eq!([auto(1, WIDE, 9), auto(1, WIDE.fixed(), 8), auto(2, WIDE, 8)], [const { Ok(Method::Fused) }; 3]);
 }
 
 #[test]
