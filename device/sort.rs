@@ -9,7 +9,8 @@ pub const MAX_KEYS: usize = 48;
 
 /// The fewest keys in each lane that hold `count` in all: whole octets, and a power of two or three times one.
 pub const fn keys_per_lane(count: usize) -> usize {
-    let power = count.div_ceil(WARP).next_power_of_two();
+    assert!(count <= MAX_KEYS * WARP);
+    let power = 8 * count.div_ceil(8 * WARP).next_power_of_two();
     if power >= 32 && count <= power / 4 * 3 * WARP { power / 4 * 3 } else { power }
 }
 

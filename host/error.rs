@@ -66,6 +66,15 @@ pub enum Error {
         /// The values that it may hold.
         allowed: RangeInclusive<i32>,
     },
+    /// An input of [unpadded NTRUEncrypt](crate::insecure_unpadded_ntru) has the wrong length, or a value out of range.
+    #[error("invalid {name}: {reason}")]
+    #[non_exhaustive]
+    Polynomials {
+        /// Which input.
+        name: &'static str,
+        /// What is wrong with it.
+        reason: String,
+    },
     /// The back end that was asked for cannot run here.
     #[error("the {backend} back end is unavailable: {reason}")]
     #[non_exhaustive]

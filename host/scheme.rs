@@ -50,6 +50,11 @@ impl AnyScheme {
         self.0.methods()
     }
 
+    /// Those of its [`methods`](Self::methods) that key generation has too. Under any other, it takes the first of these.
+    pub fn keygen_methods(self) -> &'static [Method] {
+        self.0.keygen_methods()
+    }
+
     /// The method that runs when `method` is asked for, or an error if the scheme does not have it.
     pub fn resolve(self, method: Method) -> Result<Method> {
         match method {
@@ -83,7 +88,12 @@ impl FromStr for AnyScheme {
         let wanted = plain_name(name);
         Self::all().find(|scheme| plain_name(scheme.name()) == wanted).ok_or_else(|| {
             let mut suggestions: Vec<Self> = Self::all().collect();
-            suggestions.sort_by_cached_key(|scheme| strsim::damerau_levenshtein(&plain_name(scheme.name()), &wanted));
+            suggestions.sort_by_cached_key(|scheme| {
+                let name = plain_name(scheme.name());
+                let mut letters = name.chars();
+                let is_abbreviated = wanted.chars().all(|wanted| letters.any(|letter| letter == wanted));
+                (!is_abbreviated, strsim::damerau_levenshtein(&name, &wanted))
+            });
             suggestions.truncate(SUGGESTIONS);
             Error::UnknownScheme { name: name.to_owned(), suggestions }
         })

@@ -328,6 +328,12 @@ fn ntru_files_of_odd_lengths_make_a_round_trip() {
     assert_eq!(["pk", "sk", "ct"].map(|name| folder.read(name).len()), [3 * 699, 3 * 935, 3 * 699]);
     let line = format!("decaps {scheme} --method schoolbook --secret-keys sk --ciphertexts ct --shared-secrets -");
     assert_eq!(folder.succeeds(&line), folder.read("ss"));
+
+    let rows: Value =
+        serde_json::from_slice(&folder.succeeds(&format!("bench {scheme} --method schoolbook --batch 1 --json")))
+            .unwrap();
+    assert_eq!([&rows[0]["method"], &rows[1]["method"]], ["fused", "schoolbook"], "key generation has one method");
+    folder.fails("selftest --scheme ntru509", &["closest names are ntruhps2048509"]);
 }
 
 #[test]

@@ -72,13 +72,14 @@ impl<S: Params> Staged for Decrypt<S> {
         pack_ternary(message, pair.at(S::TERNARY_BYTES), workspace);
         if !S::HRSS {
             let weight = message.map(|value| value & 1).sum();
-            faults |= Fault::Weight.unless_zero(message.sum() | weight ^ (2 * S::HALF_WEIGHT as u32));
+            faults |= Fault::Weight.unless_zero(message.sum() | (weight ^ (2 * S::HALF_WEIGHT as u32)));
         }
 
         let blinded = ciphertext.zip(sampling::lift(message), u32::wrapping_sub);
         let blinding =
             multiplier.multiply::<Self>(2, record, unpack_wide(key.at(S::PAIR_BYTES)), blinded)?.modulo_phi();
         let biased = blinding.map(|value| value.wrapping_add(1) & low_bits(S::Q_BITS));
+        // Each term of this sum is zero exactly if the biased coefficient is 0, 1 or 2.
         faults |= Fault::Blinding.unless_zero(biased.map(|value| (value + 1) >> 2).sum());
         pack_ternary(biased.map(|value| value.wrapping_sub(1)), pair, workspace);
         if lane() == 0 {

@@ -95,7 +95,8 @@ mod exported {
     }
 }
 
-/// The shape of a kernel that gives each record a warp, with a workspace for polynomials of `$length`.
+/// The shape of a kernel that gives each record a warp, with a workspace for polynomials of `$length`. A tile more
+/// takes about 24 registers more; each kernel states caps at which it does not spill.
 macro_rules! warp_per_record {
     ($length:ty, $registers:expr) => {
         const THREADS: usize = Self::RECORDS_PER_BLOCK * $crate::arch::WARP;

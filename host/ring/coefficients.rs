@@ -128,10 +128,6 @@ impl Values<'_> {
     pub(crate) fn len(self) -> usize {
         self.source.len() / self.value_bytes
     }
-
-    pub(crate) fn is_small(self) -> bool {
-        self.value_bytes == size_of::<i8>()
-    }
 }
 
 impl<'a, T: Coefficient, M: Memory> From<&'a Coefficients<T, M>> for Values<'a> {

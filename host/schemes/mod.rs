@@ -67,6 +67,10 @@ pub(crate) struct ChunkKeys {
 /// A plan is given one of the scheme's `methods`, and zeroes the outputs of every record whose key it refuses.
 pub(crate) trait Plans {
     fn methods(&self) -> &'static [Method];
+    /// Those that change key generation too.
+    fn keygen_methods(&self) -> &'static [Method] {
+        self.methods()
+    }
     fn plan_keygen(&self, pass: &mut Pass, method: Method, coins: Records, public_keys: Records, secret_keys: Records);
     fn plan_encapsulate(
         &self,

@@ -8,7 +8,8 @@ use serde_json::Value;
 use tensorkem_device::ntru::unpadded::COIN_BYTES;
 
 use super::{input, output};
-use crate::insecure_unpadded_ntru::{self as unpadded, N};
+use crate::insecure_unpadded_ntru::{self as unpadded, Blinding, N};
+use crate::ring::Coefficients;
 use crate::{AnyScheme, Backend, Batch, Engine, Record, Result, derandomized};
 
 fn read(name: &str) -> String {
@@ -92,7 +93,7 @@ fn check_unpadded_cases(engine: &Engine) {
         let [h, e] = ["h", "e"].map(|name| serde_json::from_value::<Vec<u16>>(case[name].clone()).unwrap());
         let coins = ["F", "g"].map(|name| coins_for(&small(name))).concat();
         let (mut public, mut secret) = (vec![0; 2 * N], vec![0; N]);
-        unpadded::keygen_from(
+        unpadded::random::keygen_from(
             engine,
             1,
             input(&coins, coins.len()),
@@ -101,14 +102,20 @@ fn check_unpadded_cases(engine: &Engine) {
         .unwrap();
         assert_eq!([&public[..], &secret], [bytemuck::cast_slice::<_, u8>(&h), bytemuck::cast_slice(&small("F"))]);
 
+        let [f, r, m] = ["F", "r", "m"].map(small);
+        let ([f, r, message], [h, expected]) = (
+            [&f, &r, &m].map(|values| Coefficients::from_slice(values)),
+            [&h, &e].map(|values| Coefficients::from_slice(values)),
+        );
         let ciphertext = if case["form"] == "product" {
             let positions = |name: &str| places(&small(name)).take(10).map(|place| place as u16).collect::<Vec<_>>();
-            unpadded::encrypt(engine, &h, &["r1", "r2", "r3"].map(positions).concat(), &small("m"))
+            let positions = ["r1", "r2", "r3"].map(positions).concat();
+            unpadded::encrypt(engine, &h, Blinding::product_form(&Coefficients::from_slice(&positions)), &message)
         } else {
-            unpadded::encrypt(engine, &h, &small("r"), &small("m"))
+            unpadded::encrypt(engine, &h, Blinding::ordinary(&r), &message)
         };
         assert_eq!(ciphertext.unwrap().as_slice(), e);
-        assert_eq!(unpadded::decrypt(engine, &small("F"), &e).unwrap().as_slice(), small("m"));
+        assert_eq!(unpadded::decrypt(engine, &f, &expected).unwrap().as_slice(), m);
     }
 }
 

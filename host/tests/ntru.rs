@@ -114,7 +114,13 @@ where
 
 fn check_faults<S: Params + Scheme>(backend: Backend) {
     let (set, cpu, n) = (S::default(), Engine::new(Backend::Cpu).unwrap(), S::N);
-    let coins = random("faults", set.any().sizes().keygen_coins);
+    // Where f(1) = 0, adding a multiple of Φ to a ciphertext changes neither m nor r.
+    let f_is_balanced =
+        |coins: &Vec<u8>| coins[..n - 1].iter().map(|byte| [0, 1, -1][usize::from(byte % 3)]).sum::<i32>() == 0;
+    let coins = (0..)
+        .map(|attempt| random(&format!("faults {attempt}"), set.any().sizes().keygen_coins))
+        .find(f_is_balanced)
+        .unwrap();
     let (public, secret) = derandomized::keygen(&cpu, set, &coins).unwrap();
     let coins = random("message", S::COIN_BYTES);
     let honest = derandomized::encapsulate(&cpu, &public, &coins).unwrap().into_parts().unwrap().0.as_bytes().to_vec();
@@ -134,8 +140,10 @@ fn check_faults<S: Params + Scheme>(backend: Backend) {
     if !S::HRSS {
         let m = Polynomial::fixed_weight(n, &coins[n - 1..], n - 1, S::HALF_WEIGHT);
         let find = |value: u16, skipped: usize| term((0..n).filter(|&i| m[i] == value).nth(skipped).unwrap());
-        // Two more terms, and two fewer.
-        for change in [&find(0, 0) - &find(0, 1), &find(u16::MAX, 0) - &find(1, 0)] {
+        // Two more terms; two fewer; and one of the other sign, with the multiple of Φ that keeps c(1) at zero.
+        let multiple = (0..).find(|multiple| (multiple * n + 2).is_multiple_of(S::Q as usize)).unwrap();
+        let unbalanced = find(u16::MAX, 0).map(|value| 2 * value + multiple as u16);
+        for change in [&find(0, 0) - &find(0, 1), &find(u16::MAX, 0) - &find(1, 0), unbalanced] {
             cases.push((plus(change), Fault::Weight as u8));
         }
     }

@@ -32,9 +32,9 @@ fn outputs(engine: &Engine, scheme: AnyScheme, count: usize) -> Result<Vec<Vec<u
 }
 
 /// Round trips with keys in memory `K` and the rest in `M`, through outputs that are reused as they grow and shrink.
-fn round_trips<K: OwnedMemory, M: OwnedMemory>(engine: &Engine) -> Result {
-    let (mut public, mut secret) = (PublicKeys::<_, K>::empty(Saber), SecretKeys::<_, K>::empty(Saber));
-    let (mut sent, mut received) = (Encapsulated::<_, M>::empty(Saber), Decapsulated::<_, M>::empty(Saber));
+fn round_trips<K: OwnedMemory, M: OwnedMemory>(engine: &Engine, scheme: impl Scheme) -> Result {
+    let (mut public, mut secret) = (PublicKeys::<_, K>::empty(scheme), SecretKeys::<_, K>::empty(scheme));
+    let (mut sent, mut received) = (Encapsulated::<_, M>::empty(scheme), Decapsulated::<_, M>::empty(scheme));
     for count in [3, 33, 0, 2] {
         engine.keygen_into(count, &mut public, &mut secret)?;
         engine.encapsulate_into(&public, &mut sent)?;
@@ -86,10 +86,13 @@ on_backends! {
 
     fn every_memory_gives_the_same_secrets(backend) {
         let engine = Engine::builder(backend).working_memory(300_000).build().unwrap();
-        round_trips::<Host, Pinned>(&engine).unwrap();
-        round_trips::<Pinned, Device>(&engine).unwrap();
-        round_trips::<Device, Host>(&engine).unwrap();
-        round_trips::<Device, Device>(&engine).unwrap();
+        round_trips::<Host, Pinned>(&engine, Saber).unwrap();
+        round_trips::<Pinned, Device>(&engine, Saber).unwrap();
+        round_trips::<Device, Host>(&engine, Saber).unwrap();
+        round_trips::<Device, Device>(&engine, Saber).unwrap();
+        // Chunks of these odd lengths start at any address.
+        let engine = Engine::builder(backend).working_memory(60_000).build().unwrap();
+        round_trips::<Device, Device>(&engine, NtruHps2048509).unwrap();
     }
 
     fn a_pinned_batch_can_be_filled_in_place(backend) {

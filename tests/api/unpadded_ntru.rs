@@ -3,10 +3,16 @@
 use std::collections::HashSet;
 
 use tensorkem::insecure_unpadded_ntru::*;
-use tensorkem::{Backend, Method};
+use tensorkem::memory::{Borrowed, Device, Host};
+use tensorkem::ring::{Coefficient, Coefficients};
+use tensorkem::{Backend, Engine, Method};
 
 use crate::open;
 use crate::support::random;
+
+fn view<T: Coefficient>(values: &[T]) -> Coefficients<T, Borrowed<'_>> {
+    Coefficients::from_slice(values)
+}
 
 fn widen<T: Copy + Into<i32>>(values: &[T]) -> Vec<i32> {
     values.iter().map(|&value| value.into()).collect()
@@ -52,11 +58,12 @@ on_backends! {
         let positions: Vec<u16> = (0..90).map(|index| index * 397 % N as u16).collect();
         for keys in [1, 3] {
             let (public, secret) = (public.slice(0..keys * N).unwrap(), secret.slice(0..keys * N).unwrap());
-            let ciphertexts = encrypt(&engine, &public, &ordinary, &messages).unwrap();
+            let ciphertexts = encrypt(&engine, &public, Blinding::ordinary(&ordinary), &view(&messages)).unwrap();
             let last = multiply_add(&widen(&ordinary.as_slice()[2 * N..]), &widen(&public.as_slice()[(keys - 1) * N..]), &widen(&messages[2 * N..]));
             assert_eq!(widen(&ciphertexts.as_slice()[2 * N..]), last.iter().map(|value| value.rem_euclid(2048)).collect::<Vec<_>>());
-            let by_the_paper = encrypt(&engine.with_method(Method::VariableTimeProductForm), &public, &positions, &messages).unwrap();
-            assert_eq!(encrypt(&engine, &public, &positions, &messages).unwrap().as_slice(), by_the_paper.as_slice());
+            let in_product_form = |engine: &Engine| encrypt(engine, &public, Blinding::product_form(&view(&positions)), &view(&messages)).unwrap();
+            let by_the_paper = in_product_form(&engine.with_method(Method::VariableTimeProductForm));
+            assert_eq!(in_product_form(&engine).as_slice(), by_the_paper.as_slice());
             for ciphertexts in [ciphertexts, by_the_paper] {
                 assert_eq!(decrypt(&engine, &secret, &ciphertexts).unwrap().as_slice(), messages);
             }
@@ -68,17 +75,29 @@ on_backends! {
         let ciphertexts: Vec<u16> = (0..2 * N as u16).map(|index| index % 2048).collect();
         for secret in [vec![0; N], messages(1)] {
             let expected: Vec<i8> = ciphertexts.chunks(N).flat_map(|e| times_f(&secret, e)).map(|a| (a + 1).rem_euclid(3) as i8 - 1).collect();
-            assert_eq!(decrypt(&open(backend), &secret, &ciphertexts).unwrap().as_slice(), expected);
+            assert_eq!(decrypt(&open(backend), &view(&secret), &view(&ciphertexts)).unwrap().as_slice(), expected);
         }
     }
 
-    fn values_out_of_range_and_wrong_lengths_are_refused(backend) {
+    /// A chunk holds a few records, so most start at odd addresses.
+    fn a_batch_of_many_chunks_in_device_memory(backend) {
+        let (engine, messages) = (Engine::builder(backend).working_memory(240_000).build().unwrap(), messages(23));
+        let ((public, secret), blinding) = (keygen(&open(Backend::Cpu), 1).unwrap(), random_blinding(&engine, 23).unwrap());
+        let (mut ciphertexts, mut decrypted) = (Coefficients::<_, Device>::empty(), Coefficients::<_, Device>::empty());
+        encrypt_into(&engine, &public, Blinding::ordinary(&blinding), &view(&messages), &mut ciphertexts).unwrap();
+        decrypt_into(&engine, &secret, &ciphertexts, &mut decrypted).unwrap();
+        assert_eq!(decrypted.copy_with::<Host>(&engine).unwrap().as_slice(), messages);
+    }
+
+    fn an_error_names_the_input(backend) {
         let (engine, mut messages) = (open(backend), messages(2));
-        let message = |outcome: tensorkem::Result| outcome.unwrap_err().to_string();
         messages[N + 5] = 2;
-        assert_eq!(message(encrypt(&engine, &[0u16; N], &[0i8; 2 * N], &messages).map(drop)), "the addend of record 1 has a value outside -1..=1");
-        assert!(message(decrypt(&engine, &[0i8; N], &[2048u16; N]).map(drop)).contains("0..=2047"));
-        assert!(message(decrypt(&engine, &[0i8; 2 * N], &[0u16; 3 * N]).map(drop)).contains("3 records"));
-        assert!(message(decrypt(&engine, &[0i8; N - 1], &[0u16; N]).map(drop)).contains("1170 values"));
+        let encrypting = |blinding: Blinding<'_>| encrypt(&engine, &view(&[0; N]), blinding, &view(&messages)).unwrap_err().to_string();
+        assert_eq!(encrypting(Blinding::ordinary(&view(&[0; 2 * N]))), "invalid messages: the one at index 1 has a value outside -1..=1");
+        assert_eq!(encrypting(Blinding::product_form(&view(&[0; 30]))), "invalid blinding polynomials: there are 1 for 2 messages");
+        let decrypting = |keys: &[i8], ciphertexts: &[u16]| decrypt(&engine, &view(keys), &view(ciphertexts)).unwrap_err().to_string();
+        assert_eq!(decrypting(&[0; N], &[2048; N]), "invalid ciphertexts: the one at index 0 has a value outside 0..=2047");
+        assert_eq!(decrypting(&[0; 2 * N], &[0; 3 * N]), "invalid secret keys: there are 2 for 3 ciphertexts");
+        assert_eq!(decrypting(&[0; N - 1], &[0; N]), "invalid secret keys: each has 1171 values, and 1170 were given");
     }
 }

@@ -78,7 +78,11 @@ impl Row {
             memory,
             backend: engine.backend().to_string(),
             device: engine.device_name(),
-            method: if on_cpu { "reference".to_owned() } else { scheme.resolve(engine.method())?.to_string() },
+            method: if on_cpu {
+                "reference".to_owned()
+            } else {
+                scheme.method_of(operation, engine.method())?.to_string()
+            },
             batch,
             ops_per_second: median.per_second(batch),
             batch_microseconds: median.microseconds(),

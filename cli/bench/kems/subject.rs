@@ -43,6 +43,15 @@ impl Subject {
         }
     }
 
+    /// The same for one operation.
+    pub fn method_of(self, operation: &str, method: Method) -> tensorkem::Result<Method> {
+        let (method, for_keygen) = (
+            self.resolve(method)?,
+            if let Self::Kem(scheme) = self { scheme.keygen_methods() } else { &[Method::Fused] },
+        );
+        Ok(if operation != "keygen" || for_keygen.contains(&method) { method } else { for_keygen[0] })
+    }
+
     /// On a GPU, enough to fill it, within 2 GiB of records so that a small card has room.
     pub fn default_batch(self, backend: Backend) -> usize {
         let record_bytes = match self {

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-use tensorkem::insecure_unpadded_ntru::{self as ntru, N};
+use tensorkem::insecure_unpadded_ntru::{self as ntru, Blinding, N};
 use tensorkem::memory::{Host, Memory, OwnedMemory};
 use tensorkem::ring::{Coefficient, Coefficients};
 use tensorkem::{Backend, Engine};
@@ -33,10 +33,16 @@ pub fn measure<M: OwnedMemory>(
         let (public, secret) = (public.slice(0..count * N)?, secret.slice(0..count * N)?);
         ciphertexts.clear();
         decrypted.clear();
-        let encrypt =
-            time("encrypt", keys, || ntru::encrypt_into(engine, &public, &blinding, &messages, &mut ciphertexts))?;
+        let encrypt = time("encrypt", keys, || {
+            ntru::encrypt_into(engine, &public, Blinding::ordinary(&blinding), &messages, &mut ciphertexts)
+        })?;
         let decrypt = time("decrypt", keys, || ntru::decrypt_into(engine, &secret, &ciphertexts, &mut decrypted))?;
-        let expected = ntru::encrypt(&cpu, &sample(engine, &public)?, &sampled_blinding, &sampled_messages)?;
+        let expected = ntru::encrypt(
+            &cpu,
+            &Coefficients::from_slice(&sample(engine, &public)?),
+            Blinding::ordinary(&Coefficients::from_slice(&sampled_blinding)),
+            &Coefficients::from_slice(&sampled_messages),
+        )?;
         let agrees =
             sample(engine, &ciphertexts)? == expected.as_slice() && sample(engine, &decrypted)? == sampled_messages;
         ensure!(agrees, "{NAME} (keys: {keys}) disagrees with the CPU back end");

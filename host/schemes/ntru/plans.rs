@@ -50,7 +50,11 @@ impl<S: Params> Plans for Set<S> {
         if S::Q == 2048 { &[Method::Fused, Method::Schoolbook, Method::TensorCrypto] } else { &[Method::Fused] }
     }
 
-    /// The paper has no key generation, so this is fused for every method.
+    /// The paper has no key generation.
+    fn keygen_methods(&self) -> &'static [Method] {
+        &[Method::Fused]
+    }
+
     fn plan_keygen(&self, pass: &mut Pass, _: Method, coins: Records, public_keys: Records, secret_keys: Records) {
         pass.launch(Keygen { coins, public_keys, secret_keys, set: self.0 });
     }

@@ -38,6 +38,11 @@ impl Polynomial {
         Self::new(n, keys.iter().map(|&key| ternary(key as u16 & 3)))
     }
 
+    /// Writes the low byte of each coefficient.
+    pub fn write_bytes(&self, bytes: &mut [u8]) {
+        bytes.iter_mut().zip(self.iter()).for_each(|(byte, &value)| *byte = value as u8);
+    }
+
     pub fn map(&self, change: impl FnMut(u16) -> u16) -> Self {
         Self::new(self.len(), self.iter().copied().map(change))
     }

@@ -1,0 +1,94 @@
+//! What is drawn at random: key pairs, and the ordinary r.
+
+use tensorkem_device::ntru::unpadded::{self as kernels, COIN_BYTES, G_HALF_WEIGHT, SECRET_HALF_WEIGHT};
+
+use super::{N, Q};
+use crate::engine::Executor;
+use crate::memory::OwnedMemory;
+use crate::ring::Coefficients;
+use crate::runtime::{Extent, Input, Output, Pass, Records, cpu};
+use crate::schemes::ntru::polynomial::Polynomial;
+use crate::{Engine, Result};
+
+/// Makes `count` key pairs: the public keys h and the secret keys F.
+pub fn keygen(engine: &Engine, count: usize) -> Result<(Coefficients<u16>, Coefficients<i8>)> {
+    let (mut public, mut secret) = (Coefficients::empty(), Coefficients::empty());
+    keygen_into(engine, count, &mut public, &mut secret).map(|()| (public, secret))
+}
+
+/// [`keygen`], in place of what `public` and `secret` held.
+pub fn keygen_into(
+    engine: &Engine,
+    count: usize,
+    public: &mut Coefficients<u16, impl OwnedMemory>,
+    secret: &mut Coefficients<i8, impl OwnedMemory>,
+) -> Result {
+    let mut write = || {
+        let outputs = [public.output(engine, count, N)?, secret.output(engine, count, N)?];
+        keygen_from(engine, count, Input::fresh_coins(2 * COIN_BYTES)?, outputs)
+    };
+    write().inspect_err(|_| {
+        public.clear();
+        secret.clear();
+    })
+}
+
+pub(crate) fn keygen_from(engine: &Engine, count: usize, coins: Input<'_>, outputs: [Output<'_>; 2]) -> Result {
+    let plan = |pass: &mut Pass, [coins]: [Records; 1], [public_keys, secret_keys]: [Records; 2]| {
+        pass.launch(kernels::UnpaddedKeygen { coins, public_keys, secret_keys });
+    };
+    spend_coins(engine, count, coins, outputs, plan, |coins, [public_key, secret_key]| {
+        let f = &draw_sparse(coins, secret_key).scaled(3) + &Polynomial::new(N, [1]);
+        let g = Polynomial::fixed_weight(N, &coins[COIN_BYTES..], N, G_HALF_WEIGHT);
+        for (bytes, value) in public_key.as_chunks_mut().0.iter_mut().zip((&g * &f.inverse()).scaled(3).iter()) {
+            *bytes = (value & (Q as u16 - 1)).to_ne_bytes();
+        }
+    })
+}
+
+/// Draws `count` ordinary blinding polynomials r, each with 106 coefficients of each sign. Use each only once.
+pub fn random_blinding(engine: &Engine, count: usize) -> Result<Coefficients<i8>> {
+    let mut blinding = Coefficients::empty();
+    random_blinding_into(engine, count, &mut blinding).map(|()| blinding)
+}
+
+/// [`random_blinding`], in place of what `blinding` held.
+pub fn random_blinding_into(
+    engine: &Engine,
+    count: usize,
+    blinding: &mut Coefficients<i8, impl OwnedMemory>,
+) -> Result {
+    let plan = |pass: &mut Pass, [coins]: [Records; 1], [polynomials]: [Records; 1]| {
+        pass.launch(kernels::DrawSparse { coins, polynomials });
+    };
+    let mut write = || {
+        let (coins, output) = (Input::fresh_coins(COIN_BYTES)?, blinding.output(engine, count, N)?);
+        spend_coins(engine, count, coins, [output], plan, |coins, [bytes]| drop(draw_sparse(coins, bytes)))
+    };
+    write().inspect_err(|_| blinding.clear())
+}
+
+fn spend_coins<const O: usize>(
+    engine: &Engine,
+    count: usize,
+    coins: Input<'_>,
+    outputs: [Output<'_>; O],
+    plan: impl Fn(&mut Pass, [Records; 1], [Records; O]),
+    reference: impl Fn(&[u8], [&mut [u8]; O]) + Sync,
+) -> Result {
+    let on_cpu = |[coins]: [&[u8]; 1], outputs: [&mut [u8]; O]| {
+        reference(coins, outputs);
+        Ok::<(), ()>(())
+    };
+    match engine.executor() {
+        Executor::Cpu(pool) => pool.install(|| cpu::run(count, [coins], outputs, on_cpu)).map(drop),
+        Executor::Device(runtime) => runtime.run(Extent::of_operations(count), [coins], outputs, plan).map(drop),
+    }
+}
+
+/// Draws F or r into `bytes`.
+fn draw_sparse(coins: &[u8], bytes: &mut [u8]) -> Polynomial {
+    let polynomial = Polynomial::fixed_weight(N, coins, N, SECRET_HALF_WEIGHT);
+    polynomial.write_bytes(bytes);
+    polynomial
+}
