@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures what docs/methods.md and docs/papers.md report. `./dev bundle` copies this in as `papers`, beside the program.
+# Measures what docs/methods.md reports. `./dev bundle` copies this in as `papers`, beside the program.
 # usage: papers [speed] [tensorcrypto] [scabbard] [tmvp] [hermans] [ntru] [breakdown] [plot]     (default: all)
 set -euo pipefail
 tensorkem=${TENSORKEM:-$(dirname "${BASH_SOURCE[0]}")/tensorkem}
