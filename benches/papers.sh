@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Measures what docs/methods.md reports. `./dev bundle` copies this in as `papers`, beside the program.
-# usage: papers [speed] [tensorcrypto] [scabbard] [tmvp] [hermans] [ntru] [breakdown] [plot]     (default: all)
+# Measures what docs/methods.md and docs/performance.md set beside the papers.
+# `./dev bundle` copies this in as `papers`, beside the program.
+# usage: papers [speed] [tensorcrypto] [scabbard] [tmvp] [hermans] [ntru] [hafeez] [breakdown] [plot]     (default: all)
 set -euo pipefail
 tensorkem=${TENSORKEM:-$(dirname "${BASH_SOURCE[0]}")/tensorkem}
 
@@ -82,6 +83,16 @@ ntru() {
     done
 }
 
+# Scabbard's Tables V and VI, and TMVP's Tables VI and VII.
+hafeez() {
+    local case
+    for case in florete:{schoolbook,multiply-then-reduce,fused} sable:{schoolbook,restructured,tmvp2-integer,tmvp2,fused} \
+        saber:{tmvp2-integer,tmvp2,fused}; do
+        echo "== $case"
+        "$tensorkem" bench --backend cuda --scheme "${case%:*}" --method "${case#*:}" --batch 512 | grep 'each *device'
+    done
+}
+
 # Scabbard's Table III and TMVP's Table V: each kernel's launches, over the calls of one measurement.
 breakdown() {
     launches() {
@@ -100,7 +111,7 @@ plot() {
         --method fused,tensorcrypto-int8,tensorcrypto,tmvp2,dot-product,schoolbook --plot methods.svg --force
 }
 
-steps="speed tensorcrypto scabbard tmvp hermans ntru breakdown plot"
+steps="speed tensorcrypto scabbard tmvp hermans ntru hafeez breakdown plot"
 # shellcheck disable=SC2086
 (($#)) || set -- $steps
 for step in "$@"; do

@@ -29,6 +29,18 @@ pub mod unfused;
 pub mod coins;
 #[cfg(any(
     not(target_arch = "nvptx64"),
+    ptx_module = "lightsaber",
+    ptx_module = "saber",
+    ptx_module = "firesaber",
+    ptx_module = "lightsable",
+    ptx_module = "sable",
+    ptx_module = "firesable",
+    ptx_module = "florete",
+    ptx_module = "espada"
+))]
+pub mod lwr;
+#[cfg(any(
+    not(target_arch = "nvptx64"),
     ptx_module = "ntruhps2048509",
     ptx_module = "ntruhps2048677",
     ptx_module = "ntruhps4096821",
@@ -47,5 +59,3 @@ pub mod probes;
     ptx_module = "variable-time-products"
 ))]
 pub mod products;
-#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "lightsaber", ptx_module = "saber", ptx_module = "firesaber"))]
-pub mod saber;

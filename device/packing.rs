@@ -63,6 +63,11 @@ impl Packed {
         }
     }
 
+    /// The first 32 bits.
+    pub fn first_word(self) -> u32 {
+        self.words[0]
+    }
+
     /// The fields, each in `0..2^width`.
     pub fn values(self) -> Octet {
         self.residues().map(|residue| residue & low_bits(self.width))

@@ -1,26 +1,42 @@
-//! Moving a record that a warp has assembled in shared memory, 16 bytes a lane.
+//! Moving a record that a warp has assembled in shared memory, as many bytes a lane as its length allows.
 
-use crate::arch::{Global, Shared, Vector, WARP, lane, or_across_warp};
+use crate::arch::{Global, Shared, Vector, WARP, Word, lane, or_across_warp};
 use crate::constant_time::difference;
 
-/// Has the warp copy `bytes` bytes, a multiple of 16, to `target`.
-pub fn copy_out(staged: Shared<u8>, target: Global<Vector>, bytes: usize) {
-    for_each_vector(bytes, |index| target.at(index).store(staged.cast().at(index).load()));
+/// Has the warp copy `bytes` bytes, a multiple of 8, to `target`.
+pub fn copy_out(staged: Shared<u8>, target: Global<u8>, bytes: usize) {
+    fn copy<W: Word>(staged: Shared<W>, target: Global<W>, bytes: usize) {
+        for_each::<W>(bytes, |index| target.at(index).store(staged.at(index).load()));
+    }
+    if bytes.is_multiple_of(size_of::<Vector>()) {
+        copy::<Vector>(staged.cast(), target.cast(), bytes);
+    } else {
+        copy::<[u32; 2]>(staged.cast(), target.cast(), bytes);
+    }
 }
 
-/// A word that is zero only if `bytes` bytes, a multiple of 16, all equal those at `other`. Takes the same time
+/// A word that is zero only if `bytes` bytes, a multiple of 8, all equal those at `other`. Takes the same time
 /// either way. The whole warp must call it.
-pub fn compare(staged: Shared<u8>, other: Global<Vector>, bytes: usize) -> u32 {
-    let mut bits = 0;
-    for_each_vector(bytes, |index| bits |= difference(staged.cast().at(index).load(), other.at(index).load()));
-    or_across_warp(bits)
+pub fn compare(staged: Shared<u8>, other: Global<u8>, bytes: usize) -> u32 {
+    fn differences<W: Word>(staged: Shared<W>, other: Global<W>, bytes: usize) -> u32 {
+        let mut bits = 0;
+        for_each::<W>(bytes, |index| {
+            bits |= difference(staged.at(index).load().to_registers(), other.at(index).load().to_registers());
+        });
+        bits
+    }
+    or_across_warp(if bytes.is_multiple_of(size_of::<Vector>()) {
+        differences::<Vector>(staged.cast(), other.cast(), bytes)
+    } else {
+        differences::<[u32; 2]>(staged.cast(), other.cast(), bytes)
+    })
 }
 
-fn for_each_vector(bytes: usize, mut visit: impl FnMut(usize)) {
-    let vectors = bytes / size_of::<Vector>();
-    for round in 0..vectors.div_ceil(WARP) {
+fn for_each<W>(bytes: usize, mut visit: impl FnMut(usize)) {
+    let words = bytes / size_of::<W>();
+    for round in 0..words.div_ceil(WARP) {
         let index = round * WARP + lane();
-        if index < vectors {
+        if index < words {
             visit(index);
         }
     }

@@ -5,13 +5,15 @@
 
 use core::array::from_fn;
 
-use crate::arch::{Kernel, Records, Shared, lane, rolled, sync_warp};
+use crate::arch::{Kernel, Records, Shared, WARP, lane, rolled, sync_warp};
 use crate::packing::{Octet, from_halves, to_halves};
-use crate::ring::each::{self, MAX_ROWS};
-use crate::ring::{OCTETS, SmallOctet};
+use crate::ring::SmallOctet;
+use crate::ring::module::{Blocks, Ring};
 
-/// A kernel in which each record's warp multiplies a matrix by a vector, modulo x^256 + 1.
+/// A kernel in which each record's warp multiplies a matrix by a vector.
 pub trait Arithmetic: Kernel {
+    /// The ring.
+    const RING: Ring;
     /// The matrix's rows and columns.
     const SHAPE: (usize, usize);
 
@@ -21,14 +23,14 @@ pub trait Arithmetic: Kernel {
 
 /// What stands in an [`Arithmetic`] kernel for its product.
 pub trait Multiplier: Copy {
-    /// Like [`each::multiply`], or `None` if the kernel is to stop here.
+    /// Like [`Ring::multiply`], or `None` if the kernel is to stop here.
     fn multiply<K: Arithmetic>(
         self,
         record: usize,
         workspace: Shared<u8>,
-        wide: impl Fn(usize, usize) -> Octet,
+        wide: impl Fn(usize, usize, usize) -> Octet,
         small: impl FnMut(usize) -> SmallOctet,
-    ) -> Option<[Octet; MAX_ROWS]>;
+    ) -> Option<Blocks>;
 }
 
 /// The product itself.
@@ -40,10 +42,10 @@ impl Multiplier for Fused {
         self,
         _record: usize,
         workspace: Shared<u8>,
-        wide: impl Fn(usize, usize) -> Octet,
+        wide: impl Fn(usize, usize, usize) -> Octet,
         small: impl FnMut(usize) -> SmallOctet,
-    ) -> Option<[Octet; MAX_ROWS]> {
-        Some(each::multiply(workspace, K::SHAPE, wide, small))
+    ) -> Option<Blocks> {
+        Some(K::RING.multiply(workspace, K::SHAPE, wide, small))
     }
 }
 
@@ -66,26 +68,32 @@ impl Multiplier for Handover {
         self,
         record: usize,
         _workspace: Shared<u8>,
-        wide: impl Fn(usize, usize) -> Octet,
+        wide: impl Fn(usize, usize, usize) -> Octet,
         mut small: impl FnMut(usize) -> SmallOctet,
-    ) -> Option<[Octet; MAX_ROWS]> {
-        let ((rows, columns), place) = (K::SHAPE, |polynomial: usize| polynomial * OCTETS + lane());
+    ) -> Option<Blocks> {
+        let (ring, (rows, columns)) = (K::RING, K::SHAPE);
         let stores = |operand: Records| !self.multiplied && (record == 0 || !operand.is_repeated());
-        for column in rolled(columns) {
+        for block in rolled(ring.blocks(columns)) {
             // Both runs need what the kernel does with its vector on the way, such as checking it.
-            let octet = small(column);
+            let octet = small(block);
             if stores(self.small) {
-                self.small.get(record).at(place(column)).store(octet);
+                self.small.get(record).at(block * WARP + lane()).store(octet);
             }
-            if stores(self.wide) {
-                for row in 0..rows {
-                    self.wide.get(record).at(place(row * columns + column)).store(to_halves(wide(row, column)));
+        }
+        if stores(self.wide) {
+            for column in rolled(columns) {
+                for block in 0..ring.blocks(rows) {
+                    let Some((row, octet)) = ring.place(rows, block) else { continue };
+                    let place = (row * columns + column) * ring.octets() + octet;
+                    self.wide.get(record).at(place).store(to_halves(wide(row, column, octet)));
                 }
             }
         }
         sync_warp();
-        let product = |row: usize| from_halves(self.products.get(record).at(place(row)).load());
-        self.multiplied.then(|| from_fn(|row| if row < rows { product(row) } else { [0; 8] }))
+        let product = |(row, octet): (usize, usize)| {
+            from_halves(self.products.get(record).at(row * ring.octets() + octet).load())
+        };
+        self.multiplied.then(|| from_fn(|block| ring.place(rows, block).map_or([0; 8], product)))
     }
 }
 

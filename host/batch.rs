@@ -17,7 +17,7 @@ pub mod kind {
     use crate::Sizes;
     use crate::scheme::sealed::Sealed;
 
-    /// One of the four kinds of record.
+    /// One of the kinds of record.
     pub trait Kind: Copy + Send + Sync + 'static + Sealed {
         /// What messages call it.
         const NAME: &'static str;
@@ -51,6 +51,8 @@ pub mod kind {
         SecretKey = "secret key", secret_key, secret true;
         Ciphertext = "ciphertext", ciphertext, secret false;
         SharedSecret = "shared secret", shared_secret, secret true;
+        Offer = "key-exchange offer", public_key, secret false;
+        Reply = "key-exchange reply", ciphertext, secret false;
     }
 }
 

@@ -3,9 +3,10 @@
 //! Whoever knows or can guess the coins knows the secrets. Coins are the bytes that the scheme's reference code draws
 //! from its random source, in order, one record after another; [`Sizes`](crate::Sizes) has their lengths.
 
+use crate::exchange::{self, Offers, Pending, Replies};
 use crate::memory::Memory;
 use crate::operations::{Coins, Keys};
-use crate::{Batch, Encapsulated, Engine, PreparedPublicKey, PublicKeys, Result, Scheme, SecretKeys};
+use crate::{Batch, Encapsulated, Engine, PreparedPublicKey, PublicKeys, Result, Scheme, SecretKeys, SharedSecrets};
 
 /// Makes a key pair from each record of coins.
 pub fn keygen<S: Scheme>(engine: &Engine, scheme: S, coins: &[u8]) -> Result<(PublicKeys<S>, SecretKeys<S>)> {
@@ -27,4 +28,20 @@ pub fn encapsulate<S: Scheme>(
 pub fn encapsulate_prepared<S: Scheme>(public: &PreparedPublicKey<S>, coins: &[u8]) -> Result<Encapsulated<S>> {
     let mut sent = Encapsulated::empty(public.scheme);
     public.engine.run_encapsulate(public.keys(), Coins::Given(coins), &mut sent).map(|()| sent)
+}
+
+/// Starts a [key exchange](exchange) from each 64 bytes of coins. The same coins give the same secret key again.
+pub fn start_exchange<S: Scheme>(engine: &Engine, scheme: S, coins: &[u8]) -> Result<(Offers<S>, Pending<S>)> {
+    let (mut offers, mut pending) = (Batch::empty(scheme), Pending::empty(scheme));
+    exchange::run_start(engine, Coins::Given(coins), &mut offers, &mut pending).map(|()| (offers, pending))
+}
+
+/// Answers each offer of a [key exchange](exchange) with the 64 bytes of coins in the same place.
+pub fn respond_to_exchange<S: Scheme>(
+    engine: &Engine,
+    offers: &Offers<S, impl Memory>,
+    coins: &[u8],
+) -> Result<(Replies<S>, SharedSecrets<S>)> {
+    let (mut replies, mut keys) = (Batch::empty(offers.scheme()), Batch::empty(offers.scheme()));
+    exchange::run_respond(engine, offers, Coins::Given(coins), &mut replies, &mut keys).map(|()| (replies, keys))
 }

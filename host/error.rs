@@ -106,6 +106,24 @@ pub enum Error {
         /// The number of ciphertexts, or of records of coins.
         records: usize,
     },
+    /// The scheme has no [key exchange](crate::exchange).
+    #[error("{scheme} has no key exchange; these do: {}", list(&exchanging_schemes()))]
+    #[non_exhaustive]
+    NoExchange {
+        /// The scheme.
+        scheme: AnyScheme,
+    },
+    /// A step of a [key exchange](crate::exchange) was not given one record for each exchange.
+    #[error("there are {records} {what} for {exchanges} exchanges")]
+    #[non_exhaustive]
+    ExchangeMismatch {
+        /// The number of exchanges.
+        exchanges: usize,
+        /// The kind of record.
+        what: &'static str,
+        /// Their number.
+        records: usize,
+    },
     /// The arguments belong to different schemes, which only [`AnyScheme`] lets compile.
     #[error("the arguments mix two schemes, {0} and {1}")]
     SchemeMismatch(AnyScheme, AnyScheme),
@@ -167,6 +185,10 @@ impl Error {
     pub(crate) fn device(message: String) -> Self {
         Self::Device { message }
     }
+}
+
+fn exchanging_schemes() -> Vec<AnyScheme> {
+    AnyScheme::all().filter(|scheme| scheme.has_exchange()).collect()
 }
 
 fn culprit(operand: Role, record: Option<usize>) -> String {

@@ -4,6 +4,7 @@ mod batch;
 pub mod derandomized;
 mod engine;
 mod error;
+pub mod exchange;
 pub mod insecure_unpadded_ntru;
 pub mod memory;
 mod method;

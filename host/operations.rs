@@ -21,7 +21,7 @@ pub(crate) enum Coins<'a> {
 
 impl<'a> Coins<'a> {
     /// The number of records, and the input that supplies them.
-    fn open(self, scheme: AnyScheme, record_bytes: usize) -> Result<(usize, Input<'a>)> {
+    pub fn open(self, scheme: AnyScheme, record_bytes: usize) -> Result<(usize, Input<'a>)> {
         match self {
             Self::Fresh(count) => Ok((count, Input::fresh_coins(record_bytes)?)),
             Self::Given(bytes) => {
@@ -79,18 +79,15 @@ impl Engine {
             let scheme @ AnyScheme(family) = public.scheme().any();
             scheme.require(secret.scheme())?;
             let (count, coins) = coins.open(scheme, scheme.sizes().keygen_coins)?;
-            self.run(
+            self.run_all(
                 scheme,
                 count,
                 ([coins], [public.output(self.runtime(), count)?, secret.output(self.runtime(), count)?]),
                 |pass, method, [coins], [public, secret]| family.plan_keygen(pass, method, coins, public, secret),
-                |[coins], [public, secret]| {
-                    family.keygen(coins, public, secret);
-                    Ok(())
-                },
+                |[coins], [public, secret]| family.keygen(coins, public, secret),
             )
         };
-        write().map(drop).inspect_err(|_| {
+        write().inspect_err(|_| {
             public.clear();
             secret.clear();
         })
@@ -141,6 +138,22 @@ impl Engine {
                 |[key, ciphertext], [secret]| family.decapsulate(key, ciphertext, secret),
             )
         })
+    }
+
+    /// [`run`](Self::run), for work that refuses no record.
+    pub(crate) fn run_all<const I: usize, const O: usize>(
+        &self,
+        scheme: AnyScheme,
+        count: usize,
+        columns: ([Input<'_>; I], [Output<'_>; O]),
+        plan: impl Fn(&mut Pass, Method, [Records; I], [Records; O]),
+        reference: impl Fn([&[u8]; I], [&mut [u8]; O]) + Sync,
+    ) -> Result {
+        let accept = |inputs: [&[u8]; I], outputs: [&mut [u8]; O]| {
+            reference(inputs, outputs);
+            Ok(())
+        };
+        self.run(scheme, count, columns, plan, accept).map(drop)
     }
 
     /// Runs `plan` on each chunk of the batch or, on the CPU back end, `reference` on each record.

@@ -55,6 +55,11 @@ impl AnyScheme {
         self.0.keygen_methods()
     }
 
+    /// Whether it has the ephemeral [key exchange](crate::exchange).
+    pub fn has_exchange(self) -> bool {
+        self.0.exchange().is_some()
+    }
+
     /// The method that runs when `method` is asked for, or an error if the scheme does not have it.
     pub fn resolve(self, method: Method) -> Result<Method> {
         match method {

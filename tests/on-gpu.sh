@@ -26,7 +26,7 @@ for step in "$@"; do
             # Left out: the tests that are too long under a sanitizer, and the one that asks for impossible allocations.
             for tool in memcheck racecheck; do
                 gpu_tests "compute-sanitizer --tool $tool --error-exitcode 1" --quiet --test-threads 1 \
-                    --skip three_million --skip one_more_than_a_chunk --skip a_failed_call_names --skip in_large_batches
+                    --skip million --skip one_more_than_a_chunk --skip a_failed_call_names --skip in_large_batches
             done
             ;;
         bench)

@@ -24,12 +24,15 @@ pub struct Median {
 impl Median {
     /// Times `call`, after one run that loads the kernels and allocates.
     fn of(mut call: impl FnMut() -> tensorkem::Result) -> Result<Self> {
+        Self::of_times(|| stopwatch(&mut call))
+    }
+
+    /// The same for a `call` that times only a part of itself.
+    fn of_times(mut call: impl FnMut() -> tensorkem::Result<Duration>) -> Result<Self> {
         call()?;
         let (mut times, begun) = (Vec::new(), Instant::now());
         while times.len() < FEWEST_RUNS || (times.len() < MOST_RUNS && begun.elapsed() < TIME) {
-            let start = Instant::now();
-            call()?;
-            times.push(start.elapsed());
+            times.push(call()?);
         }
         times.sort();
         Ok(Self { time: times[times.len() / 2], runs: times.len() })
@@ -42,6 +45,11 @@ impl Median {
     fn microseconds(self) -> f64 {
         self.time.as_nanos() as f64 / 1e3
     }
+}
+
+fn stopwatch(call: impl FnOnce() -> tensorkem::Result) -> tensorkem::Result<Duration> {
+    let start = Instant::now();
+    call().map(|()| start.elapsed())
 }
 
 /// Up to `most` indices into a batch, spread evenly from the first to the last.

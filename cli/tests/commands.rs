@@ -297,8 +297,10 @@ fn list_selftest_and_bench_report() {
     let rows: Vec<Value> =
         serde_json::from_str(&text("bench --backend emulator --scheme lightsaber --batch 3 --json")).unwrap();
     let modes = |row: &Value| ["operation", "keys", "memory"].map(|key| row[key].as_str().unwrap()).join(" ");
-    let operations = ["keygen each", "encaps each", "decaps each", "encaps one", "decaps one"];
-    let expected = ["device", "host"].map(|memory| operations.map(|operation| format!("{operation} {memory}")));
+    let operations =
+        "keygen each, encaps each, decaps each, encaps one, decaps one, start each, respond each, finish each";
+    let expected = ["device", "host"]
+        .map(|memory| operations.split(", ").map(|operation| format!("{operation} {memory}")).collect::<Vec<_>>());
     assert_eq!(rows.iter().map(modes).collect::<Vec<_>>(), expected.concat());
     for row in rows {
         assert_eq!(

@@ -6,16 +6,15 @@ mod canaries;
 pub use canaries::{BarrierCanary, SelectCanary, UnmaskedSelectCanary};
 
 use crate::arch::{self, Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Shared, Vector, WARP};
-use crate::arch::{block, export_kernels, lane, sync_block, sync_warp, thread, warp};
+use crate::arch::{block, export_kernels, lane, sync_warp};
 use crate::constant_time::Mask;
 use crate::hash::{Lane, Sponge, Team, thread_per_sponge};
 use crate::packing::{Octet, Packed};
-use crate::ring::{OCTETS, STEPS, SmallOctet, each, fixed};
 use crate::{sampling, staging};
 
 export_kernels! {
     "probes":
-    Instructions, Hashes, Repack, Binomial, CompareAndSelect, EachProduct, FixedTables, FixedProduct,
+    Instructions, Hashes, Repack, Binomial, CompareAndSelect,
     BarrierCanary, SelectCanary, UnmaskedSelectCanary,
 }
 
@@ -41,6 +40,7 @@ macro_rules! warp_probe {
     };
 }
 
+pub mod module;
 pub mod ntru;
 
 warp_probe! {
@@ -129,7 +129,7 @@ warp_probe! {
             sync_warp();
             Packed::new(load_wide(input, lane()), width).store(Shared::base(), lane());
             sync_warp();
-            staging::copy_out(Shared::base(), output.at(POLYNOMIAL_BYTES).cast(), POLYNOMIAL_BYTES);
+            staging::copy_out(Shared::base(), output.at(POLYNOMIAL_BYTES), POLYNOMIAL_BYTES);
         }
     }
 }
@@ -138,7 +138,7 @@ warp_probe! {
     /// For each η from 1 to 8, the polynomial that the input encodes.
     Binomial, shared 0, |input, output| {
         for eta in 1..9 {
-            store_wide(output, (eta - 1) * OCTETS + lane(), sampling::binomial(input.cast(), eta, lane()).values());
+            store_wide(output, (eta - 1) * WARP + lane(), sampling::binomial(input.cast(), eta, lane()).values());
         }
     }
 }
@@ -154,75 +154,10 @@ warp_probe! {
             Shared::base().at(index).store(first.at(index).load());
         }
         sync_warp();
-        let differ = Mask::nonzero(staging::compare(Shared::base(), second, COMPARED_BYTES));
+        let differ = Mask::nonzero(staging::compare(Shared::base(), second.cast(), COMPARED_BYTES));
         let exceeds = Mask::exceeds(first.cast::<u16>().load().into(), second.cast::<u16>().load().into());
         if lane() == 0 {
             output.cast().store_array([differ.select(1, 0), exceeds.select(1, 0)]);
         }
-    }
-}
-
-/// The rows and columns of the matrix in both products.
-pub const SHAPE: (usize, usize) = (each::MAX_ROWS, 4);
-
-warp_probe! {
-    /// Reads a matrix of 16-bit polynomials and then a vector of 8-bit ones, and writes their product.
-    EachProduct, shared each::workspace_bytes(SHAPE.0), |input, output| {
-        let vector = input.at(SHAPE.0 * SHAPE.1 * POLYNOMIAL_BYTES).cast::<SmallOctet>();
-        let products = each::multiply(
-            Shared::base(),
-            SHAPE,
-            |row, column| load_wide(input, (row * SHAPE.1 + column) * OCTETS + lane()),
-            |column| vector.at(column * OCTETS + lane()).load(),
-        );
-        for row in 0..SHAPE.0 {
-            store_wide(output, row * OCTETS + lane(), products[row]);
-        }
-    }
-}
-
-/// Reads 16-bit polynomials and writes their tables.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct FixedTables(pub Records, pub Records);
-
-impl Kernel for FixedTables {
-    const THREADS: usize = fixed::TABLE_THREADS;
-    const RECORDS_PER_BLOCK: usize = 1;
-
-    fn run(self, _count: usize) {
-        fixed::prepare(self.1.get(block()), thread(), |octet| load_wide(self.0.get(block()), octet));
-    }
-}
-
-/// Multiplies a prepared matrix by vectors of 8-bit polynomials, of which there must be a multiple of sixteen.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct FixedProduct {
-    /// The matrix.
-    pub tables: Global<fixed::Table>,
-    /// The vectors.
-    pub vectors: Records,
-    /// Output: the products.
-    pub products: Records,
-}
-
-impl Kernel for FixedProduct {
-    const THREADS: usize = SHAPE.0 * fixed::PARTS * WARP;
-    const RECORDS_PER_BLOCK: usize = fixed::RECORDS;
-    const SHARED_BYTES: usize = fixed::Vectors::bytes(SHAPE.1 * STEPS);
-    const REGISTERS: usize = 168;
-
-    fn run(self, _count: usize) {
-        let first = block() * fixed::RECORDS;
-        let vectors = fixed::Vectors::new(Shared::base(), SHAPE.1 * STEPS);
-        vectors.stage(Self::THREADS / WARP, |half, octet| {
-            self.vectors.get::<SmallOctet>(first + fixed::record(half)).at(octet).load()
-        });
-        sync_block();
-        let (row, part) = (warp() / fixed::PARTS, warp() % fixed::PARTS);
-        vectors.multiply(self.tables.at(row * SHAPE.1), part).for_each(part, |place, octet, sums| {
-            store_wide(self.products.get(first + place), row * OCTETS + octet, sums);
-        });
     }
 }

@@ -150,7 +150,7 @@ impl FusedFixed {
             }
             for k in rolled(inner as usize).map(|k| k as u32) {
                 let matrix = Diagonals::new(self.diagonals, layout.octets(), (row * inner + k) as usize);
-                sums.add(matrix, pass as usize % 2, start as usize, self.staged(pass / 2, k));
+                sums.add(matrix, pass as usize % 2, start as usize, self.staged(pass / 2, k), PART_STEPS);
             }
         }
         sums
@@ -193,7 +193,7 @@ impl Kernel for FusedFixed {
         let (group, warp, needed, (row, part)) = place();
         let staged = |place: usize| Shared::<u8>::base().at((warp * RECORDS + place) * Self::STAGED_STRIDE);
         sync_block();
-        sums.for_each(0, |place, octet, sums| {
+        sums.for_each(0, PART_STEPS, |place, octet, sums| {
             staged(place).cast().at(octet).store(to_halves(results.modulus.reduce_each(sums)));
         });
         sync_warp();

@@ -1,4 +1,4 @@
-//! The fused product in Saber's ring, where no diagonal needs working out: [`each::multiply`], as in the KEM's kernels.
+//! The fused product in Saber's ring, where no diagonal needs working out: [`Ring::multiply`], as in the KEM's kernels.
 
 use core::array::from_fn;
 use core::cell::Cell;
@@ -6,7 +6,10 @@ use core::cell::Cell;
 use super::{Bound, Polynomials, Results, Verdict};
 use crate::arch::{Kernel, Shared, Vector, WARP, block, lane, rolled, uniform_warp};
 use crate::packing::{from_halves, to_halves};
-use crate::ring::{DEGREE, SmallOctet, each};
+use crate::ring::SmallOctet;
+use crate::ring::module::Ring;
+
+const RING: Ring = Ring::Negacyclic(256);
 
 const WARPS: usize = 4;
 
@@ -40,14 +43,14 @@ pub struct Negacyclic<const ROWS: usize>(pub NegacyclicProduct);
 impl NegacyclicProduct {
     fn serve<const ROWS: usize>(self, record: u32, workspace: Shared<u8>) {
         let (wide_bits, mut small_excess) = (Cell::new(0), 0);
-        let products = each::multiply(
+        let products = RING.multiply(
             workspace,
             (ROWS, self.inner as usize),
-            |row, k| {
+            |row, k, octet| {
                 let words = Polynomials { wide: true, ..self.wide }
                     .get(record, row as u32, k as u32)
                     .address::<Vector>(0)
-                    .at(lane())
+                    .at(octet)
                     .load();
                 wide_bits.set(words.into_iter().fold(wide_bits.get(), |bits, word| bits | word));
                 from_halves(words)
@@ -90,18 +93,18 @@ impl NegacyclicProduct {
 impl<const ROWS: usize> Kernel for Negacyclic<ROWS> {
     const THREADS: usize = WARPS * WARP;
     const RECORDS_PER_BLOCK: usize = WARPS * TURNS;
-    const SHARED_BYTES: usize = WARPS * each::workspace_bytes(ROWS);
+    const SHARED_BYTES: usize = WARPS * RING.workspace_bytes(ROWS);
     const REGISTERS: usize = [64, 104, 128, 168][ROWS - 1];
 
     fn run(self, count: usize) {
         let warp = uniform_warp();
         let first = (block() * WARPS + warp) * TURNS;
         let turns = count.saturating_sub(first).min(TURNS);
-        let vector_bytes = turns * self.0.inner as usize * DEGREE;
+        let vector_bytes = turns * self.0.inner as usize * RING.degree();
         self.0.wide.records.prefetch(first, ROWS * vector_bytes * size_of::<u16>());
         self.0.small.records.prefetch(first, vector_bytes);
         for turn in rolled(turns) {
-            self.0.serve::<ROWS>((first + turn) as u32, Shared::base().at(warp * each::workspace_bytes(ROWS)));
+            self.0.serve::<ROWS>((first + turn) as u32, Shared::base().at(warp * RING.workspace_bytes(ROWS)));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A matrix of wide polynomials times a vector of small ones, all particular to one record. A warp does the work.
+//! Convolutions whose operands are particular to one record. A warp does the work.
 //!
 //! For wide a and small s, c\[32j + i\] = Σ_t a\[32j + t\] · s\[i − t\]: a Hankel matrix times a Toeplitz matrix. Neither is
 //! stored and no multiplication is wasted. The Hankel matrix has 16 rows, the eight j of each limb, so its fragment at
@@ -6,55 +6,9 @@
 
 use core::array::from_fn;
 
-use super::{OCTETS, STEP_OCTETS, STEPS, SmallOctet, StepSums, TILES, reversed_limbs};
-use crate::arch::{FragmentA, FragmentB, Shared, lane, permute_bytes, rolled, sync_warp};
+use super::{SmallOctet, StepSums, TILES, reversed_limbs};
+use crate::arch::{FragmentA, FragmentB, Shared, lane, permute_bytes};
 use crate::packing::Octet;
-
-/// The most rows that a matrix can have. Each takes 16 registers.
-pub const MAX_ROWS: usize = 5;
-
-/// Octets in an operand together with its negative.
-const EXTENDED: usize = 2 * OCTETS;
-
-/// The shared memory that a warp needs for a matrix of `rows` rows.
-pub const fn workspace_bytes(rows: usize) -> usize {
-    EXTENDED * (size_of::<SmallOctet>() + rows * size_of::<FragmentA<u8>>())
-}
-
-/// Σ_column wide(row, column) · small(column), for each of `rows` rows. The whole warp must call it.
-///
-/// Each lane supplies, and receives, the octet that has its own number. Results are right modulo 2^16, and the
-/// workspace is free again on return.
-pub fn multiply(
-    workspace: Shared<u8>,
-    (rows, columns): (usize, usize),
-    wide: impl Fn(usize, usize) -> Octet,
-    mut small: impl FnMut(usize) -> SmallOctet,
-) -> [Octet; MAX_ROWS] {
-    let staged_small = workspace.cast::<SmallOctet>();
-    let staged_wide = |row: usize| staged_small.at(EXTENDED).cast::<FragmentA<u8>>().at(row * EXTENDED + lane());
-    let mut sums = [StepSums::default(); MAX_ROWS];
-
-    for column in rolled(columns) {
-        // Every load is issued before the first store, so that they wait for memory together.
-        let octets: [Octet; MAX_ROWS] = from_fn(|row| if row < rows { wide(row, column) } else { [0; 8] });
-        let secret = small(column);
-        // s is needed from −255 on, and a up to 479.
-        staged_small.at(lane()).store(secret.negated());
-        staged_small.at(OCTETS + lane()).store(secret);
-        for row in 0..rows {
-            staged_wide(row).store(hankel(octets[row]));
-            staged_wide(row).at(OCTETS).store(hankel(octets[row].map(u32::wrapping_neg)));
-        }
-        sync_warp();
-        for step in 0..STEPS {
-            let small = staged_small.at(STEP_OCTETS * (STEPS - 1 - step));
-            add_step(&mut sums[..rows], |row| staged_wide(row).at(STEP_OCTETS * step).load(), small);
-        }
-        sync_warp();
-    }
-    sums.map(|sums| join_limbs(sums, |low, high| low.wrapping_add(high << 8)))
-}
 
 /// Adds the terms t = 0 … 31 to each of `sums`. The whole warp must call it.
 ///

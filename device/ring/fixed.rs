@@ -5,24 +5,15 @@
 
 use core::array::from_fn;
 
-use super::{OCTETS, STEP_OCTETS, STEPS, SmallOctet, StepSums, TILES, reversed_limbs};
-use crate::arch::{FragmentA, FragmentB, Global, Shared, Vector, WARP, lane, rolled, warp};
+use super::{STEP_OCTETS, SmallOctet, StepSums, TILES, reversed_limbs};
+use crate::arch::{FragmentA, FragmentB, Global, Shared, Vector, WARP, lane, warp};
 use crate::packing::Octet;
 
 /// Records that are multiplied together.
 pub const RECORDS: usize = 16;
 
-/// Steps of the result that one warp works out: a part.
+/// The most steps of the result that one warp works out: a part.
 pub const PART_STEPS: usize = 4;
-
-/// Parts in a polynomial modulo x^256 + 1.
-pub const PARTS: usize = STEPS / PART_STEPS;
-
-/// Threads that prepare one [`Table`]: one for each octet from coefficient −256 to 255.
-pub const TABLE_THREADS: usize = 2 * OCTETS;
-
-/// The [`Diagonals`] of a polynomial modulo x^256 + 1.
-pub type Table = [[u8; Diagonals::OCTET_BYTES]; TABLE_THREADS];
 
 /// A Toeplitz matrix, prepared. Entry `[limb][pair][octet][parity]` holds the fragments of tiles 2 · `pair` and the
 /// next. That of tile n runs backwards from diagonal 8 · `octet` + 2n + `parity`.
@@ -83,16 +74,6 @@ impl Block {
     }
 }
 
-/// Writes part `index` of [`TABLE_THREADS`] of the table for the polynomial whose octets `wide` gives.
-pub fn prepare(table: Global<Table>, index: usize, wide: impl Fn(usize) -> Octet) {
-    let extended = |index: usize| {
-        let sign = if index < OCTETS { u32::MAX } else { 1 };
-        wide(index % OCTETS).map(|coefficient| coefficient.wrapping_mul(sign))
-    };
-    let span = [extended((index + TABLE_THREADS - 1) % TABLE_THREADS), extended(index)];
-    Diagonals::new(table.cast(), TABLE_THREADS, 0).prepare(index, span);
-}
-
 /// The small vectors of [`RECORDS`] records, in shared memory as fragments.
 #[derive(Clone, Copy)]
 pub struct Vectors {
@@ -130,19 +111,9 @@ impl Vectors {
         self.fragments.at(step * WARP).store(FragmentA::new(upper.0, lower.0));
     }
 
-    /// Part `part` of Σ_j row\[j\] · vector\[j\] modulo x^256 + 1 and 2^16. The whole warp must call it.
-    pub fn multiply(self, row: Global<Table>, part: usize) -> Products {
-        let mut products = Products::default();
-        // By Horner's rule, high limb first, one set of sums serves both limbs.
-        for round in rolled(2) {
-            products.update(|sum| sum << 8);
-            for polynomial in rolled(self.steps / STEPS) {
-                let vectors = Self { fragments: self.fragments.at(polynomial * STEPS * WARP), steps: STEPS };
-                let matrix = Diagonals::new(row.cast(), TABLE_THREADS, polynomial);
-                products.add(matrix, 1 - round, STEPS + part * PART_STEPS, vectors);
-            }
-        }
-        products
+    /// Their `steps` steps from `first` on.
+    pub fn part(self, first: usize, steps: usize) -> Self {
+        Self { fragments: self.fragments.at(first * WARP), steps }
     }
 }
 
@@ -151,27 +122,27 @@ impl Vectors {
 pub struct Products([StepSums; PART_STEPS]);
 
 impl Products {
-    /// Adds one limb of `matrix` times `vectors`. The part's first row meets the vectors' first terms on diagonal
-    /// 32 · `start`. The whole warp must call it.
-    pub fn add(&mut self, matrix: Diagonals, limb: usize, start: usize, vectors: Vectors) {
-        // A block depends only on how far its output lies from its input, so each is loaded once and serves four steps.
+    /// Adds one limb of `matrix` times `vectors` to a part of `outputs` steps. Its first row meets the vectors' first
+    /// terms on diagonal 32 · `start`. The whole warp must call it.
+    pub fn add(&mut self, matrix: Diagonals, limb: usize, start: usize, vectors: Vectors, outputs: usize) {
+        // A block depends only on how far its output lies from its input, so each is loaded once and serves every step.
         let origin = matrix.block(limb, start);
-        let mut blocks: [_; PART_STEPS] = from_fn(|output| origin.moved(output.max(1) as isize).load());
+        let mut blocks: [_; PART_STEPS] = from_fn(|output| origin.moved(output.clamp(1, outputs - 1) as isize).load());
         let mut first = 0;
         while first < vectors.steps as u32 {
-            for turn in 0..PART_STEPS {
-                let (step, slot) = (first as usize + turn, |output: usize| (PART_STEPS + output - turn) % PART_STEPS);
+            for turn in 0..outputs {
+                let (step, slot) = (first as usize + turn, |output: usize| (outputs + output - turn) % outputs);
                 if first + (turn as u32) < vectors.steps as u32 {
                     let input = vectors.fragments.at(step * WARP).load();
                     blocks[slot(0)] = origin.moved(-(step as isize)).load();
-                    for output in (0..PART_STEPS).rev() {
+                    for output in (0..outputs).rev() {
                         for tile in 0..TILES {
                             self.0[output][tile].add_product(input, blocks[slot(output)][tile]);
                         }
                     }
                 }
             }
-            first += PART_STEPS as u32;
+            first += outputs as u32;
         }
     }
 
@@ -180,10 +151,11 @@ impl Products {
         self.0.as_flattened_mut().iter_mut().for_each(|sums| sums.update(&change));
     }
 
-    /// Calls `take(record, octet, sums)` for each octet that this lane holds, given that these are part `part`.
-    pub fn for_each(self, part: usize, mut take: impl FnMut(usize, usize, Octet)) {
+    /// Calls `take(record, octet, sums)` for each octet that this lane holds, given that these are part `part`, of
+    /// `outputs` steps.
+    pub fn for_each(self, part: usize, outputs: usize, mut take: impl FnMut(usize, usize, Octet)) {
         for half in 0..2 {
-            for step in 0..PART_STEPS {
+            for step in 0..outputs {
                 let octet = STEP_OCTETS * (part * PART_STEPS + step) + lane() % 4;
                 take(record(half), octet, from_fn(|i| self.0[step][i / 2].get(half, i % 2)));
             }

@@ -3,24 +3,18 @@
 //! A wide coefficient has up to 16 bits and goes in as two byte limbs. A small one is a signed byte. [`each`] serves
 //! operands that differ in every record, and [`fixed`] a wide operand that the whole batch shares.
 //!
-//! Each has a convolution of any length, and around it the whole product in Z\[x\]/(x^256 + 1) modulo 2^16. There the
-//! operands are extended beyond their 256 coefficients by x^256 = −1, which turns the product into a convolution.
-//! [`cyclic`] has whole products modulo x^n − 1.
+//! Each is a convolution of any length. [`module`] builds on both for the whole products of the module schemes, and
+//! [`cyclic`] on the first for those modulo x^n − 1.
 
 pub mod cyclic;
 pub mod each;
 pub mod fixed;
+pub mod module;
 
 use core::array::from_fn;
 
 use crate::arch::{Accumulator, Vector, Word, permute_bytes};
 use crate::packing::Octet;
-
-/// Coefficients in a polynomial modulo x^256 + 1.
-pub const DEGREE: usize = 256;
-
-/// Octets in a polynomial: one for each lane of a warp.
-pub const OCTETS: usize = DEGREE / 8;
 
 /// Coefficients that one tensor instruction sums over.
 pub const STEP: usize = 32;
@@ -28,21 +22,12 @@ pub const STEP: usize = 32;
 /// Octets in a step.
 pub const STEP_OCTETS: usize = STEP / 8;
 
-/// Tensor instructions along one polynomial.
-pub const STEPS: usize = OCTETS / STEP_OCTETS;
-
 /// Tiles of sums across one step's coefficients. Column c of tile n is coefficient 8⌊c/2⌋ + 2n + c mod 2 of the step,
 /// so that the four tiles leave each lane with a whole octet.
 const TILES: usize = 4;
 
 /// The sums across one step's coefficients.
 pub type StepSums = [Accumulator; TILES];
-
-/// Whether a sum of `products` products is exact, with small coefficients of magnitude up to `bound`: they must
-/// negate within a byte, and the sum of 256 · `products` terms below 2^16 · `bound` must fit 31 bits.
-pub const fn is_exact(products: usize, bound: usize) -> bool {
-    bound <= i8::MAX as usize && ((DEGREE * products * bound) as u64) << 16 <= i32::MAX as u64
-}
 
 /// Eight consecutive coefficients, a signed byte each.
 #[derive(Clone, Copy)]

@@ -90,6 +90,10 @@ impl Storage {
         self.set_len(0);
     }
 
+    pub fn truncate(&mut self, len: usize) {
+        self.set_len(len.min(self.len));
+    }
+
     fn set_len(&mut self, len: usize) {
         if self.secret && len < self.len {
             match &mut self.buffer {

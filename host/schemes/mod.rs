@@ -1,8 +1,8 @@
 //! The registry of parameter sets, and what each must supply.
 
+mod lwr;
 pub(crate) mod ntru;
 pub(crate) mod plain;
-mod saber;
 mod unfused;
 
 use crate::runtime::{Global, Pass, Records};
@@ -30,7 +30,7 @@ macro_rules! registry {
 }
 
 registry! {
-    saber: LightSaber, Saber, FireSaber;
+    lwr: LightSaber, Saber, FireSaber, LightSable, Sable, FireSable, Florete, Espada;
     ntru: NtruHps2048509, NtruHps2048677, NtruHps4096821, NtruHrss701;
 }
 
@@ -40,6 +40,9 @@ pub(crate) trait Family: Reference + Plans + Sync {
     fn sizes(&self) -> Sizes;
     fn standing(&self) -> Standing;
     fn known_answers(&self) -> KnownAnswers;
+    fn exchange(&self) -> Option<&dyn Exchange> {
+        None
+    }
 }
 
 /// The scheme on the CPU, one record at a time and in constant time. It shares no code with the kernels, so that each
@@ -93,4 +96,21 @@ pub(crate) trait Plans {
     fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>);
     /// The meaning of a non-zero byte that a kernel wrote to [`Pass::verdicts`].
     fn defect(&self, verdict: u8) -> Option<KeyDefect>;
+}
+
+/// The three steps of an [`exchange`](crate::exchange), as in [`Reference`] and in [`Plans`]. None refuses a record.
+pub(crate) trait Exchange: Sync {
+    fn secret_bytes(&self) -> usize;
+    fn start(&self, coins: &[u8], offer_and_secret: [&mut [u8]; 2]);
+    fn respond(&self, offer_and_coins: [&[u8]; 2], reply_and_key: [&mut [u8]; 2]);
+    fn finish(&self, secret_and_reply: [&[u8]; 2], key: &mut [u8]);
+    fn plan_start(&self, pass: &mut Pass, method: Method, coins: Records, offers_and_secrets: [Records; 2]);
+    fn plan_respond(
+        &self,
+        pass: &mut Pass,
+        method: Method,
+        offers_and_coins: [Records; 2],
+        replies_and_keys: [Records; 2],
+    );
+    fn plan_finish(&self, pass: &mut Pass, method: Method, secrets_and_replies: [Records; 2], keys: Records);
 }

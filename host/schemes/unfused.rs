@@ -3,7 +3,7 @@
 use tensorkem_device::arch::Exported;
 use tensorkem_device::modular::Modulus;
 use tensorkem_device::products::{Polynomials, Results};
-use tensorkem_device::ring::DEGREE;
+use tensorkem_device::ring::module;
 use tensorkem_device::unfused::{Arithmetic, Handover, Unfused};
 
 use crate::Method;
@@ -33,18 +33,20 @@ where
     if method == Method::Fused {
         return pass.launch(kernel);
     }
+    let reduction = if K::RING == module::Ring::Trinomial { Reduction::Trinomial } else { Reduction::Negacyclic };
+    let n = K::RING.degree();
     let handover = Handover {
-        wide: pass.secret_records(rows * inner * DEGREE * size_of::<u16>(), fixed_wide),
-        small: pass.secret_records(inner * DEGREE, fixed_small),
-        products: pass.secret_scratch(rows * DEGREE * size_of::<u16>()),
+        wide: pass.secret_records(rows * inner * n * size_of::<u16>(), fixed_wide),
+        small: pass.secret_records(inner * n, fixed_small),
+        products: pass.secret_scratch(rows * n * size_of::<u16>()),
         multiplied: false,
     };
     let work = Work {
-        ring: Ring::new(Reduction::Negacyclic, DEGREE, q).expect("a scheme's ring is supported"),
-        generators: Factor::made(handover.wide, [rows, inner, DEGREE], None),
-        vectors: Factor::made(handover.small, [1, inner, DEGREE], Some(bound)),
+        ring: Ring::new(reduction, n, q).expect("a scheme's ring is supported"),
+        generators: Factor::made(handover.wide, [rows, inner, n], None),
+        vectors: Factor::made(handover.small, [1, inner, n], Some(bound)),
         inner,
-        results: Results::new(Polynomials::new(handover.products, 1, DEGREE, true), Modulus::new(q)),
+        results: Results::new(Polynomials::new(handover.products, 1, n, true), Modulus::new(q)),
     };
     pass.launch(Unfused(kernel, handover));
     plans::multiply(pass, method, work);

@@ -4,18 +4,13 @@ use approx::assert_abs_diff_eq;
 use sha3::{Digest, Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake128, Shake256};
 use tensorkem_device::probes::*;
-use tensorkem_device::ring::fixed::{RECORDS, Table};
 
 use super::support::random;
-use super::{input, output, probe, transform};
-use crate::runtime::{Extent, Input, Place, Storage};
+use super::{halves, input, output, probe};
+use crate::runtime::Extent;
 use crate::{Backend, Engine};
 
 const N: usize = 256;
-
-fn halves(bytes: &[u8]) -> Vec<u16> {
-    bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect()
-}
 
 fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
@@ -29,41 +24,6 @@ fn bit(bytes: &[u8], index: usize) -> u16 {
 fn with_extremes(label: &str, count: usize, record_bytes: usize) -> Vec<u8> {
     let extremes = [0x00, 0xff, 0x55, 0xaa, 0x0f, 0xf0, 0x80, 0x7f].map(|byte| vec![byte; record_bytes]);
     [random(label, count * record_bytes), extremes.concat()].concat()
-}
-
-/// Matrices of `SHAPE`: random, all 2^16 − 1, all 2^15, and all 255.
-fn matrices() -> [Vec<u8>; 4] {
-    let coefficients = SHAPE.0 * SHAPE.1 * N;
-    let all = |value: u16| value.to_le_bytes().repeat(coefficients);
-    [random("matrix", 2 * coefficients), all(0xffff), all(0x8000), all(0x00ff)]
-}
-
-/// Vectors: all +127, all −127, alternating, x^255 alone, and then random ones.
-fn vectors(count: usize) -> Vec<Vec<u8>> {
-    let vector = |index: usize| -> Vec<i8> {
-        let random = random(&format!("vector {index}"), SHAPE.1 * N);
-        let coefficient = |i: usize| match index {
-            0 => 127,
-            1 => -127,
-            2 => [127, -127][i % 2],
-            3 => i8::from(i % N == N - 1),
-            _ => (random[i] as i8).max(-127),
-        };
-        (0..SHAPE.1 * N).map(coefficient).collect()
-    };
-    (0..count).map(|index| vector(index).into_iter().map(|value| value as u8).collect()).collect()
-}
-
-fn schoolbook(matrix: &[u8], vector: &[u8]) -> Vec<u16> {
-    let mut sums = vec![0i64; SHAPE.0 * N];
-    for (entry, wide) in halves(matrix).chunks(N).enumerate() {
-        let (row, small) = (entry / SHAPE.1, &vector[entry % SHAPE.1 * N..]);
-        for (i, j) in (0..N).flat_map(|i| (0..N).map(move |j| (i, j))) {
-            let sign = if i + j < N { 1 } else { -1 };
-            sums[row * N + (i + j) % N] += sign * i64::from(wide[i]) * i64::from(small[j] as i8);
-        }
-    }
-    sums.into_iter().map(|sum| sum as u16).collect()
 }
 
 /// What `Instructions` should give one lane, from the definitions.
@@ -177,34 +137,6 @@ on_backends! {
         let results = words(&probe(backend, CompareAndSelect, (&records, 2 * COMPARED_BYTES), 8));
         for (other, result) in others.iter().zip(results.chunks(2)) {
             assert_eq!(result, [string != *other, halves(&string)[0] > halves(other)[0]].map(u32::from));
-        }
-    }
-
-    fn products_with_operands_each_match_schoolbook(backend) {
-        let (matrices, vectors) = (matrices(), vectors(6));
-        let pairs: Vec<_> = matrices.iter().flat_map(|matrix| vectors.iter().map(move |vector| (matrix, vector))).collect();
-        let records: Vec<u8> = pairs.iter().flat_map(|(matrix, vector)| [&matrix[..], vector].concat()).collect();
-        let results = probe(backend, EachProduct, (&records, records.len() / pairs.len()), SHAPE.0 * POLYNOMIAL_BYTES);
-        let expected: Vec<u16> = pairs.iter().flat_map(|(matrix, vector)| schoolbook(matrix, vector)).collect();
-        assert_eq!(halves(&results), expected);
-    }
-
-    fn products_with_a_fixed_operand_match_schoolbook(backend) {
-        let (engine, vectors) = (Engine::new(backend).unwrap(), vectors(2 * RECORDS));
-        let runtime = engine.runtime().unwrap();
-        for matrix in matrices() {
-            let mut tables = Storage::empty(Place::Device, false);
-            let target = tables.resize(Some(runtime), SHAPE.0 * SHAPE.1 * size_of::<Table>()).unwrap();
-            let outputs = [crate::runtime::Output { target, record_bytes: size_of::<Table>(), secret: false }];
-            let inputs: [Input<'_>; 1] = [input(&matrix, POLYNOMIAL_BYTES)];
-            runtime.run(Extent::of_operations(SHAPE.0 * SHAPE.1), inputs, outputs, |pass, [from], [to]| pass.launch(FixedTables(from, to))).unwrap();
-
-            let tables = tables.source().on_device().unwrap().cast();
-            let results = transform(runtime, (&vectors.concat(), SHAPE.1 * N), SHAPE.0 * POLYNOMIAL_BYTES, |pass, vectors, products| {
-                pass.launch(FixedProduct { tables, vectors, products });
-            });
-            let expected: Vec<u16> = vectors.iter().flat_map(|vector| schoolbook(&matrix, vector)).collect();
-            assert_eq!(halves(&results.unwrap()), expected);
         }
     }
 }

@@ -7,6 +7,7 @@ mod support;
 mod case_files;
 mod emulator;
 mod kernels;
+mod lwr;
 mod ntru;
 mod products;
 #[cfg(feature = "cuda")]
@@ -15,6 +16,10 @@ mod runtime;
 
 use crate::runtime::{Extent, Input, Output, Pass, Records, Runtime, Source, Target};
 use crate::{Backend, Engine, Result};
+
+fn halves(bytes: &[u8]) -> Vec<u16> {
+    bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect()
+}
 
 fn input(bytes: &[u8], record_bytes: usize) -> Input<'_> {
     Input::Records { source: Source::Ordinary(bytes), record_bytes, secret: false }

@@ -157,7 +157,7 @@ fn each_method_has_the_instructions_of_its_paper() {
 fn every_product_is_on_the_tensor_cores() {
     let has_mma = |code: &[&str]| code.iter().any(|line| line.starts_with("mma.sync"));
     let users: Vec<String> = product_kernels().filter(|(_, code)| has_mma(code)).map(|(name, _)| name).collect();
-    for set in ["lightsaber", "saber", "firesaber"] {
+    for set in ["lightsaber", "saber", "firesaber", "lightsable", "sable", "firesable", "florete", "espada"] {
         for kernel in ["KeygenProduct", "EncryptEach", "EncryptFixed", "Decrypt"] {
             assert!(users.contains(&format!("{set}::{kernel}")), "{set}::{kernel}");
         }

@@ -5,11 +5,12 @@ mod support;
 
 mod batches;
 mod engines;
+mod exchange;
+mod lwr;
 mod millions;
 mod ntru;
 mod peers;
 mod ring;
-mod saber;
 mod unpadded_ntru;
 
 use tensorkem::{Backend, Engine};

@@ -1,5 +1,6 @@
 //! `tensorkem bench`.
 
+mod exchange;
 mod measure;
 mod subject;
 mod unpadded;

@@ -9,7 +9,7 @@ use tensorkem::ring::{Operand, Product, Reduction, Ring};
 use tensorkem::{AnyScheme, Backend, Engine, Method};
 
 use super::measure::{Timing, measure};
-use super::unpadded;
+use super::{exchange, unpadded};
 
 #[derive(Clone, Copy)]
 pub enum Subject {
@@ -69,10 +69,13 @@ impl Subject {
         self,
         engine: &Engine,
         batch: usize,
-        report: impl FnMut(Timing) -> Result<()>,
+        mut report: impl FnMut(Timing) -> Result<()>,
     ) -> Result<()> {
         match self {
-            Self::Kem(scheme) => measure::<M>(engine, scheme, batch, report),
+            Self::Kem(scheme) => {
+                measure::<M>(engine, scheme, batch, &mut report)?;
+                if scheme.has_exchange() { exchange::measure::<M>(engine, scheme, batch, report) } else { Ok(()) }
+            }
             Self::UnpaddedNtru => unpadded::measure::<M>(engine, batch, report),
         }
     }

@@ -1,12 +1,12 @@
-//! Saber on the CPU, step by step as in its round-3 specification.
+//! Saber and Scabbard on the CPU, step by step as in their specifications.
 //!
 //! Coefficients wrap modulo 2^16, which both moduli divide. Everything that holds a secret is wiped when it is dropped.
 
 use sha3::{Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake128};
 use subtle::{ConditionallySelectable, ConstantTimeEq};
-use tensorkem_device::ring::DEGREE;
-use tensorkem_device::saber::{H1, P_BITS, Params, Q_BITS, SEED_BYTES};
+use tensorkem_device::lwr::{Params, SEED_BYTES};
+use tensorkem_device::ring::module::Ring;
 use zeroize::Zeroizing;
 
 use super::Set;
@@ -16,17 +16,9 @@ use crate::{KeyDefect, Result};
 
 impl<S: Params> Reference for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
-        let coin = |index: usize| &coins[index * SEED_BYTES..][..SEED_BYTES];
-        let matrix_seed = expand(coin(0), SEED_BYTES);
-        let secret = Self::noise(coin(1));
-        let rounded = Self::rounded_product(&matrix_seed, &secret, |row, column| column * S::RANK + row);
-        public_key.copy_from_slice(&join([&pack(&rounded, P_BITS), &matrix_seed]));
-        secret_key.copy_from_slice(&join([
-            &pack(&secret, Q_BITS),
-            public_key,
-            &hash::<Sha3_256>(&[public_key]),
-            coin(2),
-        ]));
+        let (seeds, rejection_key) = coins.split_at(2 * SEED_BYTES);
+        let secret = Self::key_pair(seeds, public_key);
+        secret_key.copy_from_slice(&join([&secret, public_key, &hash::<Sha3_256>(&[public_key]), rejection_key]));
     }
 
     fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
@@ -40,7 +32,7 @@ impl<S: Params> Reference for Set<S> {
 
     fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
         self.check_secret_key(key)?;
-        let message = Self::decrypt(&unpack(&key[..S::PUBLIC_KEY_AT], Q_BITS), ciphertext);
+        let message = Self::decrypt(&key[..S::SECRET_BYTES], ciphertext);
         let mut seeds = hash::<Sha3_512>(&[&message, &key[S::KEY_HASH_AT..S::REJECTION_KEY_AT]]);
         let (pre_key, noise_seed) = seeds.split_at_mut(SEED_BYTES);
         let rejected = Self::encrypt(&self.public_key_of(key), &message, noise_seed).ct_ne(ciphertext);
@@ -59,47 +51,65 @@ impl<S: Params> Reference for Set<S> {
     fn check_secret_key(&self, secret_key: &[u8]) -> Result<(), KeyDefect> {
         let eta = S::ETA as u16;
         // Adding η maps exactly the valid coefficients to 0..=2η, and anything larger borrows from the top bit.
-        let borrows = unpack(&secret_key[..S::PUBLIC_KEY_AT], Q_BITS)
+        let borrows = unpack(&secret_key[..S::SECRET_BYTES], S::SECRET_BITS)
             .iter()
-            .fold(0, |borrows, value| borrows | (2 * eta).wrapping_sub(value.wrapping_add(eta) & mask(Q_BITS)));
+            .fold(0, |borrows, value| borrows | (2 * eta).wrapping_sub(value.wrapping_add(eta) & mask(S::SECRET_BITS)));
         // Whether the key is valid is public from here on.
         if borrows >> 15 == 0 { Ok(()) } else { Err(KeyDefect::SecretOutOfRange) }
     }
 
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8> {
-        secret_key[S::PUBLIC_KEY_AT..S::KEY_HASH_AT].to_vec()
+        secret_key[S::SECRET_BYTES..S::KEY_HASH_AT].to_vec()
     }
 }
 
 impl<S: Params> Set<S> {
-    fn encrypt(public_key: &[u8], message: &[u8], noise_seed: &[u8]) -> Bytes {
+    /// Writes the public key for the seeds d ‖ σ, and returns the packed secret vector.
+    pub(super) fn key_pair(seeds: &[u8], public_key: &mut [u8]) -> Bytes {
+        let (matrix_seed, secret) = (expand(&seeds[..SEED_BYTES], SEED_BYTES), Self::noise(&seeds[SEED_BYTES..]));
+        let rounded = Self::rounded_product(&matrix_seed, &secret, |row, column| column * S::RANK + row);
+        public_key.copy_from_slice(&join([&pack(&rounded, S::P_BITS), &matrix_seed]));
+        pack(&secret, S::SECRET_BITS)
+    }
+
+    pub(super) fn encrypt(public_key: &[u8], message: &[u8], noise_seed: &[u8]) -> Bytes {
         let (public_vector, matrix_seed) = public_key.split_at(S::ROUNDED_BYTES);
         let secret = Self::noise(noise_seed);
         let rounded = Self::rounded_product(matrix_seed, &secret, |row, column| row * S::RANK + column);
-        let mut masked = inner_product(unpack(public_vector, P_BITS).chunks(DEGREE), &secret);
-        for (value, bit) in masked.iter_mut().zip(unpack(message, 1).iter()) {
-            *value = value.wrapping_add(H1 as u16).wrapping_sub(bit << (P_BITS - 1)) >> (P_BITS - S::T_BITS);
+        let mut masked = inner_product(S::RING, unpack(public_vector, S::P_BITS).chunks(S::RING.degree()), &secret);
+        for (value, bits) in masked.iter_mut().zip(unpack(message, S::MESSAGE_BITS).iter().cycle()) {
+            let sum = value.wrapping_add(S::H1 as u16).wrapping_sub(bits << (S::P_BITS - S::MESSAGE_BITS));
+            *value = sum >> (S::P_BITS - S::T_BITS);
         }
-        join([&pack(&rounded, P_BITS), &pack(&masked, S::T_BITS)])
+        join([&pack(&rounded, S::P_BITS), &pack(&masked, S::T_BITS)])
     }
 
-    fn decrypt(secret: &[u16], ciphertext: &[u8]) -> Bytes {
+    pub(super) fn decrypt(packed_secret: &[u8], ciphertext: &[u8]) -> Bytes {
+        let (mut secret, spare) = (unpack(packed_secret, S::SECRET_BITS), 16 - S::SECRET_BITS);
+        secret.iter_mut().for_each(|value| *value = ((*value << spare) as i16 >> spare) as u16);
         let (rounded, masked) = ciphertext.split_at(S::ROUNDED_BYTES);
-        let mut bits = inner_product(unpack(rounded, P_BITS).chunks(DEGREE), secret);
-        for (value, masked) in bits.iter_mut().zip(unpack(masked, S::T_BITS).iter()) {
-            *value = value.wrapping_add(S::H2 as u16).wrapping_sub(masked << (P_BITS - S::T_BITS)) >> (P_BITS - 1);
+        let mut values = inner_product(S::RING, unpack(rounded, S::P_BITS).chunks(S::RING.degree()), &secret);
+        for (value, masked) in values.iter_mut().zip(unpack(masked, S::T_BITS).iter()) {
+            let centred = value.wrapping_add(S::H2 as u16).wrapping_sub(masked << (S::P_BITS - S::T_BITS));
+            *value = centred >> (S::P_BITS - S::MESSAGE_BITS);
         }
-        pack(&bits, 1)
+        let copies = pack(&values, S::MESSAGE_BITS);
+        match copies.as_chunks::<SEED_BYTES>().0 {
+            [a, b, c] => {
+                Zeroizing::new((0..SEED_BYTES).map(|i| (a[i] & b[i]) ^ (a[i] & c[i]) ^ (b[i] & c[i])).collect())
+            }
+            _ => copies,
+        }
     }
 
     /// Round(M · secret), where M\[row\]\[column\] is polynomial number `entry(row, column)` of the seed's matrix.
     fn rounded_product(matrix_seed: &[u8], secret: &[u16], entry: impl Fn(usize, usize) -> usize) -> Coefficients {
-        let matrix = unpack(&expand(matrix_seed, S::MATRIX_BYTES), Q_BITS);
-        let mut rounded = Zeroizing::new(Vec::with_capacity(S::RANK * DEGREE));
+        let (matrix, n) = (unpack(&expand(matrix_seed, S::MATRIX_BYTES), S::Q_BITS), S::RING.degree());
+        let mut rounded = Zeroizing::new(Vec::with_capacity(S::RANK * n));
         for row in 0..S::RANK {
             let sums =
-                inner_product((0..S::RANK).map(|column| &matrix[entry(row, column) * DEGREE..][..DEGREE]), secret);
-            rounded.extend(sums.iter().map(|sum| sum.wrapping_add(H1 as u16) >> (Q_BITS - P_BITS)));
+                inner_product(S::RING, (0..S::RANK).map(|column| &matrix[entry(row, column) * n..][..n]), secret);
+            rounded.extend(sums.iter().map(|sum| sum.wrapping_add(S::H1 as u16) >> (S::Q_BITS - S::P_BITS)));
         }
         rounded
     }
@@ -112,18 +122,25 @@ impl<S: Params> Set<S> {
     }
 }
 
-/// Σ_j left\[j\] · right\[j\] modulo x^256 + 1.
-fn inner_product<'a>(left: impl Iterator<Item = &'a [u16]>, right: &[u16]) -> Coefficients {
-    let mut sums = Zeroizing::new(vec![0u16; DEGREE]);
-    for (left, right) in left.zip(right.chunks(DEGREE)) {
-        // x^i · left is a window into −left ‖ left, which is public.
-        let extended: Vec<u16> = left.iter().map(|value| value.wrapping_neg()).chain(left.iter().copied()).collect();
+/// Σ_j left\[j\] · right\[j\] in `ring`.
+fn inner_product<'a>(ring: Ring, left: impl Iterator<Item = &'a [u16]>, right: &[u16]) -> Coefficients {
+    let n = ring.degree();
+    let mut sums = Zeroizing::new(vec![0u16; 2 * n]);
+    for (left, right) in left.zip(right.chunks(n)) {
         for (power, &factor) in right.iter().enumerate() {
-            for (sum, term) in sums.iter_mut().zip(&extended[DEGREE - power..]) {
+            for (sum, term) in sums[power..].iter_mut().zip(left) {
                 *sum = sum.wrapping_add(term.wrapping_mul(factor));
             }
         }
     }
+    // x^n is −1, or x^(n/2) − 1.
+    for power in (n..2 * n).rev() {
+        sums[power - n] = sums[power - n].wrapping_sub(sums[power]);
+        if ring == Ring::Trinomial {
+            sums[power - n / 2] = sums[power - n / 2].wrapping_add(sums[power]);
+        }
+    }
+    sums.truncate(n);
     sums
 }
 

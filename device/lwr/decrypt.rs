@@ -1,16 +1,19 @@
 //! The inner decryption, and the check of the secret key.
 
-use super::{P_BITS, Params, Q_BITS, WARP_KERNEL_THREADS, WARPS, wide_octet};
-use crate::arch::{Global, Kernel, Records, Shared, lane, or_across_warp, warp, warp_record};
+use core::array::from_fn;
+
+use super::{Params, WARP_KERNEL_THREADS, WARPS, message, wide_octet};
+use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, or_across_warp, warp, warp_record};
 use crate::constant_time::Mask;
-use crate::packing::low_bits;
-use crate::ring::{SmallOctet, each};
+use crate::packing::{Packed, low_bits, sign_extend};
+use crate::ring::SmallOctet;
+use crate::ring::module::Ring;
 use crate::unfused::{Arithmetic, Fused, Multiplier};
 
 /// The verdict on a secret key with a coefficient outside −η..=η. A valid key's verdict is zero.
 pub const SECRET_OUT_OF_RANGE: u8 = 1;
 
-/// The message is the top bit of (u · s + h2 − 2^(10 − t) · c) mod p.
+/// The message is in the top bits of (u · s + h2 − c · p / 2^t) mod p.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Decrypt<S> {
@@ -29,8 +32,8 @@ pub struct Decrypt<S> {
 impl<S: Params> Kernel for Decrypt<S> {
     const THREADS: usize = WARP_KERNEL_THREADS;
     const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * each::workspace_bytes(1);
-    const REGISTERS: usize = 64;
+    const SHARED_BYTES: usize = WARPS * S::RING.workspace_bytes(1);
+    const REGISTERS: usize = if S::RING.blocks(1) == 1 { 64 } else { 96 };
 
     fn run(self, count: usize) {
         self.run_with(count, Fused);
@@ -38,6 +41,7 @@ impl<S: Params> Kernel for Decrypt<S> {
 }
 
 impl<S: Params> Arithmetic for Decrypt<S> {
+    const RING: Ring = S::RING;
     const SHAPE: (usize, usize) = (1, S::RANK);
 
     fn run_with(self, count: usize, multiplier: impl Multiplier) {
@@ -45,31 +49,32 @@ impl<S: Params> Arithmetic for Decrypt<S> {
         if record >= count {
             return;
         }
-        let (secret_key, ciphertext) = (self.secret_keys.get(record), self.ciphertexts.get(record));
-        self.secret_keys.prefetch(record, S::PUBLIC_KEY_AT);
+        let (secret_key, ciphertext) = (self.secret_keys.get::<u8>(record), self.ciphertexts.get(record));
+        self.secret_keys.prefetch(record, S::SECRET_BYTES);
         self.ciphertexts.prefetch(record, S::CIPHERTEXT_BYTES);
 
         let mut largest_biased = 0;
         let products = multiplier.multiply::<Self>(
             record,
-            Shared::base().at(warp() * each::workspace_bytes(1)),
-            |_, column| wide_octet(ciphertext, P_BITS, column, lane()),
-            |column| {
-                let secret = wide_octet(secret_key, Q_BITS, column, lane());
+            Shared::base().at(warp() * S::RING.workspace_bytes(1)),
+            |_, column, octet| wide_octet::<S>(ciphertext, S::P_BITS, column, octet),
+            |block| {
+                let width = S::SECRET_BITS;
+                let secret = Packed::load(secret_key.at(block * WARP * width).cast(), width, lane()).residues();
                 // Adding η maps exactly the valid coefficients to 0..=2η. The GPU's `max` does not branch.
-                let biased = secret.map(|residue| residue.wrapping_add(S::ETA as u32) & low_bits(Q_BITS));
+                let biased = secret.map(|residue| residue.wrapping_add(S::ETA as u32) & low_bits(width));
                 largest_biased = biased.into_iter().fold(largest_biased, u32::max);
-                SmallOctet::truncating(secret)
+                SmallOctet::truncating(if width < 8 { secret.map(|value| sign_extend(value, width)) } else { secret })
             },
         );
-        let Some([product, ..]) = products else { return };
-
-        let masked = wide_octet(ciphertext.at(S::ROUNDED_BYTES), S::T_BITS, 0, lane());
-        let bits = (0..8).fold(0, |bits, i| {
-            let centred = product[i].wrapping_add(S::H2).wrapping_sub(masked[i] << (P_BITS - S::T_BITS));
-            bits | (centred >> (P_BITS - 1) & 1) << i
+        let Some(products) = products else { return };
+        message::decode::<S>(self.messages.get(record), |block, octet| {
+            let masked = wide_octet::<S>(ciphertext.at(S::ROUNDED_BYTES), S::T_BITS, 0, octet);
+            from_fn(|i| {
+                let centred = products[block][i].wrapping_add(S::H2).wrapping_sub(masked[i] << (S::P_BITS - S::T_BITS));
+                centred >> (S::P_BITS - S::MESSAGE_BITS)
+            })
         });
-        self.messages.get(record).at(lane()).store(bits as u8);
 
         // Whether the key is valid is public from here on.
         let out_of_range = Mask::exceeds(largest_biased, 2 * S::ETA as u32);

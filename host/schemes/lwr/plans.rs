@@ -1,9 +1,8 @@
-//! Saber's launch plans.
+//! The KEM's launch plans.
 
-use tensorkem_device::ring::fixed::Table;
-use tensorkem_device::saber::*;
+use tensorkem_device::lwr::*;
 
-use super::Set;
+use super::{Member, Set};
 use crate::runtime::{Global, Pass, Records};
 use crate::schemes::unfused::{Multiplication, launch_arithmetic};
 use crate::schemes::{ChunkKeys, Plans};
@@ -11,7 +10,7 @@ use crate::{KeyDefect, Method};
 
 impl<S: Params> Set<S> {
     /// A prepared key is its tables and its hash, and then, for the unfused methods, its matrix and the key itself.
-    const PREPARED_HASH_AT: usize = PrepareTables::<S>::TABLES * size_of::<Table>();
+    const PREPARED_HASH_AT: usize = PrepareTables::<S>::TABLES * S::RING.table_bytes();
     const PREPARED_MATRIX_AT: usize = Self::PREPARED_HASH_AT + SEED_BYTES;
     const PREPARED_KEY_AT: usize = Self::PREPARED_MATRIX_AT + S::MATRIX_BYTES;
 
@@ -19,6 +18,12 @@ impl<S: Params> Set<S> {
         let matrices = pass.public_scratch(S::MATRIX_BYTES);
         pass.launch(ExpandMatrix { public_keys, matrices: matrices.get(0), set: self.0 });
         matrices
+    }
+
+    pub(super) fn hash_public_keys(&self, pass: &mut Pass, public_keys: Records) -> Records {
+        let key_hashes = pass.public_scratch(SEED_BYTES);
+        pass.launch(HashPublicKey { public_keys, key_hashes, set: self.0 });
+        key_hashes
     }
 
     /// A product modulo 2^`bits`, whose operands differ in every record.
@@ -37,29 +42,41 @@ impl<S: Params> Set<S> {
         }
     }
 
-    /// Encrypts into `records` or, given `differences`, compares with them.
-    fn plan_encrypt(
+    /// An `ephemeral` secret key is only s and the hash of its public key.
+    pub(super) fn plan_key_pairs(
+        &self,
+        pass: &mut Pass,
+        method: Method,
+        coins: Records,
+        [public_keys, secret_keys]: [Records; 2],
+        ephemeral: bool,
+    ) {
+        let (set, noise) = (self.0, pass.secret_scratch(S::NOISE_BYTES).get(0));
+        pass.launch(KeygenSeeds { coins, public_keys, secret_keys, noise, ephemeral, set });
+        let matrices = self.expand_matrices(pass, public_keys).get(0);
+        let product = KeygenProduct { matrices, noise: noise.cast(), public_keys, secret_keys, ephemeral, set };
+        launch_arithmetic(pass, Self::multiplication(method, S::Q_BITS), product);
+        let key_hashes = secret_keys.field(if ephemeral { S::SECRET_BYTES } else { S::KEY_HASH_AT });
+        pass.launch(HashPublicKey { public_keys, key_hashes, set });
+    }
+
+    pub(super) fn plan_decrypt(pass: &mut Pass, method: Method, decrypt: Decrypt<S>) {
+        let fixed_small = decrypt.secret_keys.is_repeated();
+        launch_arithmetic(pass, Multiplication { fixed_small, ..Self::multiplication(method, S::P_BITS) }, decrypt);
+    }
+
+    pub(super) fn plan_encrypt(
         &self,
         pass: &mut Pass,
         method: Method,
         public_keys: ChunkKeys,
-        seeds: DecapsSeeds<S>,
-        records: Records,
-        differences: Option<Global<u32>>,
+        ciphertexts: Ciphertexts<S>,
     ) {
-        let ciphertexts = Ciphertexts {
-            messages: seeds.messages,
-            noise: seeds.noise.cast(),
-            records,
-            differences: differences.unwrap_or(Global::new(0)),
-            comparing: differences.is_some(),
-            set: self.0,
-        };
         let multiplication =
-            Multiplication { fixed_wide: public_keys.prepared.is_some(), ..Self::multiplication(method, Q_BITS) };
+            Multiplication { fixed_wide: public_keys.prepared.is_some(), ..Self::multiplication(method, S::Q_BITS) };
         let [public_keys, matrices] = match public_keys.prepared {
             Some(key) if method == Method::Fused => {
-                return pass.launch(EncryptFixed { tables: key.cast(), ciphertexts });
+                return pass.launch(EncryptFixed { tables: key, ciphertexts });
             }
             Some(key) => [Self::PREPARED_KEY_AT, Self::PREPARED_MATRIX_AT].map(|at| Records::repeat(key.at(at))),
             None => [public_keys.records, self.expand_matrices(pass, public_keys.records)],
@@ -68,18 +85,13 @@ impl<S: Params> Set<S> {
     }
 }
 
-impl<S: Params> Plans for Set<S> {
+impl<S: Member> Plans for Set<S> {
     fn methods(&self) -> &'static [Method] {
-        &[Method::Fused, Method::Schoolbook, Method::Tmvp2, Method::Tmvp2Integer]
+        S::METHODS
     }
 
     fn plan_keygen(&self, pass: &mut Pass, method: Method, coins: Records, public_keys: Records, secret_keys: Records) {
-        let (set, noise) = (self.0, pass.secret_scratch(S::NOISE_BYTES).get(0));
-        pass.launch(KeygenSeeds { coins, public_keys, secret_keys, noise, set });
-        let matrices = self.expand_matrices(pass, public_keys).get(0);
-        let product = KeygenProduct { matrices, noise: noise.cast(), public_keys, secret_keys, set };
-        launch_arithmetic(pass, Self::multiplication(method, Q_BITS), product);
-        pass.launch(HashPublicKey { public_keys, key_hashes: secret_keys.field(S::KEY_HASH_AT), set });
+        self.plan_key_pairs(pass, method, coins, [public_keys, secret_keys], false);
     }
 
     fn plan_encapsulate(
@@ -91,15 +103,18 @@ impl<S: Params> Plans for Set<S> {
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let key_hashes =
-            public_keys.prepared.map(|key| Records::repeat(key.at(Self::PREPARED_HASH_AT))).unwrap_or_else(|| {
-                let key_hashes = pass.public_scratch(SEED_BYTES);
-                pass.launch(HashPublicKey { public_keys: public_keys.records, key_hashes, set: self.0 });
-                key_hashes
-            });
+        let key_hashes = match public_keys.prepared {
+            Some(key) => Records::repeat(key.at(Self::PREPARED_HASH_AT)),
+            None => self.hash_public_keys(pass, public_keys.records),
+        };
         let seeds = self.seeds(pass, key_hashes);
         pass.launch(EncapsSeeds { coins, seeds });
-        self.plan_encrypt(pass, method, public_keys, seeds, ciphertexts, None);
+        self.plan_encrypt(
+            pass,
+            method,
+            public_keys,
+            Ciphertexts::written(seeds.messages, seeds.noise.cast(), ciphertexts),
+        );
         pass.launch(FinishEncaps { pre_keys: seeds.pre_keys, ciphertexts, shared_secrets, set: self.0 });
     }
 
@@ -114,12 +129,11 @@ impl<S: Params> Plans for Set<S> {
         let (set, verdicts) = (self.0, pass.verdicts());
         let seeds = self.seeds(pass, secret_keys.field(S::KEY_HASH_AT));
         let differences = pass.secret_scratch(size_of::<u32>()).get(0);
-        let decrypt = Decrypt { secret_keys, ciphertexts, messages: seeds.messages, verdicts, set };
-        let multiplication = Multiplication { fixed_small: prepared.is_some(), ..Self::multiplication(method, P_BITS) };
-        launch_arithmetic(pass, multiplication, decrypt);
+        Self::plan_decrypt(pass, method, Decrypt { secret_keys, ciphertexts, messages: seeds.messages, verdicts, set });
         pass.launch(seeds);
-        let public_keys = ChunkKeys { records: secret_keys.field(S::PUBLIC_KEY_AT), prepared };
-        self.plan_encrypt(pass, method, public_keys, seeds, ciphertexts, Some(differences));
+        let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), prepared };
+        let expected = Ciphertexts::written(seeds.messages, seeds.noise.cast(), ciphertexts);
+        self.plan_encrypt(pass, method, public_keys, Ciphertexts { differences, comparing: true, ..expected });
         let finish = FinishEncaps { pre_keys: seeds.pre_keys, ciphertexts, shared_secrets, set };
         pass.launch(FinishDecaps {
             differences,
@@ -141,7 +155,7 @@ impl<S: Params> Plans for Set<S> {
         pass.launch(ExpandMatrix { public_keys, matrices: matrix.get(0), set });
         pass.launch_over(
             PrepareTables::<S>::TABLES,
-            PrepareTables { public_key, matrix: matrix.get(0), tables: prepared.cast(), set },
+            PrepareTables { public_key, matrix: matrix.get(0), tables: prepared, set },
         );
         pass.launch(HashPublicKey { public_keys, key_hashes, set });
     }

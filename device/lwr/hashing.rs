@@ -1,4 +1,4 @@
-//! Saber's hashes, with a thread for each record. H is SHA3-256, G is SHA3-512 and X is SHAKE128.
+//! The KEM's hashes, with a thread for each record. H is SHA3-256, G is SHA3-512 and X is SHAKE128.
 
 use super::{Params, SEED_BYTES};
 use crate::arch::{Global, Kernel, Records, thread_record};
@@ -6,6 +6,8 @@ use crate::constant_time::Mask;
 use crate::hash::{Lane, Seed, Sha3_256, Sha3_512, Shake128, Team, thread_per_sponge};
 
 /// Spends the coins d ‖ σ ‖ z: the matrix's seed is X(d), the noise is X(σ), and z goes into the secret key.
+///
+/// An ephemeral key has no z, and no copy of its public key.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct KeygenSeeds<S> {
@@ -17,6 +19,8 @@ pub struct KeygenSeeds<S> {
     pub secret_keys: Records,
     /// Output: the bits of the secret vectors, end to end.
     pub noise: Global<Lane>,
+    /// Whether the keys are for the key exchange.
+    pub ephemeral: bool,
     /// The parameter set.
     pub set: S,
 }
@@ -27,11 +31,13 @@ impl<S: Params> Kernel for KeygenSeeds<S> {
     fn run(self, count: usize) {
         let Some(team) = Team::of::<Self>(count) else { return };
         let coin = |index: usize| team.load(self.coins.field(index * SEED_BYTES));
-        team.store(self.secret_keys.field(S::REJECTION_KEY_AT), coin(2));
         // The matrix's seed is public from here on.
         let matrix_seed = Shake128::of(coin(0), []).digest();
         team.store(self.public_keys.field(S::ROUNDED_BYTES), matrix_seed);
-        team.store(self.secret_keys.field(S::PUBLIC_KEY_AT + S::ROUNDED_BYTES), matrix_seed);
+        if !self.ephemeral {
+            team.store(self.secret_keys.field(S::SECRET_BYTES + S::ROUNDED_BYTES), matrix_seed);
+            team.store(self.secret_keys.field(S::REJECTION_KEY_AT), coin(2));
+        }
         Shake128::of(coin(1), []).squeeze(team, self.noise, S::NOISE_BYTES);
     }
 }

@@ -1,9 +1,9 @@
 //! The arithmetic of key generation.
 
-use super::{Params, Q_BITS, WARP_KERNEL_THREADS, WARPS, round, wide_octet};
-use crate::arch::{Global, Kernel, Records, Shared, lane, sync_warp, warp, warp_record};
+use super::{Params, WARP_KERNEL_THREADS, WARPS, stage_rounded, wide_octet};
+use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, sync_warp, warp, warp_record};
 use crate::packing::Packed;
-use crate::ring::{OCTETS, each};
+use crate::ring::module::Ring;
 use crate::sampling::binomial;
 use crate::staging::copy_out;
 use crate::unfused::{Arithmetic, Fused, Multiplier};
@@ -20,13 +20,15 @@ pub struct KeygenProduct<S> {
     pub public_keys: Records,
     /// Output: the secret keys.
     pub secret_keys: Records,
+    /// Whether the keys are for the key exchange, whose secret keys get s alone.
+    pub ephemeral: bool,
     /// The parameter set.
     pub set: S,
 }
 
 impl<S: Params> KeygenProduct<S> {
     /// The packed s comes first. The product's workspace follows it, and later holds the packed b.
-    const WARP_BYTES: usize = S::PUBLIC_KEY_AT + each::workspace_bytes(S::RANK);
+    const WARP_BYTES: usize = S::SECRET_BYTES + S::RING.workspace_bytes(S::RANK);
 }
 
 impl<S: Params> Kernel for KeygenProduct<S> {
@@ -40,6 +42,7 @@ impl<S: Params> Kernel for KeygenProduct<S> {
 }
 
 impl<S: Params> Arithmetic for KeygenProduct<S> {
+    const RING: Ring = S::RING;
     const SHAPE: (usize, usize) = (S::RANK, S::RANK);
 
     fn run_with(self, count: usize, multiplier: impl Multiplier) {
@@ -51,24 +54,26 @@ impl<S: Params> Arithmetic for KeygenProduct<S> {
         matrix.prefetch(S::MATRIX_BYTES);
         noise.prefetch(S::NOISE_BYTES);
         let packed_secret = Shared::base().at(warp() * Self::WARP_BYTES);
-        let workspace = packed_secret.at(S::PUBLIC_KEY_AT);
+        let workspace = packed_secret.at(S::SECRET_BYTES);
 
         let products = multiplier.multiply::<Self>(
             record,
             workspace,
-            |row, column| wide_octet(matrix, Q_BITS, column * S::RANK + row, lane()),
-            |column| {
-                let secret = binomial(noise.cast(), S::ETA, column * OCTETS + lane());
-                Packed::new(secret.values(), Q_BITS).store(packed_secret, column * OCTETS + lane());
+            |row, column, octet| wide_octet::<S>(matrix, S::Q_BITS, column * S::RANK + row, octet),
+            |block| {
+                let secret = binomial(noise.cast(), S::ETA, block * WARP + lane());
+                Packed::new(secret.values(), S::SECRET_BITS).store(packed_secret, block * WARP + lane());
                 secret
             },
         );
         let Some(products) = products else { return };
-        for row in 0..S::RANK {
-            round(products[row]).store(workspace, row * OCTETS + lane());
-        }
+        S::RING.for_each(S::RANK, products, |row, octet, sums| stage_rounded::<S>(workspace, row, octet, sums));
         sync_warp();
         copy_out(workspace, self.public_keys.get(record), S::ROUNDED_BYTES);
-        copy_out(packed_secret, self.secret_keys.get(record), S::PUBLIC_KEY_AT + S::ROUNDED_BYTES);
+        if self.ephemeral {
+            copy_out(packed_secret, self.secret_keys.get(record), S::SECRET_BYTES);
+        } else {
+            copy_out(packed_secret, self.secret_keys.get(record), S::SECRET_BYTES + S::ROUNDED_BYTES);
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Saber against its specification.
+//! Saber and Scabbard against their specifications.
 
 use sha3::{Digest, Sha3_256};
 use tensorkem::*;
@@ -6,50 +6,90 @@ use tensorkem::*;
 use crate::open;
 use crate::support::random;
 
-/// Each set with its rank and its noise bound.
-fn sets() -> [(AnyScheme, usize, i16); 3] {
-    [(LightSaber.any(), 2, 5), (Saber.any(), 3, 4), (FireSaber.any(), 4, 3)]
+/// A secret vector: its coefficients, the bits of each, and their bound.
+#[derive(Clone, Copy)]
+struct Secret {
+    length: usize,
+    width: usize,
+    eta: i16,
 }
 
-fn set_coefficient(secret_key: &mut [u8], index: usize, value: i16) {
-    for (bit, place) in (13 * index..13 * (index + 1)).enumerate() {
-        secret_key[place / 8] = secret_key[place / 8] & !(1 << (place % 8)) | ((value >> bit & 1) as u8) << (place % 8);
+impl Secret {
+    fn set(self, secret_key: &mut [u8], index: usize, value: i16) {
+        for (bit, place) in (self.width * index..self.width * (index + 1)).enumerate() {
+            let byte = &mut secret_key[place / 8];
+            *byte = *byte & !(1 << (place % 8)) | ((value >> bit & 1) as u8) << (place % 8);
+        }
     }
+
+    /// Values that fit a field but not the bound. The last four equal a valid one in their low byte, or modulo p.
+    fn invalid_values(self) -> Vec<i16> {
+        let (eta, limit) = (self.eta, 1 << (self.width - 1));
+        let values = [eta + 1, -eta - 1, limit - 1, -limit, 256, -255, 1024, 2048 + eta];
+        values.into_iter().filter(|value| value.abs() > eta && (-limit..limit).contains(value)).collect()
+    }
+}
+
+fn sets() -> [(AnyScheme, Secret); 8] {
+    [
+        (LightSaber.any(), 512, 13, 5),
+        (Saber.any(), 768, 13, 4),
+        (FireSaber.any(), 1024, 13, 3),
+        (LightSable.any(), 512, 2, 1),
+        (Sable.any(), 768, 2, 1),
+        (FireSable.any(), 1024, 2, 1),
+        (Florete.any(), 768, 2, 1),
+        (Espada.any(), 768, 4, 3),
+    ]
+    .map(|(scheme, length, width, eta)| (scheme, Secret { length, width, eta }))
 }
 
 #[test]
 fn sizes_are_the_specifications() {
     let sizes =
-        sets().map(|(scheme, ..)| scheme.sizes()).map(|sizes| [sizes.public_key, sizes.secret_key, sizes.ciphertext]);
-    assert_eq!(sizes, [[672, 1568, 736], [992, 2304, 1088], [1312, 3040, 1472]]);
+        sets().map(|(scheme, _)| scheme.sizes()).map(|sizes| [sizes.public_key, sizes.secret_key, sizes.ciphertext]);
+    assert_eq!(sizes[..3], [[672, 1568, 736], [992, 2304, 1088], [1312, 3040, 1472]]);
+    assert_eq!(sizes[3..6], [[608, 800, 672], [896, 1152, 1024], [1312, 1632, 1376]]);
+    assert_eq!(sizes[6..], [[896, 1152, 1248], [1280, 1728, 1304]]);
+}
+
+#[test]
+fn each_set_has_the_methods_of_its_papers() {
+    use Method::*;
+    assert_eq!(Saber.any().methods(), [Fused, Schoolbook, Tmvp2, Tmvp2Integer]);
+    assert_eq!(Sable.any().methods(), [Fused, Schoolbook, Restructured, Tmvp2, Tmvp2Integer]);
+    assert_eq!(Florete.any().methods(), [Fused, Schoolbook, MultiplyThenReduce]);
 }
 
 on_backends! {
     [cpu, emulator, cuda]
 
     fn all_ten_digests_match(backend) {
-        for (scheme, ..) in sets() {
+        for (scheme, _) in sets() {
             open(backend).selftest(scheme).unwrap();
         }
     }
 
     fn a_bit_flipped_in_any_byte_gives_the_rejection_secret(backend) {
         let engine = open(backend);
-        for (scheme, ..) in sets() {
+        for (scheme, _) in sets() {
             let (public, secret) = engine.keygen_for(scheme, 1).unwrap();
             let sent = engine.encapsulate(&public).unwrap();
             let size = scheme.sizes().ciphertext;
+            // The emulator is slow, so in Scabbard it takes every seventh byte, which reaches every word that is compared.
+            let step = if backend == Backend::Emulator && scheme.standing() == Standing::Research { 7 } else { 1 };
+            let count = size.div_ceil(step);
             // The last record stays whole.
-            let mut flipped = sent.ciphertexts().unwrap().as_bytes().repeat(size + 1);
-            (0..size).for_each(|byte| flipped[byte * size + byte] ^= 1 << (byte % 8));
+            let mut flipped = sent.ciphertexts().unwrap().as_bytes().repeat(count + 1);
+            (0..count).for_each(|index| flipped[index * size + index * step] ^= 1 << (index % 8));
 
             let z = secret.as_bytes().last_chunk::<32>().unwrap();
             let rejection = |ciphertext| Sha3_256::digest([&z[..], &Sha3_256::digest(ciphertext)].concat());
-            let mut expected: Vec<u8> = flipped.chunks(size).take(size).flat_map(rejection).collect();
+            let mut expected: Vec<u8> = flipped.chunks(size).take(count).flat_map(rejection).collect();
             expected.extend(sent.shared_secrets().unwrap().as_bytes());
 
             let flipped = Batch::from_bytes(scheme, flipped).unwrap();
-            let each = engine.decapsulate(&Batch::from_bytes(scheme, secret.as_bytes().repeat(size + 1)).unwrap(), &flipped);
+            let each = engine.decapsulate(&Batch::from_bytes(scheme, secret.as_bytes().repeat(count + 1)).unwrap(), &flipped);
             for received in [each, engine.prepare(secret.get(0).unwrap()).unwrap().decapsulate(&flipped)] {
                 assert!(received.unwrap().shared_secrets().unwrap().as_bytes() == expected, "{scheme}");
             }
@@ -59,15 +99,14 @@ on_backends! {
     fn a_key_beyond_the_noise_bound_is_refused_alone(backend) {
         // Small chunks, so that indices must be carried across them.
         let engine = Engine::builder(backend).working_memory(300_000).build().unwrap();
-        for (scheme, rank, eta) in sets() {
+        for (scheme, vector) in sets() {
             let (public, mut secret) = engine.keygen_for(scheme, 32).unwrap();
             let sent = engine.encapsulate(&public).unwrap();
-            // The last four equal a valid coefficient in their low byte, or modulo p.
-            let values = [eta + 1, -eta - 1, 4095, -4096, 256, -255, 1024, 2048 + eta];
+            let values = vector.invalid_values();
             let spoiled: Vec<usize> = (0..16).map(|case| 2 * case + 1).collect();
             for (case, &index) in spoiled.iter().enumerate() {
                 let key = &mut secret.as_bytes_mut()[index * scheme.sizes().secret_key..];
-                set_coefficient(key, case * (256 * rank - 1) / 15, values[case % values.len()]);
+                vector.set(key, case * (vector.length - 1) / 15, values[case % values.len()]);
             }
 
             let received = engine.decapsulate(&secret, sent.ciphertexts().unwrap()).unwrap();
@@ -92,7 +131,7 @@ on_backends! {
     [emulator, cuda]
 
     fn every_method_gives_the_same_bytes_and_refuses_the_same_keys(backend) {
-        for (scheme, _, eta) in sets() {
+        for (scheme, vector) in sets() {
             let [keygen, encaps] = [scheme.sizes().keygen_coins, scheme.sizes().encaps_coins].map(|bytes| random("methods", 5 * bytes));
             let outputs = |engine: Engine| {
                 let (public, mut secret) = derandomized::keygen(&engine, scheme, &keygen).unwrap();
@@ -101,13 +140,12 @@ on_backends! {
                 let to_one = derandomized::encapsulate_prepared(prepared.public(), &encaps).unwrap().into_parts().unwrap();
                 // Under one key, all of the first batch but its first record is rejected.
                 let under_one = [&sent.0, &to_one.0].map(|batch| prepared.decapsulate(batch).unwrap().into_shared_secrets().unwrap());
-                set_coefficient(&mut secret.as_bytes_mut()[3 * scheme.sizes().secret_key..], 300, eta + 1);
+                vector.set(&mut secret.as_bytes_mut()[3 * scheme.sizes().secret_key..], 300, -vector.eta - 1);
                 let received = engine.decapsulate(&secret, &sent.0).unwrap();
                 let received: Vec<_> = (0..5).map(|index| received.get(index).map(|shared| shared.as_bytes().to_vec())).collect();
                 assert_eq!(received.iter().position(Result::is_err), Some(3));
                 (public, secret, sent, to_one, under_one, received)
             };
-            assert_eq!(scheme.methods(), [Method::Fused, Method::Schoolbook, Method::Tmvp2, Method::Tmvp2Integer]);
             for &method in scheme.methods() {
                 assert_eq!(outputs(open(backend).with_method(method)), outputs(open(Backend::Cpu)), "{scheme} by {method}");
             }
@@ -115,7 +153,7 @@ on_backends! {
     }
 
     fn all_ten_digests_match_by_the_papers_methods(backend) {
-        // The emulator takes seconds for each, so it checks one set here and all three above.
+        // The emulator takes seconds for each, so it checks one set here and all of them above.
         for scheme in if backend == Backend::Cuda { sets().map(|set| set.0).to_vec() } else { vec![Saber.any()] } {
             for &method in &scheme.methods()[1..] {
                 open(backend).with_method(method).selftest(scheme).unwrap();
@@ -125,11 +163,11 @@ on_backends! {
 
     /// Keys at the bound are valid, and with all-ones public operands they make the largest sums.
     fn extreme_keys_and_ciphertexts_equal_the_cpu(backend) {
-        for (scheme, rank, eta) in sets() {
+        for (scheme, vector) in sets() {
             let sizes = scheme.sizes();
             let mut keys = vec![0xff; 2 * sizes.secret_key];
-            for (key, value) in keys.chunks_mut(sizes.secret_key).zip([eta, -eta]) {
-                (0..256 * rank).for_each(|index| set_coefficient(key, index, value));
+            for (key, value) in keys.chunks_mut(sizes.secret_key).zip([vector.eta, -vector.eta]) {
+                (0..vector.length).for_each(|index| vector.set(key, index, value));
             }
             let secret = SecretKeys::from_bytes(scheme, keys).unwrap();
             let public = PublicKeys::from_bytes(scheme, [vec![0xff; sizes.public_key], vec![0; sizes.public_key]].concat()).unwrap();

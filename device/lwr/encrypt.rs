@@ -1,0 +1,148 @@
+//! The inner encryption, for encapsulation and for decapsulation's check.
+//!
+//! Stacking the public vector b under the matrix A makes it one product with RANK + 1 rows: u = Round(A · r) comes from
+//! the upper rows, and c from b · r and the message.
+
+use core::array::from_fn;
+
+use super::{Params, WARP_KERNEL_THREADS, WARPS, message, stage_rounded, wide_octet};
+use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, sync_warp, warp, warp_record};
+use crate::packing::{Octet, Packed};
+use crate::ring::module::Ring;
+use crate::sampling::binomial;
+use crate::staging::{compare, copy_out};
+use crate::unfused::{Arithmetic, Fused, Multiplier};
+
+/// What to encrypt, and what to do with the ciphertexts.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Ciphertexts<S> {
+    /// The messages.
+    pub messages: Records,
+    /// The bits of the secret vectors, end to end.
+    pub noise: Global<u8>,
+    /// The output, or else the ciphertexts to compare with.
+    pub records: Records,
+    /// Output when comparing: a word for each record, which is zero only if all its bytes agree.
+    pub differences: Global<u32>,
+    /// Whether to compare instead of write.
+    pub comparing: bool,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Ciphertexts<S> {
+    /// Ciphertexts to be written to `records`.
+    pub fn written(messages: Records, noise: Global<u8>, records: Records) -> Self {
+        Self { messages, noise, records, differences: Global::new(0), comparing: false, set: S::default() }
+    }
+
+    pub(super) fn noise(self, record: usize) -> Global<u8> {
+        self.noise.at(record * S::NOISE_BYTES)
+    }
+
+    /// Starts to fetch what is read only after the product.
+    pub(super) fn prefetch(self, record: usize) {
+        self.messages.prefetch(record, 1);
+        if self.comparing {
+            self.records.prefetch(record, S::CIPHERTEXT_BYTES);
+        }
+    }
+
+    /// Packs one octet of c: the top t bits of (b · r + h1 − message) mod p, with the message in the top bits of p.
+    pub(super) fn stage_masked(self, staged: Shared<u8>, record: usize, octet: usize, sums: Octet) {
+        let message = message::encode::<S>(self.messages.get(record), octet);
+        let masked = from_fn(|i| {
+            let sum = sums[i].wrapping_add(S::H1).wrapping_sub(message[i] << (S::P_BITS - S::MESSAGE_BITS));
+            sum >> (S::P_BITS - S::T_BITS)
+        });
+        Packed::new(masked, S::T_BITS).store(staged.at(S::ROUNDED_BYTES), octet);
+    }
+
+    /// Writes or compares a staged ciphertext. The whole warp must call it.
+    pub(super) fn deliver(self, staged: Shared<u8>, record: usize) {
+        if self.comparing {
+            let difference = compare(staged, self.records.get(record), S::CIPHERTEXT_BYTES);
+            if lane() == 0 {
+                self.differences.at(record).store(difference);
+            }
+        } else {
+            copy_out(staged, self.records.get(record), S::CIPHERTEXT_BYTES);
+        }
+    }
+}
+
+/// An octet of A stacked on b.
+pub(super) fn key_octet<S: Params>(
+    matrix: Global<u8>,
+    public_key: Global<u8>,
+    row: usize,
+    column: usize,
+    octet: usize,
+) -> Octet {
+    if row < S::RANK {
+        wide_octet::<S>(matrix, S::Q_BITS, row * S::RANK + column, octet)
+    } else {
+        wide_octet::<S>(public_key, S::P_BITS, column, octet)
+    }
+}
+
+/// Encrypts with a key for each record, and a warp for each.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct EncryptEach<S> {
+    /// The public keys.
+    pub public_keys: Records,
+    /// Their packed matrices.
+    pub matrices: Records,
+    /// The rest.
+    pub ciphertexts: Ciphertexts<S>,
+}
+
+impl<S: Params> Kernel for EncryptEach<S> {
+    const THREADS: usize = WARP_KERNEL_THREADS;
+    const RECORDS_PER_BLOCK: usize = WARPS;
+    const SHARED_BYTES: usize = WARPS * S::RING.workspace_bytes(S::RANK + 1);
+    const REGISTERS: usize = if S::RING.blocks(S::RANK + 1) <= 4 { 128 } else { 168 };
+
+    fn run(self, count: usize) {
+        self.run_with(count, Fused);
+    }
+}
+
+impl<S: Params> Arithmetic for EncryptEach<S> {
+    const RING: Ring = S::RING;
+    const SHAPE: (usize, usize) = (S::RANK + 1, S::RANK);
+
+    fn run_with(self, count: usize, multiplier: impl Multiplier) {
+        const { assert!(S::CIPHERTEXT_BYTES <= S::RING.workspace_bytes(S::RANK + 1)) };
+        let record = warp_record::<Self>();
+        if record >= count {
+            return;
+        }
+        let (matrix, public_key) = (self.matrices.get(record), self.public_keys.get(record));
+        let noise = self.ciphertexts.noise(record);
+        self.matrices.prefetch(record, S::MATRIX_BYTES);
+        self.public_keys.prefetch(record, S::ROUNDED_BYTES);
+        noise.prefetch(S::NOISE_BYTES);
+        self.ciphertexts.prefetch(record);
+
+        let workspace = Shared::base().at(warp() * S::RING.workspace_bytes(S::RANK + 1));
+        let products = multiplier.multiply::<Self>(
+            record,
+            workspace,
+            |row, column, octet| key_octet::<S>(matrix, public_key, row, column, octet),
+            |block| binomial(noise.cast(), S::ETA, block * WARP + lane()),
+        );
+        let Some(products) = products else { return };
+        S::RING.for_each(S::RANK + 1, products, |row, octet, sums| {
+            if row < S::RANK {
+                stage_rounded::<S>(workspace, row, octet, sums);
+            } else {
+                self.ciphertexts.stage_masked(workspace, record, octet, sums);
+            }
+        });
+        sync_warp();
+        self.ciphertexts.deliver(workspace, record);
+    }
+}
