@@ -1,7 +1,8 @@
 //! The operations with their randomness supplied by the caller. **These are meant for tests.**
 //!
-//! Whoever knows or can guess the coins knows the secrets. Coins are the bytes that the scheme's reference code draws
-//! from its random source, in order, one record after another; [`Sizes`](crate::Sizes) has their lengths.
+//! Whoever knows or can guess the coins knows the secrets. A KEM's coins are the bytes that its reference code draws
+//! from its random source, in order, one record after another; [`Sizes`](crate::Sizes) has their lengths. Those of the
+//! [key exchange](exchange) are in its format's table.
 
 use crate::exchange::{self, Offers, Pending, Replies};
 use crate::memory::Memory;

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug, Display};
 
 use crate::memory::{Host, Memory, OwnedMemory};
 use crate::operations::Coins;
-use crate::runtime::{self, Input, Output};
+use crate::runtime::{self, Input, Output, Storage};
 use crate::schemes::Exchange;
 use crate::{AnyScheme, Batch, Engine, Error, Result, Scheme, SharedSecrets, kind};
 
@@ -70,6 +70,33 @@ impl<S: Scheme, M: OwnedMemory> Pending<S, M> {
     }
 }
 
+impl<S: Scheme> Pending<S> {
+    /// A batch for each exchange, in order, so that each can wait with its own connection.
+    pub fn into_singles(self) -> Vec<Self> {
+        let secrets = self.bytes().chunks((self.bytes().len() / self.len.max(1)).max(1));
+        secrets.map(|secret| Self::holding(self.scheme, secret.to_vec(), 1)).collect()
+    }
+
+    /// Moves the exchanges of all `parts` into one batch, in order, and leaves the parts empty. If it fails, none has
+    /// moved.
+    pub fn gather<'a>(scheme: S, parts: impl IntoIterator<Item = &'a mut Self>) -> Result<Self> {
+        let parts: Vec<&mut Self> = parts.into_iter().collect();
+        parts.iter().try_for_each(|part| scheme.any().require(part.scheme))?;
+        let secrets = parts.iter().map(|part| part.bytes()).collect::<Vec<_>>().concat();
+        let gathered = Self::holding(scheme, secrets, parts.iter().map(|part| part.len).sum());
+        parts.into_iter().for_each(Self::clear);
+        Ok(gathered)
+    }
+
+    fn holding(scheme: S, secrets: Vec<u8>, len: usize) -> Self {
+        Self { scheme, memory: Host(Storage::from_vec(secrets, true)), len }
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.memory.0.source().on_host().expect("a host memory is on the host")
+    }
+}
+
 impl<S: Scheme, M> Debug for Pending<S, M> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "Pending({} × {}, redacted)", self.len, self.scheme.any())
@@ -79,7 +106,7 @@ impl<S: Scheme, M> Debug for Pending<S, M> {
 /// Why [`finish`] failed, with the secret keys. The call gave nothing away, so they can still be used once.
 #[non_exhaustive]
 pub struct Unfinished<S, M = Host> {
-    /// The cause. `?` converts to it, and drops the keys.
+    /// The cause. Converting to an [`Error`] leaves only this, and wipes the keys; a boxed error keeps them until it is dropped.
     pub error: Error,
     /// The exchanges, as they were.
     pub pending: Pending<S, M>,

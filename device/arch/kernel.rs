@@ -40,6 +40,8 @@ pub fn run_thread<K: Kernel>(kernel: K, count: u32) {
     const {
         assert!(K::THREADS.is_multiple_of(WARP) && K::SHARED_BYTES.is_multiple_of(size_of::<Vector>()));
         assert!(K::SHARED_BYTES <= 48 << 10, "the runtime does not ask the driver for more shared memory");
+        // A multiprocessor has four files of 16,384 registers, deals a block's warps among them, and gives out eights.
+        assert!((K::THREADS / WARP).div_ceil(4) * WARP * K::REGISTERS.next_multiple_of(8) <= 16_384);
     }
     isa::launch_bounds::<K>();
     kernel.run(count as usize);

@@ -70,6 +70,7 @@ impl<S: Params> Arithmetic for KeygenProduct<S> {
         S::RING.for_each(S::RANK, products, |row, octet, sums| stage_rounded::<S>(workspace, row, octet, sums));
         sync_warp();
         copy_out(workspace, self.public_keys.get(record), S::ROUNDED_BYTES);
+        // A copy is unrolled only if its length is a constant.
         if self.ephemeral {
             copy_out(packed_secret, self.secret_keys.get(record), S::SECRET_BYTES);
         } else {

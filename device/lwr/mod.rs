@@ -20,7 +20,7 @@ pub use one_key::{EncryptFixed, PrepareTables};
 
 use crate::arch::{Global, Shared, WARP, export_kernels};
 use crate::packing::{Octet, Packed};
-use crate::ring::module::{MAX_BLOCKS, Ring};
+use crate::ring::module::Ring;
 use crate::unfused::Unfused;
 
 /// The length of every seed, message, hash and shared secret.
@@ -77,6 +77,14 @@ pub trait Params: Copy + Default + Send + Sync + 'static {
     const SECRET_KEY_BYTES: usize = Self::REJECTION_KEY_AT + SEED_BYTES;
 }
 
+/// What the kernels assume of a set.
+const fn assert_supported<S: Params>() {
+    assert!(S::RING.is_exact(S::RANK, S::ETA) && S::RING.multiplies(S::RANK + 1, S::RANK));
+    assert!(matches!((S::RING.degree(), S::MESSAGE_BITS), (256 | 768, 1) | (64, 4)));
+    // A warp moves the parts of a key 16 bytes a lane, and a ciphertext at least 8.
+    assert!((S::SECRET_BYTES | S::ROUNDED_BYTES).is_multiple_of(16) && S::CIPHERTEXT_BYTES.is_multiple_of(8));
+}
+
 macro_rules! parameter_sets {
     ($(
         $(#[$doc:meta])*
@@ -98,7 +106,7 @@ macro_rules! parameter_sets {
             const SECRET_BITS: usize = $secret;
         }
 
-        const _: () = assert!($ring.is_exact($rank, $eta) && $ring.blocks($rank + 1) <= MAX_BLOCKS);
+        const _: () = assert_supported::<$set>();
 
         #[cfg(ptx_module = $name)]
         type Compiled = $set;

@@ -83,7 +83,7 @@ impl<const CASE: usize> Kernel for FixedProduct<CASE> {
     const THREADS: usize = CASES[CASE].1 * CASES[CASE].0.parts() * WARP;
     const RECORDS_PER_BLOCK: usize = fixed::RECORDS;
     const SHARED_BYTES: usize = fixed::Vectors::bytes(CASES[CASE].2 * CASES[CASE].0.steps());
-    const REGISTERS: usize = 152;
+    const REGISTERS: usize = if Self::THREADS <= 12 * WARP { 168 } else { 128 };
 
     fn run(self, _count: usize) {
         let ((ring, _, columns), first) = (CASES[CASE], block() * fixed::RECORDS);

@@ -1,7 +1,7 @@
 //! Wide polynomials that the whole batch shares, times small ones that differ in every record.
 //!
 //! The shared polynomial is a Toeplitz matrix, and sixteen records at a time supply the vectors. The matrix is prepared
-//! once, as [`Diagonals`] with each distinct fragment register stored once: 16 bytes a diagonal, for the L1 cache to hold.
+//! once, as [`Diagonals`] with each distinct fragment register stored once: 16 bytes a diagonal, for the caches to hold.
 
 use core::array::from_fn;
 

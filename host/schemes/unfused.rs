@@ -33,7 +33,10 @@ where
     if method == Method::Fused {
         return pass.launch(kernel);
     }
-    let reduction = if K::RING == module::Ring::Trinomial { Reduction::Trinomial } else { Reduction::Negacyclic };
+    let reduction = match K::RING {
+        module::Ring::Negacyclic(_) => Reduction::Negacyclic,
+        module::Ring::Trinomial => Reduction::Trinomial,
+    };
     let n = K::RING.degree();
     let handover = Handover {
         wide: pass.secret_records(rows * inner * n * size_of::<u16>(), fixed_wide),

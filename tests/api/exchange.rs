@@ -91,6 +91,21 @@ on_backends! {
         agree::<Device>(&engine, Espada.any(), &batches).unwrap();
     }
 
+    fn exchanges_can_be_regrouped_and_each_is_finished_once(backend) {
+        let (engine, scheme) = (open(backend), Florete.any());
+        let (offers, pending) = start(&engine, scheme, 4).unwrap();
+        let (replies, theirs) = respond(&engine, &offers).unwrap();
+        let mut singles = pending.into_singles();
+        let mixed = Pending::gather(scheme, [&mut singles[0], &mut Pending::empty(Sable.any())]);
+        assert_eq!(mixed.unwrap_err(), Error::SchemeMismatch(scheme, Sable.any()));
+
+        let backwards = Pending::gather(scheme, singles.iter_mut().rev()).unwrap();
+        let replies: Vec<u8> = (0..4).rev().flat_map(|index| replies.get(index).unwrap().as_bytes()).copied().collect();
+        let ours = finish(&engine, backwards, &Replies::from_bytes(scheme, replies).unwrap()).unwrap();
+        assert!((0..4).all(|index| ours.get(index) == theirs.get(3 - index)));
+        assert!(Pending::gather(scheme, &mut singles).unwrap().into_singles().is_empty());
+    }
+
     /// The flipped bits are too low to change the message.
     fn the_key_depends_on_the_whole_transcript(backend) {
         let engine = open(backend);

@@ -161,7 +161,7 @@ on_backends! {
         }
     }
 
-    /// Keys at the bound are valid, and with all-ones public operands they make the largest sums.
+    /// A secret key that lies wholly at the bound is valid, and so is any public key.
     fn extreme_keys_and_ciphertexts_equal_the_cpu(backend) {
         for (scheme, vector) in sets() {
             let sizes = scheme.sizes();

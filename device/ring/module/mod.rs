@@ -12,7 +12,7 @@ use crate::arch::{Shared, WARP, lane};
 use crate::packing::Octet;
 
 /// The most blocks that a product can have. Each takes 16 registers.
-pub const MAX_BLOCKS: usize = 6;
+const MAX_BLOCKS: usize = 6;
 
 /// A lane's octet of each block of a list.
 pub type Blocks = [Octet; MAX_BLOCKS];
@@ -56,6 +56,15 @@ impl Ring {
         bound <= i8::MAX as usize && ((self.degree() * products * bound) as u64) << 16 <= i32::MAX as u64
     }
 
+    /// Whether [`multiply`](Self::multiply) takes a matrix of this shape.
+    pub const fn multiplies(self, rows: usize, columns: usize) -> bool {
+        let takes_columns = match self {
+            Self::Negacyclic(n) => matches!(n, 64 | 256) && (columns * self.octets()).is_multiple_of(WARP),
+            Self::Trinomial => columns == 1,
+        };
+        takes_columns && self.blocks(rows) <= MAX_BLOCKS
+    }
+
     /// The shared memory that a warp needs for a matrix of `rows` rows.
     pub const fn workspace_bytes(self, rows: usize) -> usize {
         match self {
@@ -84,7 +93,7 @@ impl Ring {
         }
     }
 
-    /// The product of a matrix of this `shape`, in rows and columns, and a vector of whole blocks, modulo 2^16.
+    /// The product of a matrix of this `shape`, in rows and columns, and a vector, modulo 2^16.
     /// The whole warp must call it, and the workspace is free again on return.
     ///
     /// `wide(row, column, octet)` gives any octet of the matrix. `small(block)` is called once for each block of the
