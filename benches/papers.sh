@@ -27,6 +27,11 @@ speed() {
     measure "n = 512, fixed, bytes" --ring cyclic -n 512 -q 8192 --fixed left --batch $full
     measure "n = 1024, fixed, bytes" --ring cyclic -n 1024 -q 8192 --fixed left --batch $full
     measure "n = 256, ternary" "${sable[@]}" --batch 16384
+    local plain=(-n 1 --method "fused,tensorcrypto,tensorcrypto-int8")
+    measure "8 × 640 × 8" "${plain[@]}" --shape 8,640,8
+    measure "128 × 128, fixed" "${plain[@]}" -q 65536 --right 12 --shape 128,128,1 --fixed left --batch $full
+    measure "570 × 570, fixed" "${plain[@]}" -q 2048 --right 4 --shape 570,570,1 --fixed left --batch $full
+    measure "640 × 640, fixed" "${plain[@]}" -q 32768 --right 12 --shape 640,640,8 --fixed left --batch 32768
 }
 
 tensorcrypto() {

@@ -41,6 +41,11 @@ for step in "$@"; do
             # Under the profiler each operation runs six times, and these launches are those in device memory.
             ncu --clock-control none --metrics $metrics --launch-count 185 --print-summary per-kernel \
                 ./tensorkem bench --backend cuda --scheme saber --batch 65536 --json | grep -E 'Invocations|__'
+            for scheme in florete espada; do
+                ncu --clock-control none --metrics $metrics --launch-count 42 --print-summary per-kernel \
+                    --kernel-name 'regex:^(KeygenProduct|EncryptEach|EncryptFixed|Decrypt)$' \
+                    ./tensorkem bench --backend cuda --scheme $scheme --batch 16384 --json | grep -E 'Invocations|__'
+            done
             ;;
         *)
             echo "unknown step $step: choose test, sanitize, bench or profile" >&2

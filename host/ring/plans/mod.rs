@@ -38,11 +38,23 @@ pub(super) fn objection(product: &Product, method: Method) -> Option<String> {
 
 /// What [`Method::Auto`] stands for. `docs/methods.md` has the measurements.
 pub(super) fn fastest(product: &Product) -> Method {
-    let [rows, _, columns] = product.shape();
-    // A fused block works out 64 × 64 plain results, and fills that from several records only under a fixed factor.
-    let is_thin =
-        product.ring().n() == 1 && rows.max(columns) <= 8 && !product.factors.iter().any(|factor| factor.fixed);
-    if is_thin { Method::TensorCryptoInt8 } else { Method::Fused }
+    let ([rows, inner, columns], [left, right], q) = (product.shape(), product.factors, product.ring().q());
+    let under_fixed_matrix = |lines: usize, bound: u32| {
+        if ![lines, inner].iter().all(|side| (512..=1024).contains(side)) {
+            return Method::Fused;
+        }
+        let limbs = digits::for_wmma([None, Some(bound)].map(|bound| digits::range(bound, 1, q)), q, inner, false);
+        if limbs.iter().all(|limbs| limbs.count == 1) { Method::TensorCrypto } else { Method::TensorCryptoInt8 }
+    };
+    match [left, right].map(|factor| (factor.form, factor.fixed)) {
+        _ if product.ring().n() > 1 => Method::Fused,
+        // A fused block works out 64 × 64 plain results, and fills that from several records only under a fixed factor.
+        [(_, false), (_, false)] if rows.max(columns) <= 8 => Method::TensorCryptoInt8,
+        // It also unpacks a fixed matrix again for every 64 columns, where a stored method converts it once.
+        [(Form::Wide, true), (Form::Small { bound }, false)] => under_fixed_matrix(rows, bound),
+        [(Form::Small { bound }, false), (Form::Wide, true)] => under_fixed_matrix(columns, bound),
+        _ => Method::Fused,
+    }
 }
 
 /// Roughly, how many bytes a method moves for each that the operands and the results have.

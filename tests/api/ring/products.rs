@@ -196,11 +196,15 @@ on_backends! {
 }
 
 #[test]
-fn auto_is_fused_but_for_thin_plain_matrices() {
+fn auto_is_fused_but_for_some_plain_matrices() {
     let auto =
         |n, left, side| product(Cyclic, n, 2048, left, TERNARY).with_shape(side, 640, 8).unwrap().resolve(Method::Auto);
     assert_eq!(auto(1, WIDE, 8), Ok(Method::TensorCryptoInt8));
     assert_eq!([auto(1, WIDE, 9), auto(1, WIDE.fixed(), 8), auto(2, WIDE, 8)], [const { Ok(Method::Fused) }; 3]);
+
+    assert_eq!([auto(1, WIDE.fixed(), 640), auto(1, WIDE, 640)], [Ok(Method::TensorCrypto), Ok(Method::Fused)]);
+    let beyond_fp16 = product(Cyclic, 1, 32768, TERNARY, WIDE.fixed()).with_shape(8, 640, 640).unwrap();
+    assert_eq!(beyond_fp16.resolve(Method::Auto), Ok(Method::TensorCryptoInt8));
 }
 
 #[test]
