@@ -106,7 +106,8 @@ impl<S: Scheme, M> Debug for Pending<S, M> {
 /// Why [`finish`] failed, with the secret keys. The call gave nothing away, so they can still be used once.
 #[non_exhaustive]
 pub struct Unfinished<S, M = Host> {
-    /// The cause. Converting to an [`Error`] leaves only this, and wipes the keys; a boxed error keeps them until it is dropped.
+    /// The cause. Converting to an [`Error`] leaves only this, and wipes the keys; a boxed error keeps them until it
+    /// is dropped.
     pub error: Error,
     /// The exchanges, as they were.
     pub pending: Pending<S, M>,
