@@ -22,13 +22,12 @@ const COIN_BYTES: usize = 64;
 pub struct Pending<S, M = Host> {
     scheme: S,
     memory: M,
-    len: usize,
 }
 
 impl<S: Scheme, M: OwnedMemory> Pending<S, M> {
     /// No exchanges and no memory yet, to be the output of [`start_into`].
     pub fn empty(scheme: S) -> Self {
-        Self { scheme, memory: M::empty(true), len: 0 }
+        Self { scheme, memory: M::empty(true) }
     }
 
     /// The scheme.
@@ -38,34 +37,38 @@ impl<S: Scheme, M: OwnedMemory> Pending<S, M> {
 
     /// The number of exchanges.
     pub fn len(&self) -> usize {
-        self.len
+        self.memory.source().len() / self.record_bytes()
     }
 
     /// Whether there are no exchanges.
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.len() == 0
     }
 
     /// Moves the exchanges from index `at` on into memory `N`, so that they can be finished apart from the others.
     /// If it fails, none has moved.
     pub fn split_off<N: OwnedMemory>(&mut self, engine: &Engine, at: usize) -> Result<Pending<S, N>> {
-        let moved = self.len.checked_sub(at).ok_or(Error::OutOfRange { range: at..at, len: self.len })?;
-        let (record_bytes, mut tail) = (exchange_of(self.scheme.any())?.secret_bytes(), Pending::empty(self.scheme));
-        let source = self.memory.source().slice(at * record_bytes..self.len * record_bytes);
-        runtime::copy(engine.runtime(), source, tail.output(engine, moved, record_bytes)?)?;
+        let (len, mut tail) = (self.len(), Pending::empty(self.scheme));
+        let moved = len.checked_sub(at).ok_or(Error::OutOfRange { range: at..at, len })?;
+        let record_bytes = exchange_of(self.scheme.any())?.secret_bytes();
+        let source = self.memory.source().slice(at * record_bytes..len * record_bytes);
+        runtime::copy(engine.runtime(), source, tail.output(engine, moved)?)?;
         self.memory.storage().truncate(at * record_bytes);
-        self.len = at;
         Ok(tail)
+    }
+
+    /// A scheme with no exchange has only empty batches, which any length suits.
+    fn record_bytes(&self) -> usize {
+        self.scheme.any().0.exchange().map_or(1, Exchange::secret_bytes)
     }
 
     fn clear(&mut self) {
         self.memory.storage().clear();
-        self.len = 0;
     }
 
-    fn output(&mut self, engine: &Engine, count: usize, record_bytes: usize) -> Result<Output<'_>> {
+    fn output(&mut self, engine: &Engine, count: usize) -> Result<Output<'_>> {
+        let record_bytes = self.record_bytes();
         let target = self.memory.storage().resize(engine.runtime(), count.saturating_mul(record_bytes))?;
-        self.len = count;
         Ok(Output { target, record_bytes, secret: true })
     }
 }
@@ -73,8 +76,7 @@ impl<S: Scheme, M: OwnedMemory> Pending<S, M> {
 impl<S: Scheme> Pending<S> {
     /// A batch for each exchange, in order, so that each can wait with its own connection.
     pub fn into_singles(self) -> Vec<Self> {
-        let secrets = self.bytes().chunks((self.bytes().len() / self.len.max(1)).max(1));
-        secrets.map(|secret| Self::holding(self.scheme, secret.to_vec(), 1)).collect()
+        self.bytes().chunks(self.record_bytes()).map(|secret| Self::holding(self.scheme, secret.to_vec())).collect()
     }
 
     /// Moves the exchanges of all `parts` into one batch, in order, and leaves the parts empty. If it fails, none has
@@ -83,13 +85,13 @@ impl<S: Scheme> Pending<S> {
         let parts: Vec<&mut Self> = parts.into_iter().collect();
         parts.iter().try_for_each(|part| scheme.any().require(part.scheme))?;
         let secrets = parts.iter().map(|part| part.bytes()).collect::<Vec<_>>().concat();
-        let gathered = Self::holding(scheme, secrets, parts.iter().map(|part| part.len).sum());
+        let gathered = Self::holding(scheme, secrets);
         parts.into_iter().for_each(Self::clear);
         Ok(gathered)
     }
 
-    fn holding(scheme: S, secrets: Vec<u8>, len: usize) -> Self {
-        Self { scheme, memory: Host(Storage::from_vec(secrets, true)), len }
+    fn holding(scheme: S, secrets: Vec<u8>) -> Self {
+        Self { scheme, memory: Host(Storage::from_vec(secrets, true)) }
     }
 
     fn bytes(&self) -> &[u8] {
@@ -97,9 +99,9 @@ impl<S: Scheme> Pending<S> {
     }
 }
 
-impl<S: Scheme, M> Debug for Pending<S, M> {
+impl<S: Scheme, M: OwnedMemory> Debug for Pending<S, M> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Pending({} × {}, redacted)", self.len, self.scheme.any())
+        write!(formatter, "Pending({} × {}, redacted)", self.len(), self.scheme.any())
     }
 }
 
@@ -119,7 +121,7 @@ impl<S, M> From<Unfinished<S, M>> for Error {
     }
 }
 
-impl<S: Scheme, M> Debug for Unfinished<S, M> {
+impl<S: Scheme, M: OwnedMemory> Debug for Unfinished<S, M> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Unfinished").field("error", &self.error).field("pending", &self.pending).finish()
     }
@@ -131,7 +133,7 @@ impl<S, M> Display for Unfinished<S, M> {
     }
 }
 
-impl<S: Scheme, M> std::error::Error for Unfinished<S, M> {}
+impl<S: Scheme, M: OwnedMemory> std::error::Error for Unfinished<S, M> {}
 
 /// Starts `count` exchanges, each with a new key pair.
 pub fn start<S: Scheme>(engine: &Engine, scheme: S, count: usize) -> Result<(Offers<S>, Pending<S>)> {
@@ -184,7 +186,7 @@ pub fn finish_into<S: Scheme, M: OwnedMemory>(
     session_keys: &mut SharedSecrets<S, impl OwnedMemory>,
 ) -> Result<Pending<S, M>, Unfinished<S, M>> {
     let mut write = || {
-        let (scheme, count) = (pending.scheme.any(), pending.len);
+        let (scheme, count) = (pending.scheme.any(), pending.len());
         let exchange = exchange_of(scheme)?;
         scheme.require(replies.scheme())?;
         scheme.require(session_keys.scheme())?;
@@ -218,8 +220,7 @@ pub(crate) fn run_start<S: Scheme>(
         let exchange = exchange_of(scheme)?;
         scheme.require(pending.scheme)?;
         let (count, coins) = coins.open(scheme, COIN_BYTES)?;
-        let outputs =
-            [offers.output(engine.runtime(), count)?, pending.output(engine, count, exchange.secret_bytes())?];
+        let outputs = [offers.output(engine.runtime(), count)?, pending.output(engine, count)?];
         engine.run_all(
             scheme,
             count,

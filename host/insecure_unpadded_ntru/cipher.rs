@@ -7,7 +7,8 @@ use super::{N, Q};
 use crate::memory::{Memory, OwnedMemory};
 use crate::ring::{Coefficients, Operand, Product, Reduction, Ring, Role, Values, plans, reference};
 use crate::runtime::{Pass, Records};
-use crate::schemes::ntru::polynomial::{Polynomial, centred, ternary};
+use crate::schemes::ntru::polynomial::{Polynomial, ternary};
+use crate::schemes::plain::centred;
 use crate::{Engine, Error, Method, Result};
 
 const TERNARY: Operand = Operand::small(1);

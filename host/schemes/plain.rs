@@ -12,6 +12,11 @@ pub fn mask(width: usize) -> u16 {
     (1 << width) - 1
 }
 
+/// The representative modulo 2^`bits` from −2^(bits − 1) on.
+pub fn centred(value: u16, bits: usize) -> u16 {
+    ((value << (16 - bits)) as i16 >> (16 - bits)) as u16
+}
+
 /// Each value modulo 2^`width`, lowest bit first. Zeros fill the last byte.
 pub fn pack(values: &[u16], width: usize) -> Bytes {
     let mut bytes = Zeroizing::new(Vec::with_capacity((values.len() * width).div_ceil(8)));

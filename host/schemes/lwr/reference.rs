@@ -11,7 +11,7 @@ use zeroize::Zeroizing;
 
 use super::Set;
 use crate::schemes::Reference;
-use crate::schemes::plain::{Bytes, Coefficients, hash, join, mask, pack, unpack};
+use crate::schemes::plain::{Bytes, Coefficients, centred, hash, join, mask, pack, unpack};
 use crate::{KeyDefect, Result};
 
 impl<S: Params> Reference for Set<S> {
@@ -85,13 +85,13 @@ impl<S: Params> Set<S> {
     }
 
     pub(super) fn decrypt(packed_secret: &[u8], ciphertext: &[u8]) -> Bytes {
-        let (mut secret, spare) = (unpack(packed_secret, S::SECRET_BITS), 16 - S::SECRET_BITS);
-        secret.iter_mut().for_each(|value| *value = ((*value << spare) as i16 >> spare) as u16);
+        let mut secret = unpack(packed_secret, S::SECRET_BITS);
+        secret.iter_mut().for_each(|value| *value = centred(*value, S::SECRET_BITS));
         let (rounded, masked) = ciphertext.split_at(S::ROUNDED_BYTES);
         let mut values = inner_product(S::RING, unpack(rounded, S::P_BITS).chunks(S::RING.degree()), &secret);
         for (value, masked) in values.iter_mut().zip(unpack(masked, S::T_BITS).iter()) {
-            let centred = value.wrapping_add(S::H2 as u16).wrapping_sub(masked << (S::P_BITS - S::T_BITS));
-            *value = centred >> (S::P_BITS - S::MESSAGE_BITS);
+            let sum = value.wrapping_add(S::H2 as u16).wrapping_sub(masked << (S::P_BITS - S::T_BITS));
+            *value = sum >> (S::P_BITS - S::MESSAGE_BITS);
         }
         let copies = pack(&values, S::MESSAGE_BITS);
         match copies.as_chunks::<SEED_BYTES>().0 {

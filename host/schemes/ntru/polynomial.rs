@@ -143,11 +143,6 @@ pub fn ternary(value: u16) -> u16 {
     positive.wrapping_sub(third.wrapping_mul(3)).wrapping_sub(1)
 }
 
-/// The representative modulo 2^`bits` from −2^(bits − 1) on.
-pub fn centred(value: u16, bits: usize) -> u16 {
-    ((value << (16 - bits)) as i16 >> (16 - bits)) as u16
-}
-
 /// Batcher's merge exchange, whose comparisons depend only on the length.
 fn sort(keys: &mut [i32]) {
     let top = keys.len().next_power_of_two() / 2;

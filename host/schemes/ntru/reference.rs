@@ -6,9 +6,9 @@ use tensorkem_device::ntru::Params;
 use zeroize::Zeroizing;
 
 use super::Set;
-use super::polynomial::{Polynomial, centred, ternary};
+use super::polynomial::{Polynomial, ternary};
 use crate::schemes::Reference;
-use crate::schemes::plain::{Bytes, hash, join, mask, pack, unpack};
+use crate::schemes::plain::{Bytes, centred, hash, join, mask, pack, unpack};
 use crate::{KeyDefect, Result};
 
 impl<S: Params> Reference for Set<S> {
