@@ -9,6 +9,7 @@ mod operations;
 mod output;
 mod paths;
 mod selftest;
+mod signals;
 
 use std::process::ExitCode;
 
@@ -17,7 +18,16 @@ use clap::Parser;
 use crate::arguments::Command;
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    if let Err(error) = run(Command::parse()) {
+        note(format_args!("error: {error:#}"));
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    signals::remove_temporaries_on_signal()?;
+    match command {
         Command::List(arguments) => list::run(&arguments),
         Command::Keygen(arguments) => operations::keygen(&arguments),
         Command::Encaps(arguments) => operations::encaps(&arguments),
@@ -25,12 +35,7 @@ fn main() -> ExitCode {
         Command::Selftest(arguments) => selftest::run(&arguments),
         Command::Bench(arguments) => bench::kems::run(&arguments),
         Command::BenchRing(arguments) => bench::ring::run(&arguments),
-    };
-    if let Err(error) = outcome {
-        note(format_args!("error: {error:#}"));
-        return ExitCode::FAILURE;
     }
-    ExitCode::SUCCESS
 }
 
 /// Like `eprintln!`, but a closed pipe is no reason to panic.

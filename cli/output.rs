@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use tempfile::NamedTempFile;
@@ -13,22 +12,10 @@ use zeroize::Zeroizing;
 
 use crate::arguments::{Common, Format};
 use crate::paths::{is_discarded, is_standard, resolve};
+use crate::signals::temporaries;
 
 /// Output for a stream stays in memory up to this size, so that a few secrets never touch the disk.
 const HELD_BYTES: usize = 16 << 20;
-
-/// Temporary files for a signal to remove. Holding the lock puts the signal off.
-static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-
-fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
-    TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-fn remove_temporaries_and_exit() {
-    let temporaries = temporaries();
-    temporaries.iter().for_each(|path| drop(fs::remove_file(path)));
-    std::process::exit(130);
-}
 
 /// Records on their way to one output. Dropped without [`commit`], it leaves nothing.
 pub struct Output {
@@ -107,10 +94,6 @@ impl Pending {
         }
         let path = resolve(path).context("cannot create it")?;
         let mut temporaries = temporaries();
-        if temporaries.is_empty() {
-            // This fails if a signal is ignored, as under `nohup`, and then it must stay so.
-            let _ = ctrlc::try_set_handler(remove_temporaries_and_exit);
-        }
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if secret { 0o600 } else { 0o666 }));

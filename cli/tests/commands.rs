@@ -250,23 +250,40 @@ fn only_their_owner_can_read_secrets() {
     }
 }
 
+/// Sends `signal` to a `keygen` that has opened its outputs, and that was started with the `ignored` signals.
 #[cfg(unix)]
-#[test]
-fn a_terminated_command_leaves_no_secret_behind() {
+fn signal_keygen(count: usize, ignored: &[&str], signal: &str) -> (std::process::ExitStatus, Folder) {
     let folder = Folder(tempfile::tempdir().unwrap());
-    let arguments = "keygen --scheme saber --backend cpu --count 1000000 --public-keys pk --secret-keys sk".split(' ');
-    let mut child = std::process::Command::new(env!("CARGO_BIN_EXE_tensorkem"))
+    let traps: String = ignored.iter().map(|name| format!("trap '' {name}; ")).collect();
+    let keygen = format!("keygen --scheme saber --backend cpu --count {count} --public-keys pk --secret-keys sk");
+    let mut child = std::process::Command::new("sh")
         .current_dir(&folder.0)
-        .args(arguments)
+        .args(["-c", &format!("{traps}exec \"$0\" {keygen}"), env!("CARGO_BIN_EXE_tensorkem")])
         .spawn()
         .unwrap();
-    while folder.contents().len() < 2 {
+    while fs::read_dir(&folder.0).unwrap().count() < 2 {
         assert!(child.try_wait().unwrap().is_none());
         std::thread::yield_now();
     }
-    Command::new("sh").args(["-c", &format!("kill {}", child.id())]).assert().success();
-    assert!(!child.wait().unwrap().success());
-    assert!(folder.contents().is_empty());
+    Command::new("sh").args(["-c", &format!("kill -s {signal} {}", child.id())]).assert().success();
+    (child.wait().unwrap(), folder)
+}
+
+#[cfg(unix)]
+#[test]
+fn a_terminated_command_leaves_no_secret_behind() {
+    for ignored in [&[][..], &["HUP"], &["INT"], &["HUP", "INT"]] {
+        let (status, folder) = signal_keygen(1_000_000, ignored, "TERM");
+        assert!(!status.success() && folder.contents().is_empty(), "with {ignored:?} ignored");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_ignored_signal_stays_ignored() {
+    let (status, folder) = signal_keygen(5000, &["HUP"], "HUP");
+    assert!(status.success());
+    assert_eq!(folder.read("sk").len(), 5000 * 2304);
 }
 
 #[test]
