@@ -18,16 +18,7 @@ use clap::Parser;
 use crate::arguments::Command;
 
 fn main() -> ExitCode {
-    if let Err(error) = run(Command::parse()) {
-        note(format_args!("error: {error:#}"));
-        return ExitCode::FAILURE;
-    }
-    ExitCode::SUCCESS
-}
-
-fn run(command: Command) -> anyhow::Result<()> {
-    signals::remove_temporaries_on_signal()?;
-    match command {
+    let outcome = match Command::parse() {
         Command::List(arguments) => list::run(&arguments),
         Command::Keygen(arguments) => operations::keygen(&arguments),
         Command::Encaps(arguments) => operations::encaps(&arguments),
@@ -35,7 +26,12 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Selftest(arguments) => selftest::run(&arguments),
         Command::Bench(arguments) => bench::kems::run(&arguments),
         Command::BenchRing(arguments) => bench::ring::run(&arguments),
+    };
+    if let Err(error) = outcome {
+        note(format_args!("error: {error:#}"));
+        return ExitCode::FAILURE;
     }
+    ExitCode::SUCCESS
 }
 
 /// Like `eprintln!`, but a closed pipe is no reason to panic.

@@ -12,7 +12,7 @@ use zeroize::Zeroizing;
 
 use crate::arguments::{Common, Format};
 use crate::paths::{is_discarded, is_standard, resolve};
-use crate::signals::temporaries;
+use crate::signals::{remove_temporaries_on_signal, temporaries};
 
 /// Output for a stream stays in memory up to this size, so that a few secrets never touch the disk.
 const HELD_BYTES: usize = 16 << 20;
@@ -94,6 +94,9 @@ impl Pending {
         }
         let path = resolve(path).context("cannot create it")?;
         let mut temporaries = temporaries();
+        if temporaries.is_empty() {
+            remove_temporaries_on_signal()?;
+        }
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(if secret { 0o600 } else { 0o666 }));
