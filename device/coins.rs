@@ -1,7 +1,7 @@
 //! Turns one seed from the operating system into the coins of a whole batch.
 
-use crate::arch::{Global, Kernel, export_kernels};
-use crate::hash::{Lane, Shake256, Team, thread_per_sponge};
+use crate::arch::{Global, export_kernels};
+use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Shake256, Sponges, Team};
 
 /// The coins of operation i are SHAKE256(seed ‖ i), with i as eight little-endian bytes.
 #[derive(Clone, Copy)]
@@ -17,15 +17,14 @@ pub struct ExpandCoins {
     pub record_bytes: usize,
 }
 
-impl Kernel for ExpandCoins {
-    thread_per_sponge!(squeezing);
+impl Hashing for ExpandCoins {
+    const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn run(self, count: usize) {
-        let Some(team) = Team::of::<Self>(count) else { return };
+    fn hash(self, team: Team) {
         let index = self.first_index + team.record() as u64;
-        let sponge = Shake256::of(self.seed.load_array::<4>(), [[index as u32, (index >> 32) as u32]]);
-        sponge.squeeze(team, self.coins, self.record_bytes);
+        let sponge = Shake256::of(team, self.seed.load_array::<4>(), [[index as u32, (index >> 32) as u32]]);
+        sponge.squeeze(self.coins, self.record_bytes);
     }
 }
 
-export_kernels!("coins": ExpandCoins);
+export_kernels!("coins": Sponges<ExpandCoins>);

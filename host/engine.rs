@@ -115,6 +115,8 @@ impl Executor {
 pub struct Engine {
     state: Arc<State>,
     method: Method,
+    /// Overrides the driver's choice of how many sponges in a launch get a warp each, so that tests reach both ways.
+    pub(crate) warp_sponges: Option<usize>,
 }
 
 struct State {
@@ -135,7 +137,7 @@ impl Engine {
     }
 
     pub(crate) fn on(backend: Backend, executor: Executor, fallback_reason: Option<String>) -> Self {
-        Self { state: Arc::new(State { backend, executor, fallback_reason }), method: Method::Auto }
+        Self { state: Arc::new(State { backend, executor, fallback_reason }), method: Method::Auto, warp_sponges: None }
     }
 
     /// A clone of this engine that multiplies by `method`, in KEMs and in [ring products](crate::ring). So do the keys
@@ -144,6 +146,11 @@ impl Engine {
     #[must_use]
     pub fn with_method(&self, method: Method) -> Self {
         Self { method, ..self.clone() }
+    }
+
+    /// A clone of this engine that gives every sponge a thread, and one that gives every sponge a warp.
+    pub(crate) fn with_each_keccak(&self) -> [Self; 2] {
+        [0, usize::MAX].map(|most| Self { warp_sponges: Some(most), ..self.clone() })
     }
 
     /// The method that was asked for.

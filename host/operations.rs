@@ -172,8 +172,8 @@ impl Engine {
                 return Ok(refused.into_iter().map(|(index, defect)| InvalidKey { index, defect }).collect());
             }
             Executor::Device(runtime) => {
-                runtime
-                    .run(Extent::of_operations(count), inputs, outputs, |pass, from, to| plan(pass, method, from, to))?
+                let extent = Extent { warp_sponges: self.warp_sponges, ..Extent::of_operations(count) };
+                runtime.run(extent, inputs, outputs, |pass, from, to| plan(pass, method, from, to))?
             }
         };
         let invalid_key = |(index, verdict)| match scheme.0.defect(verdict) {

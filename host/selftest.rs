@@ -1,9 +1,11 @@
 //! Known-answer tests: ten digests, over a hundred operations of each kind.
 
+use std::slice;
+
 use sha3::{Digest, Sha3_256};
 use shake::{ExtendableOutput, Shake128};
 
-use crate::{Ciphertexts, Engine, Error, Result, Scheme, derandomized};
+use crate::{Backend, Ciphertexts, Engine, Error, Result, Scheme, derandomized};
 
 /// The outputs that are hashed, in the order of [`KnownAnswers::digests`].
 const OUTPUTS: [&str; 10] = [
@@ -37,7 +39,10 @@ impl Engine {
     /// under one key, and the rejection secrets of damaged and of random ciphertexts.
     pub fn selftest(&self, scheme: impl Scheme) -> Result {
         let scheme = scheme.any();
-        self.check_answers(scheme, &scheme.0.known_answers())
+        // A GPU hashes small batches and large ones by different code.
+        let engines =
+            if self.backend() == Backend::Cuda { &self.with_each_keccak()[..] } else { slice::from_ref(self) };
+        engines.iter().try_for_each(|engine| engine.check_answers(scheme, &scheme.0.known_answers()))
     }
 
     pub(crate) fn check_answers(&self, scheme: crate::AnyScheme, expected: &KnownAnswers) -> Result {

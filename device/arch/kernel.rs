@@ -6,12 +6,17 @@ use super::{Shared, Vector, WARP, isa, sync_block, thread};
 pub trait Kernel: Copy + Send + 'static {
     /// The most threads in a block: a multiple of [`WARP`].
     const THREADS: usize;
-    /// Records that one block serves.
+    /// The most records that one block serves.
     const RECORDS_PER_BLOCK: usize;
     /// The most bytes of shared memory in a block: a multiple of 16.
     const SHARED_BYTES: usize = 0;
     /// The most registers that a thread may use. At 128, sixteen warps fit on a multiprocessor.
     const REGISTERS: usize = 128;
+
+    /// Records that each block of this launch serves.
+    fn records_per_block(&self) -> usize {
+        Self::RECORDS_PER_BLOCK
+    }
 
     /// Threads in each block of this launch.
     fn threads(&self) -> usize {
@@ -59,25 +64,32 @@ pub fn run_thread<K: Kernel>(kernel: K, count: u32) {
     }
 }
 
-/// Puts kernels in a PTX module, each under the name of its type.
+/// Puts kernels in a PTX module, each under the name of its type. One in a wrapper, as `Wrapper<C>`, goes by its own.
 ///
 /// `export_kernels!("name": A, B)` is for plain kernels. `export_kernels!(<S: Bound = Set> S::NAME: A, B)` is for kernels
 /// that are generic over a parameter set, with a module for each; `Set` is the one being compiled for the GPU.
 macro_rules! export_kernels {
-    ($module:literal: $($kernel:ident),+ $(,)?) => {$(
-        impl $crate::arch::Exported for $kernel {
-            const MODULE: &'static str = $module;
-            const NAME: &'static str = stringify!($kernel);
-        }
-        $crate::arch::export_kernels!(@entry $kernel, $kernel);
+    ($module:literal: $($kernel:ident $(<$inner:ident>)?),+ $(,)?) => {$(
+        $crate::arch::export_kernels!(@wrap [] [] [] $module, $kernel $($inner)?);
     )+};
-    (<$set:ident: $bound:path = $compiled:ty> $module:path: $($kernel:ident),+ $(,)?) => {$(
-        impl<$set: $bound> $crate::arch::Exported for $kernel<$set> {
-            const MODULE: &'static str = $module;
-            const NAME: &'static str = stringify!($kernel);
-        }
-        $crate::arch::export_kernels!(@entry $kernel, $kernel<$compiled>);
+    (<$set:ident: $bound:path = $compiled:ty> $module:path: $($kernel:ident $(<$inner:ident>)?),+ $(,)?) => {$(
+        $crate::arch::export_kernels!(@wrap [$set: $bound] [$set] [$compiled] $module, $kernel $($inner)?);
     )+};
+    (@wrap $bounds:tt [$($set:ty)?] [$($compiled:ty)?] $module:expr, $kernel:ident) => {
+        $crate::arch::export_kernels!(@name $bounds $module, $kernel, $kernel$(<$set>)?, $kernel$(<$compiled>)?);
+    };
+    (@wrap $bounds:tt [$($set:ty)?] [$($compiled:ty)?] $module:expr, $outer:ident $kernel:ident) => {
+        $crate::arch::export_kernels!(
+            @name $bounds $module, $kernel, $outer<$kernel$(<$set>)?>, $outer<$kernel$(<$compiled>)?>
+        );
+    };
+    (@name [$($bounds:tt)*] $module:expr, $name:ident, $generic:ty, $compiled:ty) => {
+        impl<$($bounds)*> $crate::arch::Exported for $generic {
+            const MODULE: &'static str = $module;
+            const NAME: &'static str = stringify!($name);
+        }
+        $crate::arch::export_kernels!(@entry $name, $compiled);
+    };
     (@entry $name:ident, $kernel:ty) => {
         #[cfg(target_arch = "nvptx64")]
         #[allow(unsafe_code, improper_ctypes_definitions)]

@@ -5,7 +5,9 @@ use core::array::from_fn;
 use super::Lane;
 use crate::arch::{constant_table, funnel_left, rolled, xor_and_not, xor3};
 
-const ROUNDS: usize = 24;
+pub type State = [Lane; 25];
+
+pub const ROUNDS: usize = 24;
 
 /// Algorithm 5: bit 2^j − 1 of constant i is output 7i + j of an 8-bit LFSR.
 const ROUND_CONSTANTS: [u64; ROUNDS] = {
@@ -21,7 +23,7 @@ const ROUND_CONSTANTS: [u64; ROUNDS] = {
 constant_table!(round_constant = ROUND_CONSTANTS[0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23]);
 
 /// Algorithm 2: the rotation of lane x + 5y.
-const ROTATIONS: [u32; 25] = {
+pub const ROTATIONS: [u32; 25] = {
     let (mut rotations, mut x, mut y, mut step) = ([0; 25], 1, 0, 0);
     while step < 24 {
         rotations[x + 5 * y] = (step + 1) * (step + 2) / 2 % 64;
@@ -32,7 +34,7 @@ const ROTATIONS: [u32; 25] = {
 };
 
 /// A round is 122 three-input logic instructions and 58 funnel shifts.
-pub fn permute(state: &mut [Lane; 25]) {
+pub fn permute(state: &mut State) {
     for round in rolled(ROUNDS) {
         let parity: [Lane; 5] = from_fn(|x| {
             let upper = on_halves(xor3, state[x], state[x + 5], state[x + 10]);
@@ -52,18 +54,24 @@ pub fn permute(state: &mut [Lane; 25]) {
                 state[x + 5 * y] = on_halves(xor_and_not, along(0), along(1), along(2));
             }
         }
-        let constant = round_constant(round);
-        state[0] = [state[0][0] ^ constant as u32, state[0][1] ^ (constant >> 32) as u32];
+        let constant = round_constant_lane(round);
+        state[0] = [state[0][0] ^ constant[0], state[0][1] ^ constant[1]];
     }
 }
 
 #[inline]
-fn on_halves(operation: impl Fn(u32, u32, u32) -> u32, a: Lane, b: Lane, c: Lane) -> Lane {
+pub fn round_constant_lane(round: usize) -> Lane {
+    let constant = round_constant(round);
+    [constant as u32, (constant >> 32) as u32]
+}
+
+#[inline]
+pub fn on_halves(operation: impl Fn(u32, u32, u32) -> u32, a: Lane, b: Lane, c: Lane) -> Lane {
     [operation(a[0], b[0], c[0]), operation(a[1], b[1], c[1])]
 }
 
 #[inline]
-fn rotate(lane: Lane, by: u32) -> Lane {
+pub fn rotate(lane: Lane, by: u32) -> Lane {
     let [low, high] = if by < 32 { lane } else { [lane[1], lane[0]] };
     if by == 0 { lane } else { [funnel_left(high, low, by), funnel_left(low, high, by)] }
 }

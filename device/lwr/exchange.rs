@@ -1,8 +1,8 @@
-//! The hashes of the ephemeral key exchange, with a thread for each record. Its arithmetic is the KEM's.
+//! The hashes of the ephemeral key exchange. Its arithmetic is the KEM's.
 
 use super::Params;
-use crate::arch::{Global, Kernel, Records, thread_record};
-use crate::hash::{Lane, Seed, Sha3_256, Shake128, Team, thread_per_sponge};
+use crate::arch::{Global, Records};
+use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Seed, Sha3_256, Shake128, Team};
 
 /// The noise is SHAKE128(σ).
 #[derive(Clone, Copy)]
@@ -16,12 +16,11 @@ pub struct ExpandNoise<S> {
     pub set: S,
 }
 
-impl<S: Params> Kernel for ExpandNoise<S> {
-    thread_per_sponge!(squeezing);
+impl<S: Params> Hashing for ExpandNoise<S> {
+    const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn run(self, count: usize) {
-        let Some(team) = Team::of::<Self>(count) else { return };
-        Shake128::of(team.load(self.seeds), []).squeeze(team, self.noise, S::NOISE_BYTES);
+    fn hash(self, team: Team) {
+        Shake128::of(team, team.load(self.seeds), []).squeeze(self.noise, S::NOISE_BYTES);
     }
 }
 
@@ -41,16 +40,11 @@ pub struct SessionKeys<S> {
     pub set: S,
 }
 
-impl<S: Params> Kernel for SessionKeys<S> {
-    thread_per_sponge!();
-
-    fn run(self, count: usize) {
-        let record = thread_record::<Self>();
-        if record < count {
-            let reply_hash = Sha3_256::of_memory(self.replies.get(record), S::CIPHERTEXT_BYTES).digest();
-            let known: [Seed; 2] = [self.messages, self.offer_hashes].map(|seeds| seeds.get(record).load_array());
-            let head: [Lane; 8] = core::array::from_fn(|lane| known.as_flattened()[lane]);
-            self.session_keys.get(record).store_array(Sha3_256::of(head, reply_hash).digest());
-        }
+impl<S: Params> Hashing for SessionKeys<S> {
+    fn hash(self, team: Team) {
+        let reply_hash = Sha3_256::of_memory(team, self.replies.get(team.record()), S::CIPHERTEXT_BYTES).digest();
+        let known: [Seed; 2] = [self.messages, self.offer_hashes].map(|seeds| team.load(seeds));
+        let head: [Lane; 8] = core::array::from_fn(|lane| known.as_flattened()[lane]);
+        team.store(self.session_keys, Sha3_256::of(team, head, reply_hash).digest());
     }
 }

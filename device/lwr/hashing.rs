@@ -1,9 +1,9 @@
-//! The KEM's hashes, with a thread for each record. H is SHA3-256, G is SHA3-512 and X is SHAKE128.
+//! The KEM's hashes. H is SHA3-256, G is SHA3-512 and X is SHAKE128.
 
 use super::{Params, SEED_BYTES};
-use crate::arch::{Global, Kernel, Records, thread_record};
+use crate::arch::{Global, Records};
 use crate::constant_time::Mask;
-use crate::hash::{Lane, Seed, Sha3_256, Sha3_512, Shake128, Team, thread_per_sponge};
+use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake128, Team};
 
 /// Spends the coins d ‖ σ ‖ z: the matrix's seed is X(d), the noise is X(σ), and z goes into the secret key.
 ///
@@ -25,20 +25,19 @@ pub struct KeygenSeeds<S> {
     pub set: S,
 }
 
-impl<S: Params> Kernel for KeygenSeeds<S> {
-    thread_per_sponge!(squeezing);
+impl<S: Params> Hashing for KeygenSeeds<S> {
+    const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn run(self, count: usize) {
-        let Some(team) = Team::of::<Self>(count) else { return };
+    fn hash(self, team: Team) {
         let coin = |index: usize| team.load(self.coins.field(index * SEED_BYTES));
         // The matrix's seed is public from here on.
-        let matrix_seed = Shake128::of(coin(0), []).digest();
+        let matrix_seed = Shake128::of(team, coin(0), []).digest();
         team.store(self.public_keys.field(S::ROUNDED_BYTES), matrix_seed);
         if !self.ephemeral {
             team.store(self.secret_keys.field(S::SECRET_BYTES + S::ROUNDED_BYTES), matrix_seed);
             team.store(self.secret_keys.field(S::REJECTION_KEY_AT), coin(2));
         }
-        Shake128::of(coin(1), []).squeeze(team, self.noise, S::NOISE_BYTES);
+        Shake128::of(team, coin(1), []).squeeze(self.noise, S::NOISE_BYTES);
     }
 }
 
@@ -54,13 +53,12 @@ pub struct ExpandMatrix<S> {
     pub set: S,
 }
 
-impl<S: Params> Kernel for ExpandMatrix<S> {
-    thread_per_sponge!(squeezing);
+impl<S: Params> Hashing for ExpandMatrix<S> {
+    const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn run(self, count: usize) {
-        let Some(team) = Team::of::<Self>(count) else { return };
+    fn hash(self, team: Team) {
         let seed = team.load(self.public_keys.field(S::ROUNDED_BYTES));
-        Shake128::of(seed, []).squeeze(team, self.matrices, S::MATRIX_BYTES);
+        Shake128::of(team, seed, []).squeeze(self.matrices, S::MATRIX_BYTES);
     }
 }
 
@@ -76,15 +74,10 @@ pub struct HashPublicKey<S> {
     pub set: S,
 }
 
-impl<S: Params> Kernel for HashPublicKey<S> {
-    thread_per_sponge!();
-
-    fn run(self, count: usize) {
-        let record = thread_record::<Self>();
-        if record < count {
-            let hash = Sha3_256::of_memory(self.public_keys.get(record), S::PUBLIC_KEY_BYTES).digest();
-            self.key_hashes.get(record).store_array(hash);
-        }
+impl<S: Params> Hashing for HashPublicKey<S> {
+    fn hash(self, team: Team) {
+        let hash = Sha3_256::of_memory(team, self.public_keys.get(team.record()), S::PUBLIC_KEY_BYTES).digest();
+        team.store(self.key_hashes, hash);
     }
 }
 
@@ -98,12 +91,11 @@ pub struct EncapsSeeds<S> {
     pub seeds: DecapsSeeds<S>,
 }
 
-impl<S: Params> Kernel for EncapsSeeds<S> {
-    thread_per_sponge!(squeezing);
+impl<S: Params> Hashing for EncapsSeeds<S> {
+    const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn run(self, count: usize) {
-        let Some(team) = Team::of::<Self>(count) else { return };
-        let message = Sha3_256::of(team.load(self.coins), []).digest();
+    fn hash(self, team: Team) {
+        let message = Sha3_256::of(team, team.load(self.coins), []).digest();
         team.store(self.seeds.messages, message);
         self.seeds.derive(team, message);
     }
@@ -127,17 +119,16 @@ pub struct DecapsSeeds<S> {
 
 impl<S: Params> DecapsSeeds<S> {
     fn derive(self, team: Team, message: Seed) {
-        let [pre_key, noise_seed] = Sha3_512::of(message, team.load(self.key_hashes)).seeds();
+        let [pre_key, noise_seed] = Sha3_512::of(team, message, team.load(self.key_hashes)).seeds();
         team.store(self.pre_keys, pre_key);
-        Shake128::of(noise_seed, []).squeeze(team, self.noise, S::NOISE_BYTES);
+        Shake128::of(team, noise_seed, []).squeeze(self.noise, S::NOISE_BYTES);
     }
 }
 
-impl<S: Params> Kernel for DecapsSeeds<S> {
-    thread_per_sponge!(squeezing);
+impl<S: Params> Hashing for DecapsSeeds<S> {
+    const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn run(self, count: usize) {
-        let Some(team) = Team::of::<Self>(count) else { return };
+    fn hash(self, team: Team) {
         self.derive(team, team.load(self.messages));
     }
 }
@@ -157,20 +148,16 @@ pub struct FinishEncaps<S> {
 }
 
 impl<S: Params> FinishEncaps<S> {
-    fn shared_secret(self, record: usize, choose_key: impl FnOnce(Seed) -> Seed) -> Seed {
-        let ciphertext_hash = Sha3_256::of_memory(self.ciphertexts.get(record), S::CIPHERTEXT_BYTES).digest();
-        Sha3_256::of(choose_key(self.pre_keys.get(record).load_array()), ciphertext_hash).digest()
+    fn shared_secret(self, team: Team, choose_key: impl FnOnce(Seed) -> Seed) -> Seed {
+        let ciphertext_hash =
+            Sha3_256::of_memory(team, self.ciphertexts.get(team.record()), S::CIPHERTEXT_BYTES).digest();
+        Sha3_256::of(team, choose_key(team.load(self.pre_keys)), ciphertext_hash).digest()
     }
 }
 
-impl<S: Params> Kernel for FinishEncaps<S> {
-    thread_per_sponge!();
-
-    fn run(self, count: usize) {
-        let record = thread_record::<Self>();
-        if record < count {
-            self.shared_secrets.get(record).store_array(self.shared_secret(record, |pre_key| pre_key));
-        }
+impl<S: Params> Hashing for FinishEncaps<S> {
+    fn hash(self, team: Team) {
+        team.store(self.shared_secrets, self.shared_secret(team, |pre_key| pre_key));
     }
 }
 
@@ -188,18 +175,13 @@ pub struct FinishDecaps<S> {
     pub finish: FinishEncaps<S>,
 }
 
-impl<S: Params> Kernel for FinishDecaps<S> {
-    thread_per_sponge!();
-
-    fn run(self, count: usize) {
-        let record = thread_record::<Self>();
-        if record < count {
-            let secret = self.finish.shared_secret(record, |pre_key| {
-                let rejected = Mask::nonzero(self.differences.at(record).load());
-                rejected.select_all(self.rejection_keys.get(record).load_array(), pre_key)
-            });
-            let invalid = Mask::nonzero(self.verdicts.at(record).load().into());
-            self.finish.shared_secrets.get(record).store_array(invalid.select_all([[0; 2]; 4], secret));
-        }
+impl<S: Params> Hashing for FinishDecaps<S> {
+    fn hash(self, team: Team) {
+        let secret = self.finish.shared_secret(team, |pre_key| {
+            let rejected = Mask::nonzero(self.differences.at(team.record()).load());
+            rejected.select_all(team.load(self.rejection_keys), pre_key)
+        });
+        let invalid = Mask::nonzero(self.verdicts.at(team.record()).load().into());
+        team.store(self.finish.shared_secrets, invalid.select_all([[0; 2]; 4], secret));
     }
 }

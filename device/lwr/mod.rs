@@ -1,6 +1,6 @@
 //! The learning-with-rounding schemes, Saber and Scabbard: their parameter sets and kernels.
 //!
-//! An operation alternates between `hashing` kernels, with a thread for each record, and arithmetic kernels, which
+//! An operation alternates between `hashing` kernels and arithmetic kernels, which
 //! unpack, sample, multiply, round and pack without leaving the chip.
 
 mod decrypt;
@@ -19,12 +19,11 @@ pub use keygen::KeygenProduct;
 pub use one_key::{EncryptFixed, PrepareTables};
 
 use crate::arch::{Global, Shared, WARP, export_kernels};
+pub use crate::hash::SEED_BYTES;
+use crate::hash::Sponges;
 use crate::packing::{Octet, Packed};
 use crate::ring::module::Ring;
 use crate::unfused::Unfused;
-
-/// The length of every seed, message, hash and shared secret.
-pub const SEED_BYTES: usize = 32;
 
 /// The length of `count` polynomials at `width` bits a coefficient.
 pub const fn packed_bytes(ring: Ring, count: usize, width: usize) -> usize {
@@ -142,9 +141,9 @@ type DecryptUnfused<S> = Unfused<Decrypt<S>>;
 
 export_kernels! {
     <S: Params = Compiled> S::NAME:
-    KeygenSeeds, ExpandMatrix, KeygenProduct, HashPublicKey, PrepareTables,
-    EncapsSeeds, EncryptEach, EncryptFixed, FinishEncaps, Decrypt, DecapsSeeds, FinishDecaps,
-    KeygenUnfused, EncryptUnfused, DecryptUnfused, ExpandNoise, SessionKeys,
+    KeygenProduct, PrepareTables, EncryptEach, EncryptFixed, Decrypt, KeygenUnfused, EncryptUnfused, DecryptUnfused,
+    Sponges<KeygenSeeds>, Sponges<ExpandMatrix>, Sponges<HashPublicKey>, Sponges<EncapsSeeds>, Sponges<FinishEncaps>,
+    Sponges<DecapsSeeds>, Sponges<FinishDecaps>, Sponges<ExpandNoise>, Sponges<SessionKeys>,
 }
 
 /// Warps in a block of a kernel that gives each record a warp.

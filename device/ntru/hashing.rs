@@ -1,9 +1,9 @@
-//! NTRU's shared secrets, with a thread for each record.
+//! NTRU's shared secrets.
 
 use super::{Params, SEED_BYTES};
-use crate::arch::{Global, Kernel, Records, thread_record};
+use crate::arch::{Global, Records};
 use crate::constant_time::Mask;
-use crate::hash::{Seed, Sha3_256, thread_per_sponge};
+use crate::hash::{Hashing, Seed, Sha3_256, Team};
 use crate::unaligned::Unaligned;
 
 /// The shared secret is SHA3-256(r ‖ m).
@@ -19,19 +19,14 @@ pub struct FinishEncaps<S> {
 }
 
 impl<S: Params> FinishEncaps<S> {
-    fn shared_secret(self, record: usize) -> Seed {
-        Sha3_256::of_memory(self.pairs.get(record), S::PAIR_BYTES).digest()
+    fn shared_secret(self, team: Team) -> Seed {
+        Sha3_256::of_memory(team, self.pairs.get(team.record()), S::PAIR_BYTES).digest()
     }
 }
 
-impl<S: Params> Kernel for FinishEncaps<S> {
-    thread_per_sponge!();
-
-    fn run(self, count: usize) {
-        let record = thread_record::<Self>();
-        if record < count {
-            self.shared_secrets.get(record).store_array(self.shared_secret(record));
-        }
+impl<S: Params> Hashing for FinishEncaps<S> {
+    fn hash(self, team: Team) {
+        team.store(self.shared_secrets, self.shared_secret(team));
     }
 }
 
@@ -49,23 +44,17 @@ pub struct FinishDecaps<S> {
     pub finish: FinishEncaps<S>,
 }
 
-impl<S: Params> Kernel for FinishDecaps<S> {
-    thread_per_sponge!();
-
-    fn run(self, count: usize) {
-        let record = thread_record::<Self>();
-        if record >= count {
-            return;
-        }
-        let (key, ciphertext) = (self.rejection_keys.get(record), self.ciphertexts.get::<u8>(record));
+impl<S: Params> Hashing for FinishDecaps<S> {
+    fn hash(self, team: Team) {
+        let (key, ciphertext) = (self.rejection_keys.get(team.record()), self.ciphertexts.get::<u8>(team.record()));
         let lane = |index: usize| match (8 * index).checked_sub(SEED_BYTES) {
             None => Unaligned::new(key, SEED_BYTES).words(8 * index),
             Some(offset) => Unaligned::new(ciphertext, S::WIDE_BYTES).words(offset),
         };
         let byte = |index: usize| ciphertext.at(index - SEED_BYTES).load();
-        let rejection = Sha3_256::of_parts(SEED_BYTES + S::WIDE_BYTES, lane, byte).digest();
-        let rejected = Mask::nonzero(self.faults.at(record).load().into());
-        let secret = rejected.select_all(rejection, self.finish.shared_secret(record));
-        self.finish.shared_secrets.get(record).store_array(secret);
+        let rejection = Sha3_256::of_parts(team, SEED_BYTES + S::WIDE_BYTES, lane, byte).digest();
+        let rejected = Mask::nonzero(self.faults.at(team.record()).load().into());
+        let secret = rejected.select_all(rejection, self.finish.shared_secret(team));
+        team.store(self.finish.shared_secrets, secret);
     }
 }

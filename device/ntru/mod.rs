@@ -86,12 +86,14 @@ parameter_sets! {
 #[cfg(not(any(ptx_module = "ees1171ep1", ptx_module = "probes")))]
 mod exported {
     use super::*;
+    use crate::hash::Sponges;
 
     type EncryptStage<S> = stages::Stage<Encrypt<S>>;
     type DecryptStage<S> = stages::Stage<Decrypt<S>>;
 
     crate::arch::export_kernels! {
-        <S: Params = Compiled> S::NAME: Keygen, Encrypt, Decrypt, FinishEncaps, FinishDecaps, EncryptStage, DecryptStage,
+        <S: Params = Compiled> S::NAME: Keygen, Encrypt, Decrypt, EncryptStage, DecryptStage,
+        Sponges<FinishEncaps>, Sponges<FinishDecaps>,
     }
 }
 

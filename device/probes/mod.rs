@@ -8,13 +8,13 @@ pub use canaries::{BarrierCanary, SelectCanary, UnmaskedSelectCanary};
 use crate::arch::{self, Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Shared, Vector, WARP};
 use crate::arch::{block, export_kernels, lane, sync_warp};
 use crate::constant_time::Mask;
-use crate::hash::{Lane, Sponge, Team, thread_per_sponge};
+use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Sponge, Sponges, Team};
 use crate::packing::{Octet, Packed};
 use crate::{sampling, staging};
 
 export_kernels! {
     "probes":
-    Instructions, Hashes, Repack, Binomial, CompareAndSelect,
+    Instructions, Sponges<Hashes>, Repack, Binomial, CompareAndSelect,
     BarrierCanary, SelectCanary, UnmaskedSelectCanary,
 }
 
@@ -82,29 +82,25 @@ pub struct Hashes {
 }
 
 impl Hashes {
-    fn hash<const RATE: usize, const SUFFIX: u32>(
+    fn squeeze<const RATE: usize, const SUFFIX: u32>(
         self,
         team: Team,
         index: usize,
-        absorb: fn(Global<Lane>, usize) -> Sponge<RATE, SUFFIX>,
+        absorb: fn(Team, Global<Lane>, usize) -> Sponge<RATE, SUFFIX>,
     ) {
-        absorb(self.messages.get(team.record()), team.record()).squeeze(
-            team,
-            self.outputs[index],
-            self.output_bytes[index],
-        );
+        absorb(team, self.messages.get(team.record()), team.record())
+            .squeeze(self.outputs[index], self.output_bytes[index]);
     }
 }
 
-impl Kernel for Hashes {
-    thread_per_sponge!(squeezing);
+impl Hashing for Hashes {
+    const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn run(self, count: usize) {
-        let Some(team) = Team::of::<Self>(count) else { return };
-        self.hash(team, 0, crate::hash::Sha3_256::of_memory);
-        self.hash(team, 1, crate::hash::Sha3_512::of_memory);
-        self.hash(team, 2, crate::hash::Shake128::of_memory);
-        self.hash(team, 3, crate::hash::Shake256::of_memory);
+    fn hash(self, team: Team) {
+        self.squeeze(team, 0, crate::hash::Sha3_256::of_memory);
+        self.squeeze(team, 1, crate::hash::Sha3_512::of_memory);
+        self.squeeze(team, 2, crate::hash::Shake128::of_memory);
+        self.squeeze(team, 3, crate::hash::Shake256::of_memory);
     }
 }
 

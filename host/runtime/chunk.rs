@@ -53,13 +53,19 @@ pub struct Chunk<'a> {
 
 impl<'a> Chunk<'a> {
     /// Without a lane, the chunk only serves to be measured.
-    pub fn new(records: Range<usize>, capacity: usize, lane: Option<(&Lane, Footprint)>) -> Self {
+    pub fn new(records: Range<usize>, capacity: usize, warp_sponges: usize, lane: Option<(&Lane, Footprint)>) -> Self {
         let footprint = lane.map(|(_, footprint)| footprint).unwrap_or_default();
         let device = lane.and_then(|(lane, _)| lane.device.as_ref()).map_or(0, |buffer| buffer.address);
         let pinned =
             lane.and_then(|(lane, _)| lane.pinned.as_ref()).map_or(NonNull::dangling(), |buffer| buffer.raw().cast());
         Self {
-            pass: Pass::new(records.len(), capacity, Global::new(device), Arena::fitting(footprint.device)),
+            pass: Pass::new(
+                records.len(),
+                capacity,
+                warp_sponges,
+                Global::new(device),
+                Arena::fitting(footprint.device),
+            ),
             pinned: pinned.as_ptr(),
             arena: Arena::fitting(footprint.pinned),
             to_stage: Vec::new(),
@@ -127,7 +133,7 @@ impl<'a> Chunk<'a> {
                 let record_bytes = record_bytes.next_multiple_of(8);
                 let coins = self.pass.secret_scratch(record_bytes);
                 let first_index = self.records.start as u64;
-                self.pass.launch(ExpandCoins {
+                self.pass.hash(ExpandCoins {
                     seed: device_seed.cast(),
                     first_index,
                     coins: coins.get(0),

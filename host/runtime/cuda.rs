@@ -24,6 +24,9 @@ pub const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules
 /// The INT8 tensor instruction that the kernels use came with compute capability 8.0.
 const OLDEST_MAJOR_VERSION: i32 = 8;
 
+/// Beyond this many sponges on a multiprocessor, warps that hash wait for its one unit for shuffles.
+const WARP_SPONGES_EACH: usize = 12;
+
 mod raw {
     use std::ffi::{c_char, c_int, c_void};
 
@@ -88,6 +91,7 @@ impl Drop for Restore {
 
 pub struct Cuda {
     name: String,
+    multiprocessors: usize,
     loaded: Mutex<Loaded>,
     streams: Vec<Stream>,
     /// Last, so that it outlives the streams.
@@ -123,6 +127,7 @@ impl Cuda {
         if major < OLDEST_MAJOR_VERSION {
             return Err(format!("{name} has compute capability {major}.x, and the kernels need 8.0 or later"));
         }
+        let multiprocessors = device.get_attribute(DeviceAttribute::MultiprocessorCount).map_err(failed)? as usize;
         let (_restore, mut retained) = (Restore::current(), ptr::null_mut());
         // A busy or broken GPU shows here, with a code that `Context::new` could not hold.
         // SAFETY: the pointer outlives the call.
@@ -136,6 +141,7 @@ impl Cuda {
         let context = context.map_err(failed)?;
         let streams = (0..=SPARE_STREAM).map(|_| Stream::new(StreamFlags::NON_BLOCKING, None));
         Ok(Self {
+            multiprocessors,
             name,
             loaded: Mutex::default(),
             streams: streams.collect::<Result<_, _>>().map_err(failed)?,
@@ -185,6 +191,10 @@ impl Cuda {
 impl Driver for Cuda {
     fn name(&self) -> String {
         self.name.clone()
+    }
+
+    fn warp_sponges(&self) -> usize {
+        WARP_SPONGES_EACH * self.multiprocessors
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {

@@ -28,6 +28,9 @@ unsafe impl Send for Command {}
 pub trait Driver: Send + Sync {
     fn name(&self) -> String;
 
+    /// The most sponges in a launch that finish sooner with a warp each than with a thread each.
+    fn warp_sponges(&self) -> usize;
+
     /// Device memory, aligned to 256 bytes. `bytes` is not zero.
     fn allocate(&self, bytes: usize) -> Result<u64>;
     fn free(&self, address: u64);
@@ -68,7 +71,7 @@ impl Launch {
         Self {
             module: K::MODULE,
             name: K::NAME,
-            blocks: count.div_ceil(K::RECORDS_PER_BLOCK),
+            blocks: count.div_ceil(kernel.records_per_block()),
             threads: kernel.threads(),
             shared_bytes: kernel.shared_bytes(),
             count: count as u32,

@@ -1,6 +1,7 @@
 //! One chunk's work, written down by a launch plan before any of it runs.
 
 use tensorkem_device::arch::Exported;
+use tensorkem_device::hash::Sponges;
 
 use super::driver::{Command, Launch};
 use super::{Global, Records};
@@ -49,6 +50,8 @@ pub struct Pass {
     count: usize,
     /// Records in the largest chunk. Space is laid out for that many, so that it stays put from chunk to chunk.
     capacity: usize,
+    /// The most sponges in a launch that get a warp each.
+    warp_sponges: usize,
     base: Global<u8>,
     pub(super) arena: Arena,
     pub(super) commands: Vec<Command>,
@@ -56,8 +59,8 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub(super) fn new(count: usize, capacity: usize, base: Global<u8>, arena: Arena) -> Self {
-        Self { count, capacity, base, arena, commands: Vec::new(), verdicts: None }
+    pub(super) fn new(count: usize, capacity: usize, warp_sponges: usize, base: Global<u8>, arena: Arena) -> Self {
+        Self { count, capacity, warp_sponges, base, arena, commands: Vec::new(), verdicts: None }
     }
 
     /// Records in this chunk. Space must be asked for by [`capacity`](Self::capacity) instead.
@@ -78,6 +81,22 @@ impl Pass {
     /// Launches a kernel whose records are not the chunk's.
     pub fn launch_over(&mut self, count: usize, kernel: impl Exported) {
         self.commands.push(Command::Launch(Launch::new(kernel, count)));
+    }
+
+    /// Launches a hashing kernel on the chunk's records, in whichever way is faster for so many.
+    pub fn hash<K>(&mut self, kernel: K)
+    where
+        Sponges<K>: Exported,
+    {
+        self.hash_over(self.count, kernel);
+    }
+
+    /// The same for a kernel whose records are not the chunk's.
+    pub fn hash_over<K>(&mut self, count: usize, kernel: K)
+    where
+        Sponges<K>: Exported,
+    {
+        self.launch_over(count, Sponges { kernel, by_warp: count <= self.warp_sponges });
     }
 
     /// Space for each record, end to end, that is wiped before the call returns.

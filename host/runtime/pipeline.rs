@@ -19,18 +19,20 @@ pub struct Extent {
     pub resident_chunk: usize,
     /// If it crosses the bus. Nothing overlaps the first copy or the last, so they are kept short.
     pub host_chunk: usize,
+    /// The most sponges in a launch that get a warp each, unless that is left to the driver.
+    pub warp_sponges: Option<usize>,
 }
 
 impl Extent {
     /// For operations that hash: 2^16 threads fill an H100.
     pub const fn of_operations(count: usize) -> Self {
-        Self { count, resident_chunk: 1 << 16, host_chunk: 1 << 14 }
+        Self { count, resident_chunk: 1 << 16, host_chunk: 1 << 14, warp_sponges: None }
     }
 
     /// For work that takes as long as its bytes take to move: 100 µs within an H100, or 300 µs over its bus.
     pub fn of_records(count: usize, record_bytes: usize) -> Self {
         let records = |bytes: usize| 1 << (bytes / record_bytes).max(1).ilog2();
-        Self { count, resident_chunk: records(1 << 28), host_chunk: records(1 << 24) }
+        Self { count, resident_chunk: records(1 << 28), host_chunk: records(1 << 24), warp_sponges: None }
     }
 }
 
@@ -49,7 +51,8 @@ pub fn run(
         return Ok(Vec::new());
     }
     let columns = outputs.iter_mut().map(Column::new).collect();
-    let job = Job { inputs, outputs: columns, plan };
+    let warp_sponges = extent.warp_sponges.unwrap_or_else(|| runtime.driver.warp_sponges());
+    let job = Job { inputs, outputs: columns, plan, warp_sponges };
     let lane_limit = runtime.working_memory / LANES / ALIGNMENT * ALIGNMENT;
     let (capacity, footprint) = job
         .fit(extent, lane_limit)
@@ -94,6 +97,7 @@ struct Job<'a> {
     inputs: &'a [Input<'a>],
     outputs: Vec<Column>,
     plan: &'a Plan<'a>,
+    warp_sponges: usize,
 }
 
 impl<'a> Job<'a> {
@@ -118,7 +122,7 @@ impl<'a> Job<'a> {
 
     /// Writes down the work on `records`, and touches no memory.
     fn chunk(&self, records: Range<usize>, capacity: usize, lane: Option<(&Lane, Footprint)>) -> Chunk<'a> {
-        let mut chunk = Chunk::new(records, capacity, lane);
+        let mut chunk = Chunk::new(records, capacity, self.warp_sponges, lane);
         let inputs: Vec<Records> = self.inputs.iter().map(|input| chunk.bring_in(input)).collect();
         let outputs: Vec<Records> = self.outputs.iter().map(|column| chunk.make_room(column)).collect();
         (self.plan)(&mut chunk.pass, &inputs, &outputs);

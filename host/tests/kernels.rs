@@ -3,6 +3,7 @@
 use approx::assert_abs_diff_eq;
 use sha3::{Digest, Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake128, Shake256};
+use tensorkem_device::hash::Sponges;
 use tensorkem_device::probes::*;
 
 use super::support::random;
@@ -72,11 +73,13 @@ on_backends! {
         const STRIDE: usize = LENGTHS.next_multiple_of(8);
         let (engine, messages) = (Engine::new(backend).unwrap(), random("messages", LENGTHS * STRIDE));
         // Squeezes that end just before, on and just after a block boundary.
-        for output_bytes in [[32, 64, 160, 128], [32, 64, 168, 136], [32, 64, 2 * 168 + 8, 2 * 136 + 8]] {
+        let squeezes = [[32, 64, 160, 128], [32, 64, 168, 136], [32, 64, 2 * 168 + 8, 2 * 136 + 8]];
+        for (output_bytes, by_warp) in squeezes.map(|bytes| (bytes, false)).into_iter().chain([(squeezes[2], true)]) {
             let mut results = output_bytes.map(|bytes| (vec![0; LENGTHS * bytes], bytes));
             let outputs = results.each_mut().map(|(result, bytes)| output(result, *bytes));
             let run = engine.runtime().unwrap().run(Extent::of_operations(LENGTHS), [input(&messages, STRIDE)], outputs, |pass, [messages], outputs| {
-                pass.launch(Hashes { messages, outputs: outputs.map(|output| output.get(0)), output_bytes });
+                let kernel = Hashes { messages, outputs: outputs.map(|output| output.get(0)), output_bytes };
+                pass.launch(Sponges { kernel, by_warp });
             });
             run.unwrap();
             for length in 0..LENGTHS {
@@ -87,7 +90,7 @@ on_backends! {
                 Shake128::digest_xof(message, &mut expected[2]);
                 Shake256::digest_xof(message, &mut expected[3]);
                 let actual = results.each_ref().map(|(result, bytes)| result[length * bytes..][..*bytes].to_vec());
-                assert_eq!(actual, expected, "length {length}");
+                assert_eq!(actual, expected, "length {length}, by warp: {by_warp}");
             }
         }
     }

@@ -85,6 +85,11 @@ impl Driver for Emulator {
         "emulated GPU".to_owned()
     }
 
+    /// Shuffles are slow here, so this is just enough to run the warp's Keccak at all.
+    fn warp_sponges(&self) -> usize {
+        1
+    }
+
     fn allocate(&self, bytes: usize) -> Result<u64> {
         lock(&self.0).memory.allocate(bytes).ok_or(Error::OutOfMemory { memory: Place::Device, bytes })
     }

@@ -39,10 +39,10 @@ impl<S: Params> Exchange for Set<S> {
     fn plan_respond(&self, pass: &mut Pass, method: Method, inputs: [Records; 2], outputs: [Records; 2]) {
         let (set, [offers, coins], [replies, session_keys]) = (self.0, inputs, outputs);
         let (offer_hashes, noise) = (self.hash_public_keys(pass, offers), pass.secret_scratch(S::NOISE_BYTES));
-        pass.launch(ExpandNoise { seeds: coins.field(SEED_BYTES), noise: noise.get(0), set });
+        pass.hash(ExpandNoise { seeds: coins.field(SEED_BYTES), noise: noise.get(0), set });
         let ciphertexts = Ciphertexts::written(coins, noise.get(0), replies);
         self.plan_encrypt(pass, method, ChunkKeys { records: offers, prepared: None }, ciphertexts);
-        pass.launch(SessionKeys { messages: coins, offer_hashes, replies, session_keys, set });
+        pass.hash(SessionKeys { messages: coins, offer_hashes, replies, session_keys, set });
     }
 
     fn plan_finish(&self, pass: &mut Pass, method: Method, [secrets, replies]: [Records; 2], session_keys: Records) {
@@ -53,7 +53,7 @@ impl<S: Params> Exchange for Set<S> {
             method,
             Decrypt { secret_keys: secrets, ciphertexts: replies, messages, verdicts, set },
         );
-        pass.launch(SessionKeys { messages, offer_hashes: secrets.field(S::SECRET_BYTES), replies, session_keys, set });
+        pass.hash(SessionKeys { messages, offer_hashes: secrets.field(S::SECRET_BYTES), replies, session_keys, set });
     }
 }
 

@@ -16,13 +16,13 @@ impl<S: Params> Set<S> {
 
     fn expand_matrices(&self, pass: &mut Pass, public_keys: Records) -> Records {
         let matrices = pass.public_scratch(S::MATRIX_BYTES);
-        pass.launch(ExpandMatrix { public_keys, matrices: matrices.get(0), set: self.0 });
+        pass.hash(ExpandMatrix { public_keys, matrices: matrices.get(0), set: self.0 });
         matrices
     }
 
     pub(super) fn hash_public_keys(&self, pass: &mut Pass, public_keys: Records) -> Records {
         let key_hashes = pass.public_scratch(SEED_BYTES);
-        pass.launch(HashPublicKey { public_keys, key_hashes, set: self.0 });
+        pass.hash(HashPublicKey { public_keys, key_hashes, set: self.0 });
         key_hashes
     }
 
@@ -52,12 +52,12 @@ impl<S: Params> Set<S> {
         ephemeral: bool,
     ) {
         let (set, noise) = (self.0, pass.secret_scratch(S::NOISE_BYTES).get(0));
-        pass.launch(KeygenSeeds { coins, public_keys, secret_keys, noise, ephemeral, set });
+        pass.hash(KeygenSeeds { coins, public_keys, secret_keys, noise, ephemeral, set });
         let matrices = self.expand_matrices(pass, public_keys).get(0);
         let product = KeygenProduct { matrices, noise: noise.cast(), public_keys, secret_keys, ephemeral, set };
         launch_arithmetic(pass, Self::multiplication(method, S::Q_BITS), product);
         let key_hashes = secret_keys.field(if ephemeral { S::SECRET_BYTES } else { S::KEY_HASH_AT });
-        pass.launch(HashPublicKey { public_keys, key_hashes, set });
+        pass.hash(HashPublicKey { public_keys, key_hashes, set });
     }
 
     pub(super) fn plan_decrypt(pass: &mut Pass, method: Method, decrypt: Decrypt<S>) {
@@ -108,14 +108,14 @@ impl<S: Member> Plans for Set<S> {
             None => self.hash_public_keys(pass, public_keys.records),
         };
         let seeds = self.seeds(pass, key_hashes);
-        pass.launch(EncapsSeeds { coins, seeds });
+        pass.hash(EncapsSeeds { coins, seeds });
         self.plan_encrypt(
             pass,
             method,
             public_keys,
             Ciphertexts::written(seeds.messages, seeds.noise.cast(), ciphertexts),
         );
-        pass.launch(FinishEncaps { pre_keys: seeds.pre_keys, ciphertexts, shared_secrets, set: self.0 });
+        pass.hash(FinishEncaps { pre_keys: seeds.pre_keys, ciphertexts, shared_secrets, set: self.0 });
     }
 
     fn plan_decapsulate(
@@ -130,12 +130,12 @@ impl<S: Member> Plans for Set<S> {
         let seeds = self.seeds(pass, secret_keys.field(S::KEY_HASH_AT));
         let differences = pass.secret_scratch(size_of::<u32>()).get(0);
         Self::plan_decrypt(pass, method, Decrypt { secret_keys, ciphertexts, messages: seeds.messages, verdicts, set });
-        pass.launch(seeds);
+        pass.hash(seeds);
         let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), prepared };
         let expected = Ciphertexts::written(seeds.messages, seeds.noise.cast(), ciphertexts);
         self.plan_encrypt(pass, method, public_keys, Ciphertexts { differences, comparing: true, ..expected });
         let finish = FinishEncaps { pre_keys: seeds.pre_keys, ciphertexts, shared_secrets, set };
-        pass.launch(FinishDecaps {
+        pass.hash(FinishDecaps {
             differences,
             rejection_keys: secret_keys.field(S::REJECTION_KEY_AT),
             verdicts,
@@ -152,12 +152,12 @@ impl<S: Member> Plans for Set<S> {
         let [key_hashes, matrix, copy] = [Self::PREPARED_HASH_AT, Self::PREPARED_MATRIX_AT, Self::PREPARED_KEY_AT]
             .map(|at| Records::repeat(prepared.at(at)));
         pass.copy(public_keys, copy, S::PUBLIC_KEY_BYTES);
-        pass.launch(ExpandMatrix { public_keys, matrices: matrix.get(0), set });
+        pass.hash(ExpandMatrix { public_keys, matrices: matrix.get(0), set });
         pass.launch_over(
             PrepareTables::<S>::TABLES,
             PrepareTables { public_key, matrix: matrix.get(0), tables: prepared, set },
         );
-        pass.launch(HashPublicKey { public_keys, key_hashes, set });
+        pass.hash(HashPublicKey { public_keys, key_hashes, set });
     }
 
     fn defect(&self, verdict: u8) -> Option<KeyDefect> {

@@ -71,7 +71,7 @@ impl<S: Params> Plans for Set<S> {
         let (public_keys, finish) = (prepared.map_or(records, Records::repeat), self.finish(pass, shared_secrets));
         let encrypt = Encrypt { public_keys, coins, pairs: finish.pairs, ciphertexts, set: self.0 };
         Self::launch(pass, method, prepared.is_some(), encrypt);
-        pass.launch(finish);
+        pass.hash(finish);
     }
 
     fn plan_decapsulate(
@@ -85,12 +85,7 @@ impl<S: Params> Plans for Set<S> {
         let (finish, faults) = (self.finish(pass, shared_secrets), pass.secret_scratch(1).get(0));
         let decrypt = Decrypt { secret_keys, ciphertexts, pairs: finish.pairs, faults, set: self.0 };
         Self::launch(pass, method, prepared.is_some(), decrypt);
-        pass.launch(FinishDecaps {
-            faults,
-            rejection_keys: secret_keys.field(S::REJECTION_KEY_AT),
-            ciphertexts,
-            finish,
-        });
+        pass.hash(FinishDecaps { faults, rejection_keys: secret_keys.field(S::REJECTION_KEY_AT), ciphertexts, finish });
     }
 
     fn prepared_bytes(&self) -> usize {

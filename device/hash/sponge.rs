@@ -1,0 +1,116 @@
+//! Absorbing and squeezing. The whole warp must take every step together.
+
+use core::array::from_fn;
+
+use super::keccak::State;
+use super::team::THREADS;
+use super::{Lane, Seed, Team};
+use crate::arch::{self, Global, Shared, WARP, opaque, rolled, sync_warp};
+
+const LANE_BYTES: usize = size_of::<Lane>();
+const MAX_RATE: usize = 21;
+
+/// The shared memory of a kernel that calls [`Sponge::squeeze`].
+pub const SQUEEZE_BYTES: usize = THREADS * MAX_RATE * LANE_BYTES;
+
+/// SHA3-256.
+pub type Sha3_256 = Sponge<17, 0x06>;
+/// SHA3-512.
+pub type Sha3_512 = Sponge<9, 0x06>;
+/// SHAKE128.
+pub type Shake128 = Sponge<21, 0x1f>;
+/// SHAKE256.
+pub type Shake256 = Sponge<17, 0x1f>;
+
+/// A sponge that has absorbed its whole message, all but the last permutation. `RATE` is in lanes, and `SUFFIX` holds
+/// the domain bits and the first bit of the padding.
+pub struct Sponge<const RATE: usize, const SUFFIX: u32> {
+    state: State,
+    team: Team,
+}
+
+impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
+    /// Absorbs `head ‖ tail` from registers. They must leave room in one block for the padding.
+    pub fn of<const HEAD: usize, const TAIL: usize>(team: Team, head: [Lane; HEAD], tail: [Lane; TAIL]) -> Self {
+        const { assert!(HEAD + TAIL < RATE) };
+        Self::of_parts(team, (HEAD + TAIL) * LANE_BYTES, |i| if i < HEAD { head[i] } else { tail[i - HEAD] }, |_| 0)
+    }
+
+    /// Absorbs `seed` and then up to seven bytes.
+    pub fn of_tagged<const BYTES: usize>(team: Team, seed: Seed, tag: [u8; BYTES]) -> Self {
+        Self::of_parts(team, size_of::<Seed>() + BYTES, |i| seed[i], |i| tag[i - size_of::<Seed>()])
+    }
+
+    /// Absorbs `bytes` bytes from device memory, and reads none beyond them.
+    pub fn of_memory(team: Team, message: Global<Lane>, bytes: usize) -> Self {
+        Self::of_parts(team, bytes, |index| message.at(index).load(), |index| message.cast::<u8>().at(index).load())
+    }
+
+    /// Absorbs `bytes` bytes: each whole `lane` by its number, and then each loose `byte` by its own. Below two blocks
+    /// those numbers are constants, so the message may be in registers.
+    pub fn of_parts(team: Team, bytes: usize, lane: impl Fn(usize) -> Lane, byte: impl Fn(usize) -> u8) -> Self {
+        let (lanes, loose_bytes) = (bytes / LANE_BYTES, bytes % LANE_BYTES);
+        let (mut sponge, blocks) = (Self { state: [[0; 2]; 25], team }, (lanes / RATE) as u32);
+        for block in 0..if blocks > 1 { opaque(blocks) } else { blocks } {
+            for i in 0..RATE {
+                sponge.mix(i, lane(block as usize * RATE + i));
+            }
+            team.permute(&mut sponge.state);
+        }
+        let end =
+            (0..loose_bytes).rfold(u64::from(SUFFIX), |end, i| end << 8 | u64::from(byte(lanes * LANE_BYTES + i)));
+        for i in 0..RATE {
+            if i < lanes % RATE {
+                sponge.mix(i, lane(lanes - lanes % RATE + i));
+            } else if i == lanes % RATE {
+                sponge.mix(i, [end as u32, (end >> 32) as u32]);
+            }
+        }
+        sponge.mix(RATE - 1, [0, 1 << 31]);
+        sponge
+    }
+
+    fn mix(&mut self, index: usize, [low, high]: Lane) {
+        self.state[index] = [self.state[index][0] ^ low, self.state[index][1] ^ high];
+    }
+
+    /// The next block of output.
+    pub fn next_block(&mut self) -> [Lane; RATE] {
+        self.team.permute(&mut self.state);
+        from_fn(|i| self.state[i])
+    }
+
+    /// The first `N` seeds' worth of output.
+    pub fn seeds<const N: usize>(mut self) -> [Seed; N] {
+        const { assert!(4 * N <= RATE) };
+        let block = self.next_block();
+        from_fn(|seed| from_fn(|i| block[4 * seed + i]))
+    }
+
+    /// The first 32 bytes of output.
+    pub fn digest(self) -> Seed {
+        self.seeds::<1>()[0]
+    }
+
+    /// Writes the first `bytes` bytes of output, rounded up to whole lanes, to this thread's record of `output`.
+    ///
+    /// Threads that each store to their own record lose a third of the Keccak rate. So every block crosses shared
+    /// memory, and the warp stores one record's part at a time. The rates are odd, so no banks conflict.
+    pub fn squeeze(mut self, output: Global<Lane>, bytes: usize) {
+        let (lanes, me) = (bytes.div_ceil(LANE_BYTES), arch::lane());
+        let exchange = Shared::<Lane>::base().at(arch::warp() * WARP * MAX_RATE);
+        for block in rolled(lanes.div_ceil(RATE)) {
+            let squeezed = self.next_block();
+            for i in 0..RATE {
+                exchange.at(me * RATE + i).store(squeezed[i]);
+            }
+            sync_warp();
+            let position = block * RATE + me;
+            if me < RATE && position < lanes {
+                let column = output.at(position);
+                self.team.for_each(|row, record| column.at(record * lanes).store(exchange.at(row * RATE + me).load()));
+            }
+            sync_warp();
+        }
+    }
+}
