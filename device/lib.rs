@@ -17,6 +17,17 @@ pub mod constant_time;
 #[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules hash nothing"))]
 pub mod hash;
 pub mod modular;
+#[cfg(any(
+    not(target_arch = "nvptx64"),
+    ptx_module = "ml-kem-512",
+    ptx_module = "ml-kem-768",
+    ptx_module = "ml-kem-1024",
+    ptx_module = "ctru-768",
+    ptx_module = "cntr-768",
+    ptx_module = "ntt-products",
+    ptx_module = "probes"
+))]
+pub mod ntt;
 pub mod packing;
 pub mod ring;
 pub mod sampling;
@@ -55,6 +66,7 @@ pub mod probes;
     not(target_arch = "nvptx64"),
     ptx_module = "fused-products",
     ptx_module = "integer-products",
+    ptx_module = "ntt-products",
     ptx_module = "stored-products",
     ptx_module = "variable-time-products"
 ))]

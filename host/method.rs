@@ -61,6 +61,8 @@ methods! {
     Tmvp3 = "tmvp3",
     /// the four-way split, with seven products in FP16.
     Tmvp4 = "tmvp4",
+    /// the number-theoretic transform of Li et al., for a prime q with enough roots of unity.
+    Ntt = "ntt",
     /// Hermans et al.'s bit-packed convolution. **Its timing reveals the ternary operand.**
     VariableTimeTernary = "variable-time-ternary",
     /// their three sparse convolutions. **Its timing reveals the product-form operand.**

@@ -154,6 +154,30 @@ pub fn multiply_high(a: u32, b: u32) -> u32 {
     ((u64::from(a) * u64::from(b)) >> 32) as u32
 }
 
+/// The same for two's complement.
+#[inline]
+pub fn multiply_high_signed(a: u32, b: u32) -> u32 {
+    ((i64::from(a as i32) * i64::from(b as i32)) >> 32) as u32
+}
+
+/// The low word of `a · b + c`.
+#[inline]
+pub fn multiply_add(a: u32, b: u32, c: u32) -> u32 {
+    a.wrapping_mul(b).wrapping_add(c)
+}
+
+/// The low 16 bits, read as two's complement.
+#[inline]
+pub fn sign_extend_half(value: u32) -> u32 {
+    value as i16 as u32
+}
+
+/// `value`, which is public from here on, so that a branch or an address may depend on it.
+#[inline]
+pub fn declassify(value: u32) -> u32 {
+    value
+}
+
 /// `a ^ b ^ c`.
 #[inline]
 pub fn xor3(a: u32, b: u32, c: u32) -> u32 {

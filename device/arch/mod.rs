@@ -20,6 +20,7 @@ use hosted as isa;
 pub(crate) use isa::constant_table;
 pub use isa::{add_across_warp, dot2_high, dot2_low, dot4, multiply_high, shuffle, to_half, xor_and_not, xor3};
 pub use isa::{block, funnel_left, funnel_right, opaque, or_across_warp, permute_bytes, sync_block, sync_warp, thread};
+pub use isa::{declassify, multiply_add, multiply_high_signed, sign_extend_half};
 pub(crate) use kernel::export_kernels;
 pub use kernel::{Exported, Kernel, run_thread};
 pub use memory::{Global, Records, Shared, Vector, Word};

@@ -63,6 +63,15 @@ register_instructions! {
     pub fn funnel_right(low, high, by) = "shf.r.wrap.b32 {}, {}, {}, {};";
     /// The high word of `a · b`. ptxas 13.0 can reorder the same written as a 64-bit product, and get it wrong.
     pub fn multiply_high(a, b) = "mul.hi.u32 {}, {}, {};";
+    /// The same for two's complement.
+    pub fn multiply_high_signed(a, b) = "mul.hi.s32 {}, {}, {};";
+    /// The low word of `a · b + c`.
+    pub fn multiply_add(a, b, c) = "mad.lo.s32 {}, {}, {}, {};";
+    /// The low 16 bits, read as two's complement.
+    pub fn sign_extend_half(value) = "cvt.s32.s16 {}, {};";
+    /// `value`, which is public from here on, so that a branch or an address may depend on it. The test that follows
+    /// secrets through the PTX looks for the comment.
+    pub fn declassify(value) = "mov.b32 {}, {}; // declassify";
     /// `a ^ b ^ c`.
     pub fn xor3(a, b, c) = "lop3.b32 {}, {}, {}, {}, 0x96;";
     /// `a ^ (!b & c)`.

@@ -12,6 +12,8 @@ mod fixed;
 mod limbs;
 mod matrix;
 mod negacyclic;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "ntt-products"))]
+pub mod ntt;
 mod operand;
 mod sparse;
 pub mod stored;
@@ -35,7 +37,10 @@ pub const MAX_TERMS: usize = 1 << 15;
 /// Names instances of generic kernels, and puts them and any plain ones in a PTX module.
 macro_rules! module {
     ($module:literal: $($plain:ident),*; $($name:ident = $instance:ty),* $(,)?) => {
-        $(type $name = $instance;)*
+        $(
+            #[cfg(any(not(target_arch = "nvptx64"), ptx_module = $module))]
+            type $name = $instance;
+        )*
         #[cfg(any(not(target_arch = "nvptx64"), ptx_module = $module))]
         crate::arch::export_kernels!($module: $($plain,)* $($name,)*);
     };
@@ -73,6 +78,15 @@ module! {
     Remainder = stored::Remainder,
     GatherWhole = stored::Gather<1, 8>,
     GatherBlocks = stored::Gather<4, 4>,
+}
+
+module! {
+    "ntt-products": ;
+    PrepareRoots = ntt::PrepareRoots,
+    GeneralNtt = ntt::GeneralNtt,
+    Ntt3329 = ntt::KnownNtt<3329>,
+    Ntt3457 = ntt::KnownNtt<3457>,
+    Ntt7681 = ntt::KnownNtt<7681>,
 }
 
 module!("variable-time-products": TernaryProduct, ProductFormProduct;);

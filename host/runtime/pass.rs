@@ -124,6 +124,11 @@ impl Pass {
         self.scratch(record_bytes, false)
     }
 
+    /// Space for the whole chunk, that is not wiped.
+    pub fn public_space(&mut self, bytes: usize) -> Global<u8> {
+        self.reserve(bytes, false)
+    }
+
     /// A byte for each record, which a kernel must set: zero for a valid record. The runtime reports the others.
     pub fn verdicts(&mut self) -> Global<u8> {
         let verdicts = self.verdicts.unwrap_or_else(|| self.public_scratch(1).get(0));

@@ -4,6 +4,7 @@ mod checks;
 mod digits;
 mod direct;
 mod lines;
+mod ntt;
 mod sparse;
 mod splits;
 mod stored;
@@ -31,6 +32,7 @@ pub(super) fn objection(product: &Product, method: Method) -> Option<String> {
                 format!("it divides by {excess}, so it works modulo {excess} · {q}, which is more than 65536")
             })
         }
+        Method::Ntt => ntt::tree(product.ring()).err(),
         _ if method.is_constant_time() => None,
         _ => sparse::sparse_side(product, method).err().map(str::to_owned),
     }
@@ -59,7 +61,9 @@ pub(super) fn fastest(product: &Product) -> Method {
 
 /// Roughly, how many bytes a method moves for each that the operands and the results have.
 pub(super) fn traffic(method: Method) -> usize {
-    if matches!(method, Method::Fused | Method::Schoolbook | Method::DotProduct) || !method.is_constant_time() {
+    if matches!(method, Method::Fused | Method::Schoolbook | Method::DotProduct | Method::Ntt)
+        || !method.is_constant_time()
+    {
         1
     } else {
         8
@@ -109,6 +113,7 @@ pub(crate) fn multiply(pass: &mut Pass, method: Method, work: Work) {
         Method::Auto | Method::Fused => return direct::fused(pass, work, &mut Checks::default()),
         Method::Schoolbook => return direct::schoolbook(pass, work),
         Method::DotProduct => return direct::dot_product(pass, work),
+        Method::Ntt => return ntt::multiply(pass, work),
         Method::Tmvp2Integer => return stored::split_on_integer_units(pass, &splits::TWO_WAY, work),
         Method::TensorCrypto => Packing::TENSOR_CRYPTO,
         Method::TensorCryptoInt8 => Packing { bytes: true, ..Packing::TENSOR_CRYPTO },

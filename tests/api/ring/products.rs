@@ -143,6 +143,23 @@ on_backends! {
         }
     }
 
+    /// The schemes' rings, then every kind of layer and of slot, then rings that only a longer one serves.
+    fn transforms_of_every_kind(backend) {
+        let engine = open(backend);
+        let schemes = [(Negacyclic, 256, 3329), (Trinomial, 768, 3457), (Trinomial, 768, 7681)];
+        let own = [(Cyclic, 2, 3), (Cyclic, 243, 487), (Cyclic, 864, 64513), (Negacyclic, 2048, 61441), (Negacyclic, 640, 12289), (Trinomial, 2, 7), (Trinomial, 648, 2917), (Trinomial, 1152, 3457)];
+        let longer = [(Cyclic, 509, 12289), (NtruPrime, 761, 7681), (Unreduced, 2048, 40961), (Trinomial, 100, 257), (Negacyclic, 17, 65521)];
+        for (reduction, n, q) in [&schemes[..], &own, &longer].concat() {
+            let (plain, small) = (product(reduction, n, q, WIDE, WIDE), Operand::small(127));
+            assert!(plain.methods().contains(&Method::Ntt), "{plain:?}");
+            let matrices = product(reduction, n, q, small, WIDE.fixed()).with_shape(2, 3, 2).unwrap().plus(small).unwrap();
+            let extreme = Case::new(plain.plus(WIDE).unwrap(), 1, |_, _, _, most| most);
+            for (case, offset) in [(Case::random(plain, 5), Some(1)), (Case::random(matrices, 2), None), (extreme, None)] {
+                assert!(case.run(&engine.with_method(Method::Ntt), offset).unwrap() == case.plain(), "{plain:?}");
+            }
+        }
+    }
+
     fn sparse_operands_on_either_side(backend) {
         let engine = open(backend);
         for (reduction, n, q) in [(Cyclic, 263, 2048), (Negacyclic, 64, 65521), (Negacyclic, 1, 7)] {
@@ -238,6 +255,8 @@ fn the_support_table() {
                 };
                 let accepts = |method: &Method| match method {
                     Method::Tmvp4 => four_way || ring.n() == 1,
+                    // None of these moduli is an odd prime.
+                    Method::Ntt => false,
                     Method::VariableTimeTernary => rotates && rows == 1 && right == sparse[0],
                     Method::VariableTimeProductForm => rows == 1 && right == sparse[1],
                     _ => true,
@@ -248,4 +267,21 @@ fn the_support_table() {
             }
         }
     }
+}
+
+#[test]
+fn a_transform_is_refused_with_the_reason() {
+    for (reduction, n, q, reason) in [
+        (Negacyclic, 256, 8192, "odd prime"),
+        (Negacyclic, 256, 257 * 193, "odd prime"),
+        (Negacyclic, 256, 251 * 251, "odd prime"),
+        (Cyclic, 4, 2, "odd prime"),
+        (Unreduced, 1, 3329, "nothing to transform"),
+        (Negacyclic, 2048, 3329, "roots of unity"),
+        (NtruPrime, 761, 4591, "roots of unity"),
+    ] {
+        let error = product(reduction, n, q, WIDE, WIDE).resolve(Method::Ntt).unwrap_err().to_string();
+        assert!(error.contains(reason), "{error}");
+    }
+    assert!(product(Negacyclic, 1024, 3329, WIDE, WIDE).resolve(Method::Ntt).is_ok());
 }

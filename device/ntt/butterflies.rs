@@ -1,0 +1,147 @@
+//! Layers of a transform on the values in one thread's registers.
+
+use super::{Field, Layer, Prime, ShortField, Tree};
+
+/// Down a tree or up it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    /// From coefficients to slots, by Cooley and Tukey's butterflies.
+    Forward,
+    /// Back, by Gentleman and Sande's, with the inverse roots. It leaves the tree's [gain](Tree::gain).
+    Inverse,
+}
+
+/// Which factors a thread's values belong to, above the first of some layers.
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// The first one's entry in the table of roots.
+    pub entry: usize,
+    /// How many it has, one after the other.
+    pub held: usize,
+    /// How many the whole polynomial has.
+    pub factors: usize,
+}
+
+/// A field, and the roots in it that every butterfly of a kind shares, as [factors](Prime::factor).
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Butterflies<F> {
+    /// The field.
+    pub field: F,
+    cube_root: i32,
+    sixth_root: i32,
+    /// One over the difference of the two sixth roots, which add up to 1.
+    unsplit: i32,
+}
+
+impl<F: Field> Butterflies<F> {
+    /// Those of `tree`, whose ζ is `root`.
+    pub const fn new(field: F, prime: Prime, tree: Tree, root: u32) -> Self {
+        let sixth_root = prime.power(root, tree.order() / 6);
+        Self {
+            field,
+            cube_root: prime.factor::<F>(prime.power(root, tree.order() / 3)),
+            sixth_root: prime.factor::<F>(sixth_root),
+            unsplit: prime.factor::<F>(prime.inverse(2 * sixth_root + prime.0 - 1)),
+        }
+    }
+
+    /// Does consecutive `layers`, given from the top down. `roots` reads the table of this direction.
+    pub fn pass<const N: usize>(
+        self,
+        values: &mut [i32; N],
+        direction: Direction,
+        layers: &[Layer],
+        place: Place,
+        roots: impl Fn(usize) -> i32,
+    ) {
+        for step in 0..MOST_FUSED {
+            let depth = if direction == Direction::Forward { step } else { MOST_FUSED - 1 - step };
+            if depth < layers.len() {
+                let made: usize =
+                    (0..MOST_FUSED).map(|above| if above < depth { layers[above].radix() } else { 1 }).product();
+                let below = Place { entry: place.entry * made, held: place.held * made, factors: place.factors * made };
+                self.layer(values, direction, layers[depth], below, &roots);
+            }
+        }
+    }
+
+    fn layer<const N: usize>(
+        self,
+        values: &mut [i32; N],
+        direction: Direction,
+        layer: Layer,
+        place: Place,
+        roots: impl Fn(usize) -> i32,
+    ) {
+        let length = N / place.held;
+        let distance = length / layer.radix();
+        // A loop of constant length is sure to be unrolled, which makes the test a constant too.
+        for first in 0..N {
+            if first % length >= distance {
+                continue;
+            }
+            let (second, third, entry) = (first + distance, first + 2 * distance, place.entry + first / length);
+            let pair = [values[first], values[second]];
+            match layer {
+                Layer::Split => [values[first], values[second]] = self.split(direction, pair),
+                Layer::Halve => [values[first], values[second]] = self.halve(direction, pair, roots(entry)),
+                Layer::Trisect => {
+                    let powers = [roots(entry), roots(entry + place.factors)];
+                    [values[first], values[second], values[third]] =
+                        self.trisect(direction, [pair[0], pair[1], values[third]], powers);
+                }
+            }
+        }
+    }
+
+    fn split(self, direction: Direction, [a, b]: [i32; 2]) -> [i32; 2] {
+        if direction == Direction::Forward {
+            let t = self.field.multiply(b, self.sixth_root);
+            [a + t, a + b - t]
+        } else {
+            let high = self.field.multiply(a - b, self.unsplit);
+            [a - self.field.multiply(high, self.sixth_root), high]
+        }
+    }
+
+    fn halve(self, direction: Direction, [a, b]: [i32; 2], root: i32) -> [i32; 2] {
+        if direction == Direction::Forward {
+            let t = self.field.multiply(b, root);
+            [a + t, a - t]
+        } else {
+            [a + b, self.field.multiply(a - b, root)]
+        }
+    }
+
+    /// The cube root μ has μ² = −1 − μ, so one product with it serves both outputs that need it.
+    fn trisect(self, direction: Direction, [a, b, c]: [i32; 3], [root, square]: [i32; 2]) -> [i32; 3] {
+        if direction == Direction::Forward {
+            let (s, t) = (self.field.multiply(b, root), self.field.multiply(c, square));
+            let y = self.field.multiply(s - t, self.cube_root);
+            [a + s + t, a - t + y, a - s - y]
+        } else {
+            let y = self.field.multiply(c - b, self.cube_root);
+            [a + b + c, self.field.multiply(a - b + y, root), self.field.multiply(a - c - y, square)]
+        }
+    }
+}
+
+/// The most layers in a pass.
+pub const MOST_FUSED: usize = 3;
+
+/// The bound after one of the butterflies above.
+pub const fn layer_bound(field: ShortField, direction: Direction, layer: Layer, input: i64) -> i64 {
+    const fn max(a: i64, b: i64) -> i64 {
+        if a > b { a } else { b }
+    }
+    let scaled = field.scaled_bound(if matches!(direction, Direction::Forward) { input } else { 2 * input });
+    match (direction, layer) {
+        (Direction::Forward, Layer::Split) => 2 * input + scaled,
+        (Direction::Forward, Layer::Halve) => input + scaled,
+        (Direction::Forward, Layer::Trisect) => input + scaled + max(scaled, field.scaled_bound(2 * scaled)),
+        (Direction::Inverse, Layer::Split) => max(input + field.scaled_bound(scaled), scaled),
+        (Direction::Inverse, Layer::Halve) => max(2 * input, scaled),
+        (Direction::Inverse, Layer::Trisect) => max(3 * input, field.scaled_bound(2 * input + scaled)),
+    }
+}

@@ -1,0 +1,75 @@
+//! Products in the transform's domain, where each slot is a polynomial modulo its own x^d − γ.
+
+use core::array::from_fn;
+
+use super::{Field, Transform};
+
+/// A lane's part of a transformed polynomial.
+#[derive(Clone, Copy)]
+pub struct Slots<const N: usize>(pub [i32; N]);
+
+/// [`Slots`] that are ready to be a factor in any number of products.
+#[derive(Clone, Copy)]
+pub struct Multiplicand<const N: usize> {
+    plain: [i32; N],
+    /// Times γ, for the terms that wrap round.
+    wrapped: [i32; N],
+    degree: usize,
+}
+
+/// A sum of products of slots, not yet reduced.
+#[derive(Clone, Copy)]
+pub struct Sums<const N: usize>([i32; N]);
+
+impl<const N: usize> Sums<N> {
+    /// The empty sum.
+    pub const ZERO: Self = Self([0; N]);
+
+    /// With `left` ∘ `right` added.
+    pub fn plus(self, left: Slots<N>, right: Multiplicand<N>) -> Self {
+        const MOST_DEGREE: usize = 3;
+        Self(from_fn(|index| {
+            let (degree, first) = (right.degree, index - index % right.degree);
+            (0..MOST_DEGREE).fold(self.0[index], |sum, power| {
+                let other = match power {
+                    _ if power >= degree => return sum,
+                    _ if first + power <= index => right.plain[index - power],
+                    _ => right.wrapped[index + degree - power],
+                };
+                sum.wrapping_add(left.0[first + power].wrapping_mul(other))
+            })
+        }))
+    }
+}
+
+impl<const N: usize> Transform<N> {
+    /// Prepares `slots` to be a factor.
+    pub fn multiplicand(&self, Slots(plain): Slots<N>) -> Multiplicand<N> {
+        let wrapped = from_fn(|index| self.field.multiply(plain[index], self.slot_root(index)));
+        Multiplicand { plain, wrapped, degree: self.tree.slot_degree as usize }
+    }
+
+    /// `sums` / R.
+    pub fn reduce(&self, sums: Sums<N>) -> Slots<N> {
+        Slots(sums.0.map(|sum| self.field.montgomery(sum)))
+    }
+
+    /// The bound of [`reduce`](Self::reduce), after `terms` products whose factors have these bounds.
+    pub const fn product_bound(&self, terms: usize, left: i64, right: i64) -> i64 {
+        let wrapped = self.field.scaled_bound(right);
+        let larger = if wrapped > right { wrapped } else { right };
+        self.field.montgomery_bound(terms as i64 * self.tree.slot_degree as i64 * left * larger)
+    }
+
+    /// `left` ∘ `right` / R. It first reduces both, so they may be the transforms of any residues.
+    pub fn product(&self, left: Slots<N>, right: Slots<N>) -> Slots<N> {
+        let [left, right] = [left, right].map(|slots| Slots(slots.0.map(|value| self.field.barrett(value))));
+        self.reduce(Sums::ZERO.plus(left, self.multiplicand(right)))
+    }
+
+    /// The bound of [`product`](Self::product), for the transforms of coefficients up to q.
+    pub const fn whole_product_bound(&self) -> i64 {
+        let factor = self.field.barrett_bound(self.forward_bound(self.field.prime().0 as i64));
+        self.product_bound(1, factor, factor)
+    }
+}

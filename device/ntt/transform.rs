@@ -1,0 +1,105 @@
+//! A whole transform by one warp, for a ring that is known at compile time.
+
+use core::array::from_fn;
+
+use super::butterflies::{MOST_FUSED, layer_bound};
+use super::{Butterflies, Cells, Direction, Field, Place, Prime, ShortField, Slots, Tree};
+use crate::arch::{WARP, lane};
+
+/// The longest table of roots.
+const TABLE: usize = 768;
+
+/// Aligned, so that a lane reads neighbouring roots together.
+#[repr(align(16))]
+struct Roots([i32; TABLE]);
+
+/// The transform of polynomials of 32 · `N` coefficients. A lane holds `N` consecutive ones, or as many values of slots.
+///
+/// It takes three passes of up to three layers each, at strides of 32, 4 and 1. The whole warp must call each method.
+pub struct Transform<const N: usize> {
+    /// Its layers.
+    pub tree: Tree,
+    /// Its arithmetic.
+    pub field: ShortField,
+    butterflies: Butterflies<ShortField>,
+    roots: [Roots; 2],
+}
+
+impl<const N: usize> Transform<N> {
+    /// The transform whose ζ is `root`. Its first six layers must be of radix 2.
+    pub const fn new(tree: Tree, prime: Prime, root: u32) -> Self {
+        assert!(tree.n as usize == WARP * N && tree.has_root(prime, root));
+        assert!(tree.splits() + tree.halvings >= 6 && tree.depth() as usize <= 3 * MOST_FUSED);
+        let (mut roots, mut index) = ([Roots([0; TABLE]), Roots([0; TABLE])], 0);
+        while index < tree.table_length() {
+            let power = prime.power(root, tree.exponent(index));
+            roots[0].0[index as usize] = prime.factor::<ShortField>(power);
+            roots[1].0[index as usize] = prime.factor::<ShortField>(prime.inverse(power));
+            index += 1;
+        }
+        let field = ShortField::new(prime);
+        Self { tree, field, butterflies: Butterflies::new(field, prime, tree, root), roots }
+    }
+
+    /// The slots of a polynomial, with no reduction but those of the products.
+    pub fn forward(&self, cells: Cells<N>, coefficients: [i32; N]) -> Slots<N> {
+        let top = self.pass(Direction::Forward, 0, cells.deal(coefficients, 1, WARP));
+        let middle = self.pass(Direction::Forward, 1, cells.deal(top, WARP, 4));
+        Slots(self.pass(Direction::Forward, 2, cells.deal(middle, 4, 1)))
+    }
+
+    /// The bound of [`forward`](Self::forward).
+    pub const fn forward_bound(&self, mut bound: i64) -> i64 {
+        let mut depth = 0;
+        while depth < self.tree.depth() {
+            (bound, depth) = (layer_bound(self.field, Direction::Forward, self.tree.layer(depth), bound), depth + 1);
+        }
+        bound
+    }
+
+    /// The polynomial of `slots`, times the number that `scale` was [made from](Self::scale).
+    ///
+    /// The sums double with each layer. Scaling before the last pass, and not after it, is all the reduction they need.
+    pub fn inverse(&self, cells: Cells<N>, slots: Slots<N>, scale: i32) -> [i32; N] {
+        let bottom = self.pass(Direction::Inverse, 2, slots.0);
+        let middle = self.pass(Direction::Inverse, 1, cells.deal(bottom, 1, 4));
+        let scaled = middle.map(|value| self.field.multiply(value, scale));
+        cells.deal(self.pass(Direction::Inverse, 0, cells.deal(scaled, 4, WARP)), WARP, 1)
+    }
+
+    /// The bound of [`inverse`](Self::inverse).
+    pub const fn inverse_bound(&self, mut bound: i64) -> i64 {
+        let mut depth = self.tree.depth();
+        while depth > 0 {
+            depth -= 1;
+            bound = layer_bound(self.field, Direction::Inverse, self.tree.layer(depth), bound);
+            if depth as usize == MOST_FUSED {
+                bound = self.field.scaled_bound(bound);
+            }
+        }
+        bound
+    }
+
+    /// What makes [`inverse`](Self::inverse) multiply by R^`radices`. It is for constants.
+    pub const fn scale(&self, radices: u32) -> i32 {
+        let prime = self.field.prime();
+        let wanted = prime.power(prime.radix::<ShortField>(), radices);
+        prime.factor::<ShortField>(prime.product(wanted, prime.inverse(self.tree.gain())))
+    }
+
+    /// γ, as a [factor](Prime::factor), for the slot x^d − γ that holds this lane's value `index`.
+    pub fn slot_root(&self, index: usize) -> i32 {
+        let degree = self.tree.slot_degree as usize;
+        self.roots[0].0[(WARP + lane()) * (N / degree) + index / degree]
+    }
+
+    fn pass(&self, direction: Direction, pass: usize, mut values: [i32; N]) -> [i32; N] {
+        let first = pass * MOST_FUSED;
+        let layers: [_; MOST_FUSED] = from_fn(|step| self.tree.layer((first + step) as u32));
+        let layers = &layers[..MOST_FUSED.min(self.tree.depth() as usize - first)];
+        let factors = 1 << first;
+        let place = Place { entry: factors + lane() * factors / WARP, held: factors.div_ceil(WARP), factors };
+        self.butterflies.pass(&mut values, direction, layers, place, |index| self.roots[direction as usize].0[index]);
+        values
+    }
+}

@@ -1,0 +1,24 @@
+//! Products by the number-theoretic transform. One kernel transforms both factors, multiplies and transforms back.
+
+mod general;
+mod known;
+
+pub use general::{GeneralNtt, PrepareRoots, RuntimeTransform};
+pub use known::KnownNtt;
+
+use super::{Polynomials, Results};
+use crate::modular::Radices;
+
+/// results\[row\]\[column\] = Σ_k factors\[0\]\[row\]\[k\] · factors\[1\]\[column\]\[k\]. A launch's records are those results.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct NttProduct {
+    /// The factors.
+    pub factors: [Polynomials; 2],
+    /// The number of values of k.
+    pub inner: u32,
+    /// The rows and the columns.
+    pub shape: Radices<2>,
+    /// Output.
+    pub results: Results,
+}

@@ -1,0 +1,96 @@
+//! The number-theoretic transform: finding one for a ring, and launching it.
+
+use tensorkem_device::arch::Exported;
+use tensorkem_device::ntt::{CTRU, CTRU_SECOND, ML_KEM, Prime, Transform, Tree, Trunk};
+use tensorkem_device::products::Band;
+use tensorkem_device::products::ntt::*;
+
+use super::Work;
+use super::work::bands;
+use crate::ring::{Reduction, Ring};
+use crate::runtime::Pass;
+
+/// Slots are multiplied term by term. With larger ones, that and not the transform would be the method.
+const MOST_SLOT_DEGREE: u32 = 8;
+
+/// The tree that multiplies in `ring`: its own, or else the shortest cyclic one that holds an unreduced product.
+pub fn tree(ring: Ring) -> Result<Tree, String> {
+    let (n, q) = (ring.n() as u32, ring.q());
+    if n == 1 {
+        return Err("there is nothing to transform where n is 1".into());
+    } else if q == 2 || (2..=q.isqrt()).any(|divisor| q.is_multiple_of(divisor)) {
+        return Err(format!("it needs q to be an odd prime, and q is {q}"));
+    }
+    let mut longer = 2 * n - 1..=RuntimeTransform::MOST_LENGTH as u32;
+    own_tree(ring).or_else(|| longer.find_map(|length| deepest(Trunk::Cyclic, length, q))).ok_or_else(|| {
+        format!(
+            "the roots of unity modulo {q} cannot split this ring, or one that holds its products, into factors of \
+             degree {MOST_SLOT_DEGREE} or less; q − 1 needs more factors of 2 and 3"
+        )
+    })
+}
+
+fn own_tree(ring: Ring) -> Option<Tree> {
+    let trunk = match ring.reduction() {
+        Reduction::Cyclic => Trunk::Cyclic,
+        Reduction::Negacyclic => Trunk::Negacyclic,
+        Reduction::Trinomial => Trunk::Trinomial,
+        Reduction::NtruPrime | Reduction::Unreduced => return None,
+    };
+    deepest(trunk, ring.n() as u32, ring.q())
+}
+
+/// The tree with every layer that both `n` and the roots modulo `q` allow, if its slots are small enough.
+fn deepest(trunk: Trunk, n: u32, q: u32) -> Option<Tree> {
+    let bare = Tree::new(trunk, n, 0, 0);
+    let spare_order = (q - 1).is_multiple_of(bare.order()).then(|| (q - 1) / bare.order())?;
+    let layers = |radix: u32| {
+        let divides_both =
+            |power: &u32| [bare.slot_degree, spare_order].iter().all(|number| number.is_multiple_of(*power));
+        (1..).map(|layers| radix.pow(layers)).take_while(divides_both).count() as u32
+    };
+    Some(Tree::new(trunk, n, layers(2), layers(3))).filter(|tree| tree.slot_degree <= MOST_SLOT_DEGREE)
+}
+
+pub fn multiply(pass: &mut Pass, work: Work) {
+    let Work { ring, generators, vectors, inner, results } = work;
+    let (tree, prime) = (tree(ring).expect("the method suits"), Prime(ring.q()));
+    let factors = [generators.polynomials, vectors.polynomials];
+    let product = NttProduct { factors, inner: inner as u32, shape: work.radices(), results };
+    let is_own = own_tree(ring).is_some();
+    if is_own
+        && (try_known::<3329, _>(pass, product, tree, ML_KEM)
+            || try_known::<3457, _>(pass, product, tree, CTRU)
+            || try_known::<7681, _>(pass, product, tree, CTRU_SECOND))
+    {
+        return;
+    }
+
+    let mut roots = (1..prime.0).map(|base| prime.power(base, (prime.0 - 1) / tree.order()));
+    let root = roots.find(|&root| tree.has_root(prime, root)).expect("the tree's order divides q − 1");
+    let entries = tree.table_length() as usize;
+    let prepare =
+        PrepareRoots::new(tree, prime, root, [(); 2].map(|()| pass.public_space(entries * size_of::<u32>()).cast()));
+    let left_over = if is_own { vec![Band::identity(ring.n())] } else { bands(ring) };
+    let bands = std::array::from_fn(|index| left_over.get(index).copied().unwrap_or(Band::identity(0)));
+    pass.launch_over(entries, prepare);
+    let kernel = GeneralNtt { product, transform: RuntimeTransform::new(prepare), bands };
+    pass.launch_over(pass.count() * product.shape.units(), kernel);
+}
+
+/// Launches a scheme's own transform if it is this one. Results start an allocation, so those of its lengths are aligned.
+fn try_known<const Q: u32, const N: usize>(
+    pass: &mut Pass,
+    product: NttProduct,
+    tree: Tree,
+    known: &Transform<N>,
+) -> bool
+where
+    KnownNtt<Q>: Exported,
+{
+    let suits = (product.results.modulus.get(), tree) == (Q, known.tree);
+    if suits {
+        pass.launch_over(pass.count() * product.shape.units(), KnownNtt::<Q>(product));
+    }
+    suits
+}
