@@ -52,8 +52,8 @@ pub struct Keygen {
     /// How many key pairs [default: one for each record of coins, or 1]
     #[arg(long, value_name = "N", value_parser = count())]
     pub count: Option<usize>,
-    /// Read the randomness from a file, for tests only
-    #[arg(long, value_name = "FILE")]
+    /// Make each key pair from its secret seed, which for ML-KEM is the 64 bytes d ‖ z
+    #[arg(long, visible_alias = "seeds", value_name = "FILE")]
     pub coins: Option<PathBuf>,
     /// Where to write the public keys
     #[arg(long, value_name = "FILE")]

@@ -21,7 +21,7 @@ pub fn keygen(Keygen { common, count, coins, public_keys, secret_keys }: &Keygen
 
     let done = for_each_batch(scheme, *count, [coins.as_mut()], |length, [coins]| {
         let (public, secret) = match coins {
-            Some(coins) => derandomized::keygen(&engine, scheme, coins.batch())?,
+            Some(coins) => engine.keygen_from_seeds(&Batch::from_slice(scheme, coins.batch())?)?,
             None => engine.keygen_for(scheme, length)?,
         };
         public_keys.write(&public)?;

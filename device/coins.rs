@@ -27,4 +27,4 @@ impl Hashing for ExpandCoins {
     }
 }
 
-export_kernels!("coins": Sponges<ExpandCoins>);
+export_kernels!("common": Sponges<ExpandCoins>);

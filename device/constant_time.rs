@@ -20,7 +20,8 @@ impl Mask {
         Self::negative(bound.wrapping_sub(value))
     }
 
-    fn negative(value: u32) -> Self {
+    /// Set if `value` is negative in two's complement.
+    pub fn negative(value: u32) -> Self {
         Self(opaque((value as i32 >> 31) as u32))
     }
 

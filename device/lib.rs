@@ -14,6 +14,7 @@
 #[allow(unsafe_code, reason = "the one layer that holds assembly")]
 pub mod arch;
 pub mod constant_time;
+pub mod delivery;
 #[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules hash nothing"))]
 pub mod hash;
 pub mod modular;
@@ -28,6 +29,7 @@ pub mod modular;
     ptx_module = "probes"
 ))]
 pub mod ntt;
+pub mod one_key;
 pub mod packing;
 pub mod ring;
 pub mod sampling;
@@ -36,8 +38,12 @@ pub mod staging;
 pub mod unaligned;
 pub mod unfused;
 
-#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "coins"))]
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
 pub mod coins;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "ctru-768", ptx_module = "cntr-768"))]
+pub mod ctru;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
+pub mod key_hash;
 #[cfg(any(
     not(target_arch = "nvptx64"),
     ptx_module = "lightsaber",
@@ -50,6 +56,13 @@ pub mod coins;
     ptx_module = "espada"
 ))]
 pub mod lwr;
+#[cfg(any(
+    not(target_arch = "nvptx64"),
+    ptx_module = "ml-kem-512",
+    ptx_module = "ml-kem-768",
+    ptx_module = "ml-kem-1024"
+))]
+pub mod ml_kem;
 #[cfg(any(
     not(target_arch = "nvptx64"),
     ptx_module = "ntruhps2048509",

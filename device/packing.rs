@@ -36,13 +36,18 @@ impl Packed {
 
     /// Reads octet number `octet` of `string`, touching only the words that hold a part of it.
     pub fn load(string: Global<u32>, width: usize, octet: usize) -> Self {
+        Self::read(|index| string.at(index).load(), width, octet)
+    }
+
+    /// The same for a string of which `word` gives any word.
+    pub fn read(word: impl Fn(usize) -> u32, width: usize, octet: usize) -> Self {
         let (start, end) = (octet * width, (octet + 1) * width - 1);
         // An octet starts at a multiple of `alignment` bytes, which bounds the number of words that it can span.
         let alignment = 1 << width.trailing_zeros().min(2);
         let (fewest, most) = (width.div_ceil(4), (width + 4 - alignment).div_ceil(4));
         let spanned: [u32; 6] = from_fn(|i| match i {
-            _ if i < fewest => string.at(start / 4 + i).load(),
-            _ if i < most => string.at(end / 4).load(),
+            _ if i < fewest => word(start / 4 + i),
+            _ if i < most => word(end / 4),
             _ => 0,
         });
         let align = |i: usize| funnel_right(spanned[i], spanned[i + 1], 8 * start as u32);
@@ -71,6 +76,16 @@ impl Packed {
     /// The fields, each in `0..2^width`.
     pub fn values(self) -> Octet {
         self.residues().map(|residue| residue & low_bits(self.width))
+    }
+
+    /// [`values`](Self::values), for signed arithmetic.
+    pub fn signed_values(self) -> [i32; 8] {
+        self.values().map(|value| value as i32)
+    }
+
+    /// Bits in a field.
+    pub fn width(self) -> usize {
+        self.width
     }
 
     /// Numbers congruent to the fields modulo 2^`width`, which is cheaper than [`values`](Self::values).

@@ -1,7 +1,12 @@
-//! Moving a record that a warp has assembled in shared memory, as many bytes a lane as its length allows.
+//! Moving a record between a warp's shared memory and device memory, as many bytes a lane as its length allows.
 
 use crate::arch::{Global, Shared, Vector, WARP, Word, lane, or_across_warp};
 use crate::constant_time::difference;
+
+/// Has the warp copy `bytes` bytes, a multiple of 16, from `source`.
+pub fn copy_in(source: Global<Vector>, staged: Shared<u8>, bytes: usize) {
+    for_each::<Vector>(bytes, |index| staged.cast().at(index).store(source.at(index).load()));
+}
 
 /// Has the warp copy `bytes` bytes, a multiple of 8, to `target`.
 pub fn copy_out(staged: Shared<u8>, target: Global<u8>, bytes: usize) {

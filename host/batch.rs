@@ -51,6 +51,7 @@ pub mod kind {
         SecretKey = "secret key", secret_key, secret true;
         Ciphertext = "ciphertext", ciphertext, secret false;
         SharedSecret = "shared secret", shared_secret, secret true;
+        Seed = "seed", keygen_coins, secret true;
         Offer = "key-exchange offer", public_key, secret false;
         Reply = "key-exchange reply", ciphertext, secret false;
     }
@@ -60,6 +61,8 @@ pub mod kind {
 pub type PublicKeys<S, M = Host> = Batch<S, kind::PublicKey, M>;
 /// A batch of secret keys.
 pub type SecretKeys<S, M = Host> = Batch<S, kind::SecretKey, M>;
+/// A batch of seeds, each of which [stands for](crate::Engine::keygen_from_seeds) a key pair.
+pub type Seeds<S, M = Host> = Batch<S, kind::Seed, M>;
 /// A batch of ciphertexts.
 pub type Ciphertexts<S, M = Host> = Batch<S, kind::Ciphertext, M>;
 /// A batch of shared secrets.
@@ -87,6 +90,16 @@ impl<S: Scheme, K: Kind> Batch<S, K> {
     /// Takes over `bytes`, which must be a whole number of records. Keys are checked when they are used.
     pub fn from_bytes(scheme: S, bytes: Vec<u8>) -> Result<Self> {
         Self::checked(scheme, Host(Storage::from_vec(bytes, K::SECRET)))
+    }
+}
+
+impl<S: Scheme> Seeds<S> {
+    /// `count` new seeds from the operating system.
+    pub fn random(scheme: S, count: usize) -> Result<Self> {
+        let mut seeds = Self::empty(scheme);
+        seeds.output(None, count)?;
+        getrandom::fill(seeds.as_bytes_mut()).map_err(|error| Error::Randomness(error.to_string()))?;
+        Ok(seeds)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
 use crate::runtime::{self, Runtime};
 use crate::{Batch, Ciphertexts, Decapsulated, Encapsulated, Error, PublicKeys, Record, Result, Scheme, SecretKeys};
-use crate::{Method, PreparedPublicKey, PreparedSecretKey};
+use crate::{Method, PreparedPublicKey, PreparedSecretKey, Seeds};
 
 /// What does the work. Every back end gives the same bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -203,6 +203,28 @@ impl Engine {
         secret: &mut SecretKeys<S, impl OwnedMemory>,
     ) -> Result {
         self.run_keygen(Coins::Fresh(count), public, secret)
+    }
+
+    /// Makes the key pair that each seed stands for. A seed is as secret as its key, and must be uniformly random.
+    ///
+    /// ML-KEM's is the 64 bytes d ‖ z that FIPS 203 allows to be stored in place of the secret key. Any scheme's is the
+    /// [`keygen_coins`](crate::Sizes::keygen_coins) bytes that its reference code draws.
+    pub fn keygen_from_seeds<S: Scheme>(
+        &self,
+        seeds: &Seeds<S, impl Memory>,
+    ) -> Result<(PublicKeys<S>, SecretKeys<S>)> {
+        let (mut public, mut secret) = (Batch::empty(seeds.scheme()), Batch::empty(seeds.scheme()));
+        self.keygen_from_seeds_into(seeds, &mut public, &mut secret).map(|()| (public, secret))
+    }
+
+    /// Makes the key pair that each seed stands for, in place of what the batches held.
+    pub fn keygen_from_seeds_into<S: Scheme>(
+        &self,
+        seeds: &Seeds<S, impl Memory>,
+        public: &mut PublicKeys<S, impl OwnedMemory>,
+        secret: &mut SecretKeys<S, impl OwnedMemory>,
+    ) -> Result {
+        self.run_keygen(Coins::Seeds(seeds.scheme().any(), seeds.source()), public, secret)
     }
 
     /// Encapsulates once to each key.

@@ -21,7 +21,7 @@ mod selftest;
 #[cfg(test)]
 mod tests;
 
-pub use batch::{Batch, Ciphertexts, PublicKeys, Record, SecretKeys, SharedSecrets, kind};
+pub use batch::{Batch, Ciphertexts, PublicKeys, Record, SecretKeys, Seeds, SharedSecrets, kind};
 pub use engine::{Backend, Engine, EngineBuilder};
 pub use error::{Error, InvalidKey, KeyDefect, Result};
 pub use method::Method;

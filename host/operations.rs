@@ -17,18 +17,20 @@ pub(crate) enum Coins<'a> {
     Fresh(usize),
     /// The caller's records.
     Given(&'a [u8]),
+    /// The caller's seeds, of this scheme.
+    Seeds(AnyScheme, Source<'a>),
 }
 
 impl<'a> Coins<'a> {
     /// The number of records, and the input that supplies them.
     pub fn open(self, scheme: AnyScheme, record_bytes: usize) -> Result<(usize, Input<'a>)> {
-        match self {
-            Self::Fresh(count) => Ok((count, Input::fresh_coins(record_bytes)?)),
-            Self::Given(bytes) => {
-                let count = whole_records(scheme, "record of coins", record_bytes, bytes.len())?;
-                Ok((count, Input::Records { source: Source::Ordinary(bytes), record_bytes, secret: true }))
-            }
-        }
+        let source = match self {
+            Self::Fresh(count) => return Ok((count, Input::fresh_coins(record_bytes)?)),
+            Self::Given(bytes) => Source::Ordinary(bytes),
+            Self::Seeds(theirs, source) => theirs.require(scheme).map(|()| source)?,
+        };
+        let count = whole_records(scheme, "record of coins", record_bytes, source.len())?;
+        Ok((count, Input::Records { source, record_bytes, secret: true }))
     }
 }
 

@@ -6,7 +6,9 @@ use crate::kind::{self, Kind};
 use crate::memory::{Device, Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
 use crate::runtime::{Extent, Output, Place, Storage};
-use crate::{Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, InvalidKey, Record, Result, Scheme, SecretKeys};
+use crate::{
+    Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, InvalidKey, KeyDefect, Record, Result, Scheme, SecretKeys,
+};
 
 /// A public key that has been checked and expanded, and stays on the device. [`Engine::prepare_public`] makes one.
 pub struct PreparedPublicKey<S> {
@@ -14,12 +16,19 @@ pub struct PreparedPublicKey<S> {
     pub(crate) scheme: S,
     /// What the scheme's launch plan made of the key or, on the CPU back end, the key itself.
     expanded: Storage,
+    /// Why it cannot be encapsulated to. A valid secret key can hold such a public key, and still decapsulates.
+    defect: Option<KeyDefect>,
 }
 
 impl<S: Scheme> PreparedPublicKey<S> {
     pub(crate) fn new(engine: &Engine, key: Record<'_, S, kind::PublicKey>) -> Result<Self> {
+        let prepared = Self::expand(engine, key)?;
+        prepared.keys()?;
+        Ok(prepared)
+    }
+
+    fn expand(engine: &Engine, key: Record<'_, S, kind::PublicKey>) -> Result<Self> {
         let scheme = key.scheme();
-        scheme.any().0.check_public_key(key.as_bytes()).map_err(|defect| InvalidKey { index: 0, defect })?;
         let expanded = match engine.runtime() {
             None => Storage::from_vec(key.as_bytes().to_vec(), false),
             Some(runtime) => {
@@ -33,7 +42,12 @@ impl<S: Scheme> PreparedPublicKey<S> {
                 expanded
             }
         };
-        Ok(Self { engine: engine.clone(), scheme, expanded })
+        Ok(Self {
+            engine: engine.clone(),
+            scheme,
+            expanded,
+            defect: scheme.any().0.check_public_key(key.as_bytes()).err(),
+        })
     }
 
     /// The scheme.
@@ -49,11 +63,14 @@ impl<S: Scheme> PreparedPublicKey<S> {
 
     /// Encapsulates `count` times to this key, in place of what `sent` held.
     pub fn encapsulate_into(&self, count: usize, sent: &mut Encapsulated<S, impl OwnedMemory>) -> Result {
-        self.engine.run_encapsulate(self.keys(), Coins::Fresh(count), sent)
+        self.engine.run_encapsulate(self.keys().inspect_err(|_| sent.clear())?, Coins::Fresh(count), sent)
     }
 
-    pub(crate) fn keys(&self) -> Keys<'_> {
-        Keys::one(self.scheme.any(), self.expanded.source(), self.expanded.source())
+    pub(crate) fn keys(&self) -> Result<Keys<'_>> {
+        match self.defect {
+            Some(defect) => Err(InvalidKey { index: 0, defect }.into()),
+            None => Ok(Keys::one(self.scheme.any(), self.expanded.source(), self.expanded.source())),
+        }
     }
 }
 
@@ -67,11 +84,15 @@ impl<S: Scheme> PreparedSecretKey<S> {
     pub(crate) fn new(engine: &Engine, key: Record<'_, S, kind::SecretKey>) -> Result<Self> {
         let family = key.scheme().any().0;
         family.check_secret_key(key.as_bytes()).map_err(|defect| InvalidKey { index: 0, defect })?;
-        let public = engine.prepare_public(Record::from_slice(key.scheme(), &family.public_key_of(key.as_bytes()))?)?;
+        let public = PreparedPublicKey::expand(
+            engine,
+            Record::from_slice(key.scheme(), &family.public_key_of(key.as_bytes()))?,
+        )?;
         Ok(Self { public, secret: engine.copy(&alone(key)?)? })
     }
 
-    /// The public key that belongs to it.
+    /// The public key that belongs to it. ML-KEM does not check that part of a secret key, so encapsulating to it can
+    /// still give [`Error::InvalidKey`](crate::Error::InvalidKey).
     pub fn public(&self) -> &PreparedPublicKey<S> {
         &self.public
     }

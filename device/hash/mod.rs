@@ -11,6 +11,8 @@ mod warp_keccak;
 pub use sponge::{SQUEEZE_BYTES, Sha3_256, Sha3_512, Shake128, Shake256, Sponge};
 pub use team::{Hashing, Sponges, Team};
 
+use crate::arch::Global;
+
 /// Eight bytes of a sponge's input, state or output, as the low word and the high word.
 pub type Lane = [u32; 2];
 
@@ -19,3 +21,8 @@ pub type Seed = [Lane; 4];
 
 /// The length of a [`Seed`].
 pub const SEED_BYTES: usize = size_of::<Seed>();
+
+/// Each lane of `seed ‖ rest`, which lie apart in device memory.
+pub fn after_seed([seed, rest]: [Global<Lane>; 2]) -> impl Fn(usize) -> Lane {
+    move |index| index.checked_sub(SEED_BYTES / size_of::<Lane>()).map_or(seed.at(index), |later| rest.at(later)).load()
+}

@@ -107,8 +107,8 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
             sync_warp();
             let position = block * RATE + me;
             if me < RATE && position < lanes {
-                let column = output.at(position);
-                self.team.for_each(|row, record| column.at(record * lanes).store(exchange.at(row * RATE + me).load()));
+                let column = output.at(self.team.first() * lanes + position);
+                self.team.for_each(|row| column.at(row * lanes).store(exchange.at(row * RATE + me).load()));
             }
             sync_warp();
         }

@@ -1,6 +1,6 @@
 //! How the sponges of a launch are dealt to threads.
 
-use super::{Seed, keccak, warp_keccak};
+use super::{Lane, Seed, keccak, warp_keccak};
 use crate::arch::{self, Kernel, Records, WARP};
 
 /// Threads in a block, unless a kernel says otherwise.
@@ -78,16 +78,20 @@ impl Team {
         records.get(self.record()).load_array()
     }
 
-    /// Writes a seed to this thread's record.
-    pub fn store(self, records: Records, seed: Seed) {
+    /// Writes to this thread's record.
+    pub fn store<const N: usize>(self, records: Records, lanes: [Lane; N]) {
         if self.stores() {
-            records.get(self.record()).store_array(seed);
+            records.get(self.record()).store_array(lanes);
         }
     }
 
-    /// Calls `visit(thread, record)` for each record, with the place in the warp of the thread that stores it.
-    pub fn for_each(self, visit: impl Fn(usize, usize)) {
-        let visit = |thread: usize| visit(thread, self.first + thread);
+    /// The record of the warp's first thread.
+    pub fn first(self) -> usize {
+        self.first
+    }
+
+    /// Calls `visit` with the place in the warp of each thread that [stores](Self::stores).
+    pub fn for_each(self, visit: impl Fn(usize)) {
         if self.records == WARP { (0..WARP).for_each(visit) } else { (0..self.records).for_each(visit) }
     }
 

@@ -4,13 +4,14 @@ use core::array::from_fn;
 
 use super::Lane;
 use super::keccak::{ROTATIONS, ROUNDS, State, on_halves, rotate, round_constant_lane};
-use crate::arch::{lane, rolled, shuffle, xor_and_not, xor3};
+use crate::arch::{lane, opaque, rolled, shuffle, xor_and_not, xor3};
 
 /// Every thread of the warp must call it, with the same state. A round is 18 shuffles, in three dependent steps.
 pub fn permute(state: &mut State) {
     let me = lane() as u32 % 25;
-    let (x, y, rotation) = (me % 5, me / 5, own(&ROTATIONS, me));
-    let (mut held, is_first) = (own(state, me), if me == 0 { u32::MAX } else { 0 });
+    let (x, y, rotation) = (me % 5, me / 5, own(ROTATIONS, me));
+    let (mut held, is_first) =
+        ([0, 1].map(|half| own(state.map(|lane| lane[half]), me)), if me == 0 { u32::MAX } else { 0 });
     for round in rolled(ROUNDS) {
         let below = |rows: u32| of(held, x, y + rows);
         let parity = on_halves(xor3, on_halves(xor3, held, below(1), below(2)), below(3), below(4));
@@ -30,7 +31,8 @@ fn of(value: Lane, x: u32, y: u32) -> Lane {
     value.map(|half| shuffle(half, (x % 5 + 5 * (y % 5)) as usize))
 }
 
-/// `all[me]`, by selects: an index would move the array out of the registers.
-fn own<T: Copy>(all: &[T; 25], me: u32) -> T {
-    (1..25).fold(all[0], |chosen, index| if me == index as u32 { all[index] } else { chosen })
+/// `all[me]`, by selects. If the compiler saw through them, it would index a copy of the array in local memory.
+fn own(all: [u32; 25], me: u32) -> u32 {
+    let all = all.map(opaque);
+    (1..25).fold(all[0], |chosen, index| opaque(if me == index as u32 { all[index] } else { chosen }))
 }

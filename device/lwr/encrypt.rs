@@ -7,7 +7,9 @@ use core::array::from_fn;
 
 use super::{Params, WARP_KERNEL_THREADS, WARPS, message, stage_rounded, wide_octet};
 use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, sync_warp, warp, warp_record};
+use crate::one_key::Encryption;
 use crate::packing::{Octet, Packed};
+use crate::ring::SmallOctet;
 use crate::ring::module::Ring;
 use crate::sampling::binomial;
 use crate::staging::{compare, copy_out};
@@ -37,20 +39,34 @@ impl<S: Params> Ciphertexts<S> {
         Self { messages, noise, records, differences: Global::new(0), comparing: false, set: S::default() }
     }
 
-    pub(super) fn noise(self, record: usize) -> Global<u8> {
+    fn noise(self, record: usize) -> Global<u8> {
         self.noise.at(record * S::NOISE_BYTES)
     }
+}
 
-    /// Starts to fetch what is read only after the product.
-    pub(super) fn prefetch(self, record: usize) {
+impl<S: Params> Encryption for Ciphertexts<S> {
+    const RING: Ring = S::RING;
+    const RANK: usize = S::RANK;
+    const CIPHERTEXT_BYTES: usize = S::CIPHERTEXT_BYTES;
+    const REGISTERS: usize = if S::RING.parts() == 1 { 72 } else { 120 };
+
+    fn prefetch(self, record: usize) {
         self.messages.prefetch(record, 1);
         if self.comparing {
             self.records.prefetch(record, S::CIPHERTEXT_BYTES);
         }
     }
 
-    /// Packs one octet of c: the top t bits of (b · r + h1 − message) mod p, with the message in the top bits of p.
-    pub(super) fn stage_masked(self, staged: Shared<u8>, record: usize, octet: usize, sums: Octet) {
+    fn secret(self, record: usize, octet: usize) -> SmallOctet {
+        binomial(self.noise(record).cast(), S::ETA, octet)
+    }
+
+    fn stage_vector(self, staged: Shared<u8>, _record: usize, row: usize, octet: usize, sums: Octet) {
+        stage_rounded::<S>(staged, row, octet, sums);
+    }
+
+    /// c is the top t bits of (b · r + h1 − message) mod p, with the message in the top bits of p.
+    fn stage_masked(self, staged: Shared<u8>, record: usize, octet: usize, sums: Octet) {
         let message = message::encode::<S>(self.messages.get(record), octet);
         let masked = from_fn(|i| {
             let sum = sums[i].wrapping_add(S::H1).wrapping_sub(message[i] << (S::P_BITS - S::MESSAGE_BITS));
@@ -59,8 +75,7 @@ impl<S: Params> Ciphertexts<S> {
         Packed::new(masked, S::T_BITS).store(staged.at(S::ROUNDED_BYTES), octet);
     }
 
-    /// Writes or compares a staged ciphertext. The whole warp must call it.
-    pub(super) fn deliver(self, staged: Shared<u8>, record: usize) {
+    fn deliver(self, staged: Shared<u8>, record: usize) {
         if self.comparing {
             let difference = compare(staged, self.records.get(record), S::CIPHERTEXT_BYTES);
             if lane() == 0 {
@@ -121,10 +136,9 @@ impl<S: Params> Arithmetic for EncryptEach<S> {
             return;
         }
         let (matrix, public_key) = (self.matrices.get(record), self.public_keys.get(record));
-        let noise = self.ciphertexts.noise(record);
         self.matrices.prefetch(record, S::MATRIX_BYTES);
         self.public_keys.prefetch(record, S::ROUNDED_BYTES);
-        noise.prefetch(S::NOISE_BYTES);
+        self.ciphertexts.noise(record).prefetch(S::NOISE_BYTES);
         self.ciphertexts.prefetch(record);
 
         let workspace = Shared::base().at(warp() * S::RING.workspace_bytes(S::RANK + 1));
@@ -132,7 +146,7 @@ impl<S: Params> Arithmetic for EncryptEach<S> {
             record,
             workspace,
             |row, column, octet| key_octet::<S>(matrix, public_key, row, column, octet),
-            |block| binomial(noise.cast(), S::ETA, block * WARP + lane()),
+            |block| self.ciphertexts.secret(record, block * WARP + lane()),
         );
         let Some(products) = products else { return };
         S::RING.for_each(S::RANK + 1, products, |row, octet, sums| {

@@ -62,25 +62,6 @@ impl<S: Params> Hashing for ExpandMatrix<S> {
     }
 }
 
-/// H(public key).
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct HashPublicKey<S> {
-    /// The public keys.
-    pub public_keys: Records,
-    /// Output: their hashes.
-    pub key_hashes: Records,
-    /// The parameter set.
-    pub set: S,
-}
-
-impl<S: Params> Hashing for HashPublicKey<S> {
-    fn hash(self, team: Team) {
-        let hash = Sha3_256::of_memory(team, self.public_keys.get(team.record()), S::PUBLIC_KEY_BYTES).digest();
-        team.store(self.key_hashes, hash);
-    }
-}
-
 /// The message is H(coins); then as [`DecapsSeeds`].
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -14,7 +14,7 @@ mod one_key;
 pub use decrypt::{Decrypt, SECRET_OUT_OF_RANGE};
 pub use encrypt::{Ciphertexts, EncryptEach};
 pub use exchange::{ExpandNoise, SessionKeys};
-pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandMatrix, FinishDecaps, FinishEncaps, HashPublicKey, KeygenSeeds};
+pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandMatrix, FinishDecaps, FinishEncaps, KeygenSeeds};
 pub use keygen::KeygenProduct;
 pub use one_key::{EncryptFixed, PrepareTables};
 
@@ -142,7 +142,7 @@ type DecryptUnfused<S> = Unfused<Decrypt<S>>;
 export_kernels! {
     <S: Params = Compiled> S::NAME:
     KeygenProduct, PrepareTables, EncryptEach, EncryptFixed, Decrypt, KeygenUnfused, EncryptUnfused, DecryptUnfused,
-    Sponges<KeygenSeeds>, Sponges<ExpandMatrix>, Sponges<HashPublicKey>, Sponges<EncapsSeeds>, Sponges<FinishEncaps>,
+    Sponges<KeygenSeeds>, Sponges<ExpandMatrix>, Sponges<EncapsSeeds>, Sponges<FinishEncaps>,
     Sponges<DecapsSeeds>, Sponges<FinishDecaps>, Sponges<ExpandNoise>, Sponges<SessionKeys>,
 }
 

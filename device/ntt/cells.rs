@@ -2,15 +2,14 @@
 
 use core::array::from_fn;
 
-use crate::arch::{Shared, Vector, WARP, lane, sync_warp};
-use crate::packing::Octet;
+use crate::arch::{Kernel, Shared, Vector, WARP, lane, sync_warp, warp};
 
-/// This lane's `N` consecutive coefficients, given any `octet` in two's complement.
-pub fn from_octets<const N: usize>(octet: impl Fn(usize) -> Octet) -> [i32; N] {
+/// This lane's `N` consecutive coefficients, given any `octet`.
+pub fn from_octets<const N: usize>(octet: impl Fn(usize) -> [i32; 8]) -> [i32; N] {
     let mut values = [0; N];
     for own in 0..N / 8 {
         let read = octet(lane() * (N / 8) + own);
-        (0..8).for_each(|i| values[8 * own + i] = read[i] as i32);
+        (0..8).for_each(|i| values[8 * own + i] = read[i]);
     }
     values
 }
@@ -20,6 +19,12 @@ pub fn for_each_octet<const N: usize, T: Copy>(values: [T; N], mut take: impl Fn
     for own in 0..N / 8 {
         take(lane() * (N / 8) + own, from_fn(|i| values[8 * own + i]));
     }
+}
+
+/// This warp's equal share of the shared memory of `K`: its cells, and whatever is left after them.
+pub fn workspace<K: Kernel, const N: usize>() -> (Cells<N>, Shared<u8>) {
+    let share = Shared::base().at(warp() * (K::SHARED_BYTES / (K::THREADS / WARP)));
+    (Cells::new(share), share.at(Cells::<N>::BYTES))
 }
 
 /// Spare cells after each eighth of a polynomial.

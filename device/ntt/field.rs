@@ -1,6 +1,7 @@
 //! Arithmetic modulo an odd prime below 2^16.
 
 use crate::arch::{multiply_add, multiply_high_signed, sign_extend_half};
+use crate::modular::Divisor;
 
 /// A prime, for working out constants. It divides, so no kernel may call it at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +64,9 @@ pub struct ShortField {
     inverse: i32,
     /// ⌊2^26 / q⌋.
     reciprocal: i32,
+    divisor: Divisor,
+    /// The least multiple of q from [`COMPRESSED_INPUT`](Self::COMPRESSED_INPUT) on.
+    offset: u32,
 }
 
 impl ShortField {
@@ -71,11 +75,20 @@ impl ShortField {
     /// The greatest magnitude that [`barrett`](Self::barrett) takes.
     pub const BARRETT_INPUT: i64 = 1 << 16;
 
+    /// The greatest magnitude that [`compress`](Self::compress) takes.
+    pub const COMPRESSED_INPUT: i64 = 1 << 17;
+
     /// For q from 2^11 to 2^13.
     pub const fn new(prime: Prime) -> Self {
         assert!(prime.0 > 1 << 11 && prime.0 < 1 << 13);
         let q = prime.0 as i32;
-        Self { q, inverse: prime.word_inverse() & 0xffff, reciprocal: (1 << Self::BARRETT_BITS) / q }
+        Self {
+            q,
+            inverse: prime.word_inverse() & 0xffff,
+            reciprocal: (1 << Self::BARRETT_BITS) / q,
+            divisor: Divisor::new(q as usize),
+            offset: (Self::COMPRESSED_INPUT as u32).next_multiple_of(prime.0),
+        }
     }
 
     /// q.
@@ -117,6 +130,13 @@ impl ShortField {
     pub fn residue(self, value: i32) -> u32 {
         let (near, q) = (self.barrett(value) as u32, self.q as u32);
         near.min(near.wrapping_add(q)).min(near.wrapping_sub(q))
+    }
+
+    /// `value` · 2^`bits` / q, rounded to nearest, modulo 2^`bits`; the higher bits are arbitrary. `bits` is at most 12.
+    ///
+    /// Adding q to the value adds 2^`bits` to the result, so the value need not be reduced first.
+    pub fn compress(self, value: i32, bits: usize) -> u32 {
+        self.divisor.divide((self.offset.wrapping_add_signed(value) << bits) + self.q as u32 / 2).0
     }
 }
 

@@ -15,7 +15,7 @@ mod transform;
 mod tree;
 
 pub use butterflies::{Butterflies, Direction, Place};
-pub use cells::{Cells, for_each_octet, from_octets};
+pub use cells::{Cells, for_each_octet, from_octets, workspace};
 pub use field::{Field, LongField, Prime, ShortField};
 pub use slots::{Multiplicand, Slots, Sums};
 pub use transform::Transform;

@@ -17,6 +17,11 @@ pub struct Multiplicand<const N: usize> {
     degree: usize,
 }
 
+impl<const N: usize> Multiplicand<N> {
+    /// Zero, to fill a list with.
+    pub const ZERO: Self = Self { plain: [0; N], wrapped: [0; N], degree: 1 };
+}
+
 /// A sum of products of slots, not yet reduced.
 #[derive(Clone, Copy)]
 pub struct Sums<const N: usize>([i32; N]);
@@ -54,6 +59,11 @@ impl<const N: usize> Transform<N> {
         Slots(sums.0.map(|sum| self.field.montgomery(sum)))
     }
 
+    /// Σ `left(index)` ∘ `right[index]` / R.
+    pub fn inner_product(&self, right: &[Multiplicand<N>], left: impl Fn(usize) -> Slots<N>) -> Slots<N> {
+        self.reduce((0..right.len()).fold(Sums::ZERO, |sums, index| sums.plus(left(index), right[index])))
+    }
+
     /// The bound of [`reduce`](Self::reduce), after `terms` products whose factors have these bounds.
     pub const fn product_bound(&self, terms: usize, left: i64, right: i64) -> i64 {
         let wrapped = self.field.scaled_bound(right);
@@ -64,7 +74,7 @@ impl<const N: usize> Transform<N> {
     /// `left` ∘ `right` / R. It first reduces both, so they may be the transforms of any residues.
     pub fn product(&self, left: Slots<N>, right: Slots<N>) -> Slots<N> {
         let [left, right] = [left, right].map(|slots| Slots(slots.0.map(|value| self.field.barrett(value))));
-        self.reduce(Sums::ZERO.plus(left, self.multiplicand(right)))
+        self.inner_product(&[self.multiplicand(right)], |_| left)
     }
 
     /// The bound of [`product`](Self::product), for the transforms of coefficients up to q.

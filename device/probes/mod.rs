@@ -42,15 +42,16 @@ macro_rules! warp_probe {
 
 pub mod module;
 pub mod ntru;
+pub mod ntt;
 
 warp_probe! {
-    /// Each lane reads six words, and writes the twenty that the emulated instructions make of them.
+    /// Each lane reads six words, and writes the 24 that the emulated instructions make of them.
     Instructions, shared 0, |input, output| {
         let [a, b, c, d, e, f] = input.cast::<u32>().at(6 * lane()).load_array();
         let mut sums = [Accumulator::default(); 2];
         sums[0].add_product(FragmentA::<i8>::new([a, b], [c, d]), FragmentB::<u8>::new([e, f]));
         sums[1].add_product(FragmentA::<u8>::new([a, b], [c, d]), FragmentB::<i8>::new([e, f]));
-        let output = output.cast::<u32>().at(20 * lane());
+        let output = output.cast::<u32>().at(24 * lane());
         output.store_array(core::array::from_fn::<_, 8, _>(|i| sums[i / 4].get(i / 2 % 2, i % 2)));
         output.at(8).store_array([
             arch::permute_bytes(a, b, c & 0x7777),
@@ -64,6 +65,10 @@ warp_probe! {
             arch::dot2_high(a, b, c),
             arch::dot4(a, b, c),
             arch::multiply_high(a, b),
+            arch::multiply_high_signed(a, b),
+            arch::multiply_add(a, b, c),
+            arch::sign_extend_half(a),
+            arch::declassify(a),
             arch::shuffle(a, b as usize % WARP),
         ]);
     }

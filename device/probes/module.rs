@@ -63,7 +63,7 @@ impl<const CASE: usize> Kernel for FixedTables<CASE> {
 
     fn run(self, _count: usize) {
         let tables = Tables { first: self.1, ring: CASES[CASE].0, columns: CASES[CASE].2 };
-        tables.prepare(block(), thread(), |octet| load_wide(self.0.get(block()), octet));
+        tables.prepare(block(), thread(), 1 << 16, |octet| load_wide(self.0.get(block()), octet));
     }
 }
 

@@ -1,9 +1,15 @@
 //! The registry of parameter sets, and what each must supply.
 
+pub(crate) mod ctru;
 mod lwr;
+mod ml_kem;
 pub(crate) mod ntru;
 pub(crate) mod plain;
+pub(crate) mod slots;
 mod unfused;
+
+use tensorkem_device::hash::SEED_BYTES;
+use tensorkem_device::key_hash::HashPublicKey;
 
 use crate::runtime::{Global, Pass, Records};
 use crate::selftest::KnownAnswers;
@@ -30,8 +36,10 @@ macro_rules! registry {
 }
 
 registry! {
+    ml_kem: MlKem512, MlKem768, MlKem1024;
     lwr: LightSaber, Saber, FireSaber, LightSable, Sable, FireSable, Florete, Espada;
     ntru: NtruHps2048509, NtruHps2048677, NtruHps4096821, NtruHrss701;
+    ctru: Ctru768, Cntr768;
 }
 
 /// A parameter set of some family.
@@ -63,6 +71,13 @@ pub(crate) struct ChunkKeys {
     pub records: Records,
     /// Under one key, what [`Plans::plan_prepare`] made of its public key.
     pub prepared: Option<Global<u8>>,
+}
+
+/// SHA3-256 of each key of `bytes` bytes, in new scratch space.
+fn hash_public_keys(pass: &mut Pass, public_keys: Records, bytes: usize) -> Records {
+    let key_hashes = pass.public_scratch(SEED_BYTES);
+    pass.hash(HashPublicKey::new(public_keys, bytes, key_hashes));
+    key_hashes
 }
 
 /// The scheme on the GPU: which kernels to launch on one chunk, and the scratch space between them.

@@ -1,6 +1,9 @@
 //! What the schemes' CPU code shares. Everything here is wiped when it is dropped.
 
 use sha3::Digest;
+use shake::ExtendableOutput;
+use subtle::{Choice, ConditionallySelectable};
+use tensorkem_device::ring::module::Ring;
 use zeroize::Zeroizing;
 
 pub type Bytes = Zeroizing<Vec<u8>>;
@@ -46,4 +49,44 @@ pub fn hash<D: Digest>(parts: &[&[u8]]) -> Bytes {
 
 pub fn join<const N: usize>(parts: [&[u8]; N]) -> Bytes {
     Zeroizing::new(parts.concat())
+}
+
+/// The first `length` bytes that a SHAKE function makes of `seed`.
+pub fn expand<X: ExtendableOutput + Default>(seed: &[u8], length: usize) -> Bytes {
+    let mut bytes = Zeroizing::new(vec![0; length]);
+    X::digest_xof(seed, &mut bytes);
+    bytes
+}
+
+/// One of two strings of the same length.
+pub fn select(choice: Choice, if_set: &[u8], if_clear: &[u8]) -> Bytes {
+    Zeroizing::new(if_clear.iter().zip(if_set).map(|(clear, set)| u8::conditional_select(clear, set, choice)).collect())
+}
+
+/// Centred binomial noise in two's complement: the ones in each field of η bits, minus those in the next.
+pub fn binomial(bits: &[u8], eta: usize) -> Coefficients {
+    let ones = |field: u16| (0..eta).fold(0, |ones: u16, bit| ones.wrapping_add(field >> bit & 1));
+    Zeroizing::new(unpack(bits, eta).chunks(2).map(|pair| ones(pair[0]).wrapping_sub(ones(pair[1]))).collect())
+}
+
+/// Σ_j left\[j\] · right\[j\] in `ring`, modulo 2^16.
+pub fn inner_product<'a>(ring: Ring, left: impl Iterator<Item = &'a [u16]>, right: &[u16]) -> Coefficients {
+    let n = ring.degree();
+    let mut sums = Zeroizing::new(vec![0u16; 2 * n]);
+    for (left, right) in left.zip(right.chunks(n)) {
+        for (power, &factor) in right.iter().enumerate() {
+            for (sum, term) in sums[power..].iter_mut().zip(left) {
+                *sum = sum.wrapping_add(term.wrapping_mul(factor));
+            }
+        }
+    }
+    // x^n is −1, or x^(n/2) − 1.
+    for power in (n..2 * n).rev() {
+        sums[power - n] = sums[power - n].wrapping_sub(sums[power]);
+        if ring == Ring::Trinomial {
+            sums[power - n / 2] = sums[power - n / 2].wrapping_add(sums[power]);
+        }
+    }
+    sums.truncate(n);
+    sums
 }

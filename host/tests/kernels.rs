@@ -51,7 +51,14 @@ fn instructions(lanes: &[[u32; 6]], lane: usize) -> Vec<u32> {
             |i: usize| (a >> (bits * i) & ((1 << bits) - 1)) as i32 * i32::from(b.to_le_bytes()[first + i] as i8);
         c.wrapping_add_signed((0..32 / bits).map(term).sum())
     };
-    let last = [((u64::from(a) * u64::from(b)) >> 32) as u32, lanes[b as usize % 32][0]];
+    let last = [
+        ((u64::from(a) * u64::from(b)) >> 32) as u32,
+        ((i64::from(a as i32) * i64::from(b as i32)) >> 32) as u32,
+        a.wrapping_mul(b).wrapping_add(c),
+        (a & 0xffff).wrapping_sub(2 * (a & 0x8000)),
+        a,
+        lanes[b as usize % 32][0],
+    ];
     (0..8).map(sum).chain(rest).chain([total, dot(16, 0), dot(16, 2), dot(8, 0)]).chain(last).collect()
 }
 
@@ -61,8 +68,8 @@ on_backends! {
     /// Passing on both shows that the emulator's instructions are the GPU's.
     fn instructions_match_their_definitions(backend) {
         let records = with_extremes("instructions", 40, 32 * 24);
-        let results = words(&probe(backend, Instructions, (&records, 32 * 24), 32 * 80));
-        for (lanes, results) in words(&records).as_chunks().0.chunks(32).zip(results.chunks(32 * 20)) {
+        let results = words(&probe(backend, Instructions, (&records, 32 * 24), 32 * 96));
+        for (lanes, results) in words(&records).as_chunks().0.chunks(32).zip(results.chunks(32 * 24)) {
             assert_eq!(results, (0..32).flat_map(|lane| instructions(lanes, lane)).collect::<Vec<_>>());
         }
     }

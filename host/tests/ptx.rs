@@ -8,15 +8,18 @@ use crate::runtime::MODULES;
 /// Kernels that may use local memory, each with its reason. Nothing wipes that memory, so none may handle a secret.
 const EXPLAINED_SPILLS: [(&str, &str); 1] = [("Hashes", "a probe, whose message lengths differ from lane to lane")];
 
+/// Ends an instruction whose result is public, whatever it was made from.
+const DECLASSIFY: &str = "// declassify";
+
 /// The name and the instructions and labels of each kernel of a module.
 fn kernels(ptx: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
     ptx.split(".visible .entry ").skip(1).map(|kernel| {
         let lines = kernel
             .lines()
-            .map(|line| line.split("//").next().unwrap().trim())
+            .map(|line| if line.ends_with(DECLASSIFY) { line.trim() } else { line.split("//").next().unwrap().trim() })
             // The compiler wraps the taking of a high word in a scope of its own.
             .map(|line| line.strip_prefix("{ .reg .b32 tmp; ").map_or(line, |inner| inner.trim_end_matches(" }")))
-            .filter(|line| line.ends_with([';', ':']) && !line.starts_with('.'));
+            .filter(|line| (line.ends_with([';', ':']) || line.ends_with(DECLASSIFY)) && !line.starts_with('.'));
         (kernel.split('(').next().unwrap(), lines.collect())
     })
 }
@@ -63,7 +66,8 @@ fn leaks<'a>(code: &[&'a str]) -> BTreeSet<&'a str> {
             } else if let Some((written, read)) =
                 operands.split_once(separator).filter(|_| !is_any(&["st.", "red.", "wmma.store"]))
             {
-                if any_secret(read) || (is_any(&["ld.", "wmma.load"]) && !is_any(&["ld.param", "ld.const"])) {
+                let is_loaded = is_any(&["ld.", "wmma.load"]) && !is_any(&["ld.param", "ld.const"]);
+                if (any_secret(read) || is_loaded) && !line.ends_with(DECLASSIFY) {
                     secret.extend(registers(written));
                 } else if !is_any(&["@"]) {
                     registers(written).iter().for_each(|register| _ = secret.remove(register));
@@ -111,6 +115,20 @@ fn no_kernel_lets_data_reach_an_address_or_a_branch() {
     }
 }
 
+/// ML-KEM's public key decides its matrix and whether it is refused. CTRU's key generation may start again.
+#[test]
+fn only_public_keys_and_retries_are_declassified() {
+    let declassifies = |code: &[&str]| code.iter().any(|line| line.ends_with(DECLASSIFY));
+    let kernels: BTreeSet<String> =
+        product_kernels().filter(|(_, code)| declassifies(code)).map(|(name, _)| name).collect();
+    let ml_kem =
+        [512, 768, 1024].map(|set| ["SampleMatrix", "EncryptEach"].map(|kernel| format!("ml-kem-{set}::{kernel}")));
+    assert_eq!(
+        kernels,
+        ml_kem.concat().into_iter().chain(["ctru-768::Keygen".into(), "cntr-768::Keygen".into()]).collect()
+    );
+}
+
 /// ptxas 13.0 has turned high(a · x) · b into high(a · b) · x, where the product was of 64 bits.
 #[test]
 fn no_kernel_takes_the_high_word_of_a_long_product() {
@@ -142,6 +160,10 @@ fn each_method_has_the_instructions_of_its_paper() {
         ("integer-products::SchoolbookDp2a", vec!["dp2a.lo.".into(), "dp2a.hi.".into()]),
         ("integer-products::SchoolbookDp4a", vec!["dp4a.".into()]),
         ("fused-products::FusedFixed", vec!["mma.sync.".into()]),
+        ("ctru-768::DecryptCrt", ["mul.lo.s32", "cvt.s32.s16", "mad.lo.s32", "shr.s32"].map(String::from).to_vec()),
+        ("ctru-768::Decrypt", vec!["mma.sync.".into()]),
+        ("ml-kem-768::EncryptFixed", vec!["mma.sync.".into()]),
+        ("common::HashPublicKey", vec!["shfl.sync.".into()]),
     ] {
         let (_, code) = product_kernels().find(|(name, _)| name == kernel).unwrap();
         for instruction in instructions {
@@ -154,7 +176,7 @@ fn each_method_has_the_instructions_of_its_paper() {
 }
 
 #[test]
-fn every_product_is_on_the_tensor_cores() {
+fn every_product_of_saber_scabbard_and_ntru_is_on_the_tensor_cores() {
     let has_mma = |code: &[&str]| code.iter().any(|line| line.starts_with("mma.sync"));
     let users: Vec<String> = product_kernels().filter(|(_, code)| has_mma(code)).map(|(name, _)| name).collect();
     for set in ["lightsaber", "saber", "firesaber", "lightsable", "sable", "firesable", "florete", "espada"] {

@@ -43,13 +43,13 @@ impl Kernel for PrepareRoots {
             return;
         }
         let exponent = self.tree.exponent(index as u32);
-        for (table, mut square) in self.tables.into_iter().zip(self.roots) {
-            let mut power = self.radix;
+        for direction in 0..2 {
+            let (mut power, mut square) = (self.radix, self.roots[direction]);
             for bit in rolled(u16::BITS as usize) {
                 power = self.modulus.reduce(power * if exponent >> bit & 1 == 1 { square } else { 1 });
                 square = self.modulus.reduce(square * square);
             }
-            table.at(index).store(power);
+            self.tables[direction].at(index).store(power);
         }
     }
 }
@@ -257,7 +257,8 @@ impl Kernel for GeneralNtt {
         }
         transform.run(Direction::Inverse, sums, 1);
 
-        for band in bands {
+        for index in 0..bands.len() {
+            let band = bands[index];
             for index in own(band.rows).map(|offset| band.first_row + offset as u32) {
                 let terms = band.terms().map(|term| match index.wrapping_add_signed(term.shift) {
                     source if source < transform.tree.n => term.sign * sums.load(source as usize),

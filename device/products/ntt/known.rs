@@ -30,7 +30,8 @@ impl NttProduct {
         for k in rolled(self.inner as usize) {
             let [left, right] = [0, 1].map(|side| {
                 let polynomial = self.factors[side].consecutive().get(record, lines[side], k as u32);
-                transform.forward(cells, from_octets(|octet| polynomial.octet(8 * octet as i32)))
+                transform
+                    .forward(cells, from_octets(|octet| polynomial.octet(8 * octet as i32).map(|value| value as i32)))
             });
             let product = transform.product(left, right).0;
             sums = from_fn(|index| transform.field.barrett(sums[index] + product[index]));
@@ -53,7 +54,7 @@ impl<const Q: u32> Kernel for KnownNtt<Q> {
     const THREADS: usize = WARPS * WARP;
     const RECORDS_PER_BLOCK: usize = WARPS;
     const SHARED_BYTES: usize = WARPS * if Self::IS_ML_KEM { Cells::<8>::BYTES } else { Cells::<24>::BYTES };
-    const REGISTERS: usize = 168;
+    const REGISTERS: usize = if Self::IS_ML_KEM { 128 } else { 232 };
 
     fn run(self, count: usize) {
         match warp_record::<Self>() {

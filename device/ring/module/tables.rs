@@ -52,13 +52,13 @@ impl Tables {
         Diagonals::new(self.first, self.ring.table_octets(), polynomial)
     }
 
-    /// One thread's share of the table of `polynomial`, whose octets `wide` gives.
-    pub fn prepare(self, polynomial: usize, thread: usize, wide: impl Fn(usize) -> Octet) {
+    /// One thread's share of the table of `polynomial`, whose octets `wide` gives. `modulus` is 2^16 or, modulo
+    /// x^n + 1, any other that the coefficients lie below.
+    pub fn prepare(self, polynomial: usize, thread: usize, modulus: u32, wide: impl Fn(usize) -> Octet) {
         let octets = self.ring.octets();
         let diagonals = |index: usize| match self.ring {
             Ring::Negacyclic(_) => {
-                let sign = if index < octets { u32::MAX } else { 1 };
-                wide(index % octets).map(|coefficient| coefficient.wrapping_mul(sign))
+                wide(index % octets).map(|value| if index < octets { modulus.wrapping_sub(value) } else { value })
             }
             Ring::Trinomial => trinomial::diagonals(index, &wide),
         };
@@ -68,7 +68,7 @@ impl Tables {
         }
     }
 
-    /// One part of one row of the product with `vectors`, modulo 2^16. The whole warp must call it.
+    /// One part of one row of the product with `vectors`, modulo the tables' modulus. The whole warp must call it.
     pub fn multiply(self, row: usize, part: usize, vectors: Vectors) -> Products {
         let steps = self.ring.steps();
         let first_octet = part * PART_STEPS * STEP_OCTETS;

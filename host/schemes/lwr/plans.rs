@@ -1,11 +1,12 @@
 //! The KEM's launch plans.
 
+use tensorkem_device::key_hash::HashPublicKey;
 use tensorkem_device::lwr::*;
 
 use super::{Member, Set};
 use crate::runtime::{Global, Pass, Records};
 use crate::schemes::unfused::{Multiplication, launch_arithmetic};
-use crate::schemes::{ChunkKeys, Plans};
+use crate::schemes::{ChunkKeys, Plans, hash_public_keys};
 use crate::{KeyDefect, Method};
 
 impl<S: Params> Set<S> {
@@ -18,12 +19,6 @@ impl<S: Params> Set<S> {
         let matrices = pass.public_scratch(S::MATRIX_BYTES);
         pass.hash(ExpandMatrix { public_keys, matrices: matrices.get(0), set: self.0 });
         matrices
-    }
-
-    pub(super) fn hash_public_keys(&self, pass: &mut Pass, public_keys: Records) -> Records {
-        let key_hashes = pass.public_scratch(SEED_BYTES);
-        pass.hash(HashPublicKey { public_keys, key_hashes, set: self.0 });
-        key_hashes
     }
 
     /// A product modulo 2^`bits`, whose operands differ in every record.
@@ -57,7 +52,7 @@ impl<S: Params> Set<S> {
         let product = KeygenProduct { matrices, noise: noise.cast(), public_keys, secret_keys, ephemeral, set };
         launch_arithmetic(pass, Self::multiplication(method, S::Q_BITS), product);
         let key_hashes = secret_keys.field(if ephemeral { S::SECRET_BYTES } else { S::KEY_HASH_AT });
-        pass.hash(HashPublicKey { public_keys, key_hashes, set });
+        pass.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hashes));
     }
 
     pub(super) fn plan_decrypt(pass: &mut Pass, method: Method, decrypt: Decrypt<S>) {
@@ -105,7 +100,7 @@ impl<S: Member> Plans for Set<S> {
     ) {
         let key_hashes = match public_keys.prepared {
             Some(key) => Records::repeat(key.at(Self::PREPARED_HASH_AT)),
-            None => self.hash_public_keys(pass, public_keys.records),
+            None => hash_public_keys(pass, public_keys.records, S::PUBLIC_KEY_BYTES),
         };
         let seeds = self.seeds(pass, key_hashes);
         pass.hash(EncapsSeeds { coins, seeds });
@@ -157,7 +152,7 @@ impl<S: Member> Plans for Set<S> {
             PrepareTables::<S>::TABLES,
             PrepareTables { public_key, matrix: matrix.get(0), tables: prepared, set },
         );
-        pass.hash(HashPublicKey { public_keys, key_hashes, set });
+        pass.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hashes));
     }
 
     fn defect(&self, verdict: u8) -> Option<KeyDefect> {

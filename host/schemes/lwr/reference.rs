@@ -3,15 +3,16 @@
 //! Coefficients wrap modulo 2^16, which both moduli divide. Everything that holds a secret is wiped when it is dropped.
 
 use sha3::{Sha3_256, Sha3_512};
-use shake::{ExtendableOutput, Shake128};
-use subtle::{ConditionallySelectable, ConstantTimeEq};
+use shake::Shake128;
+use subtle::ConstantTimeEq;
 use tensorkem_device::lwr::{Params, SEED_BYTES};
-use tensorkem_device::ring::module::Ring;
 use zeroize::Zeroizing;
 
 use super::Set;
 use crate::schemes::Reference;
-use crate::schemes::plain::{Bytes, Coefficients, centred, hash, join, mask, pack, unpack};
+use crate::schemes::plain::{
+    Bytes, Coefficients, binomial, centred, expand, hash, inner_product, join, mask, pack, select, unpack,
+};
 use crate::{KeyDefect, Result};
 
 impl<S: Params> Reference for Set<S> {
@@ -33,13 +34,10 @@ impl<S: Params> Reference for Set<S> {
     fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
         self.check_secret_key(key)?;
         let message = Self::decrypt(&key[..S::SECRET_BYTES], ciphertext);
-        let mut seeds = hash::<Sha3_512>(&[&message, &key[S::KEY_HASH_AT..S::REJECTION_KEY_AT]]);
-        let (pre_key, noise_seed) = seeds.split_at_mut(SEED_BYTES);
+        let seeds = hash::<Sha3_512>(&[&message, &key[S::KEY_HASH_AT..S::REJECTION_KEY_AT]]);
+        let (pre_key, noise_seed) = seeds.split_at(SEED_BYTES);
         let rejected = Self::encrypt(&self.public_key_of(key), &message, noise_seed).ct_ne(ciphertext);
-        for (byte, rejection_byte) in pre_key.iter_mut().zip(&key[S::REJECTION_KEY_AT..]) {
-            byte.conditional_assign(rejection_byte, rejected);
-        }
-        secret.copy_from_slice(&shared_secret(pre_key, ciphertext));
+        secret.copy_from_slice(&shared_secret(&select(rejected, &key[S::REJECTION_KEY_AT..], pre_key), ciphertext));
         Ok(())
     }
 
@@ -66,7 +64,8 @@ impl<S: Params> Reference for Set<S> {
 impl<S: Params> Set<S> {
     /// Writes the public key for the seeds d ‖ σ, and returns the packed secret vector.
     pub(super) fn key_pair(seeds: &[u8], public_key: &mut [u8]) -> Bytes {
-        let (matrix_seed, secret) = (expand(&seeds[..SEED_BYTES], SEED_BYTES), Self::noise(&seeds[SEED_BYTES..]));
+        let (matrix_seed, secret) =
+            (expand::<Shake128>(&seeds[..SEED_BYTES], SEED_BYTES), Self::noise(&seeds[SEED_BYTES..]));
         let rounded = Self::rounded_product(&matrix_seed, &secret, |row, column| column * S::RANK + row);
         public_key.copy_from_slice(&join([&pack(&rounded, S::P_BITS), &matrix_seed]));
         pack(&secret, S::SECRET_BITS)
@@ -104,7 +103,7 @@ impl<S: Params> Set<S> {
 
     /// Round(M · secret), where M\[row\]\[column\] is polynomial number `entry(row, column)` of the seed's matrix.
     fn rounded_product(matrix_seed: &[u8], secret: &[u16], entry: impl Fn(usize, usize) -> usize) -> Coefficients {
-        let (matrix, n) = (unpack(&expand(matrix_seed, S::MATRIX_BYTES), S::Q_BITS), S::RING.degree());
+        let (matrix, n) = (unpack(&expand::<Shake128>(matrix_seed, S::MATRIX_BYTES), S::Q_BITS), S::RING.degree());
         let mut rounded = Zeroizing::new(Vec::with_capacity(S::RANK * n));
         for row in 0..S::RANK {
             let sums =
@@ -116,40 +115,10 @@ impl<S: Params> Set<S> {
 
     /// A vector of centred binomial noise.
     fn noise(seed: &[u8]) -> Coefficients {
-        let ones = |field: u16| (0..S::ETA).fold(0, |ones: u16, bit| ones.wrapping_add(field >> bit & 1));
-        let fields = unpack(&expand(seed, S::NOISE_BYTES), S::ETA);
-        Zeroizing::new(fields.chunks(2).map(|pair| ones(pair[0]).wrapping_sub(ones(pair[1]))).collect())
+        binomial(&expand::<Shake128>(seed, S::NOISE_BYTES), S::ETA)
     }
-}
-
-/// Σ_j left\[j\] · right\[j\] in `ring`.
-fn inner_product<'a>(ring: Ring, left: impl Iterator<Item = &'a [u16]>, right: &[u16]) -> Coefficients {
-    let n = ring.degree();
-    let mut sums = Zeroizing::new(vec![0u16; 2 * n]);
-    for (left, right) in left.zip(right.chunks(n)) {
-        for (power, &factor) in right.iter().enumerate() {
-            for (sum, term) in sums[power..].iter_mut().zip(left) {
-                *sum = sum.wrapping_add(term.wrapping_mul(factor));
-            }
-        }
-    }
-    // x^n is −1, or x^(n/2) − 1.
-    for power in (n..2 * n).rev() {
-        sums[power - n] = sums[power - n].wrapping_sub(sums[power]);
-        if ring == Ring::Trinomial {
-            sums[power - n / 2] = sums[power - n / 2].wrapping_add(sums[power]);
-        }
-    }
-    sums.truncate(n);
-    sums
 }
 
 fn shared_secret(pre_key: &[u8], ciphertext: &[u8]) -> Bytes {
     hash::<Sha3_256>(&[pre_key, &hash::<Sha3_256>(&[ciphertext])])
-}
-
-fn expand(seed: &[u8], length: usize) -> Bytes {
-    let mut bytes = Zeroizing::new(vec![0; length]);
-    Shake128::digest_xof(seed, &mut bytes);
-    bytes
 }

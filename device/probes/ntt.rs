@@ -1,0 +1,96 @@
+//! The transform's reductions, and CTRU's product with and without the two things that Li, Shen and Zhao measure: the
+//! padding of shared memory, and the fusion of its steps into one kernel.
+
+use crate::arch::{Kernel, Records, Shared, WARP, export_kernels, thread_record, warp, warp_record};
+use crate::ntt::{CTRU, CTRU_SECOND, Cells, ML_KEM, ShortField, Slots, for_each_octet, from_octets};
+use crate::packing::{from_halves, sign_extend, to_halves};
+
+/// The fields of the schemes.
+pub const FIELDS: [ShortField; 3] = [ML_KEM.field, CTRU.field, CTRU_SECOND.field];
+
+/// The widths to which the schemes compress.
+pub const WIDTHS: [usize; 5] = [1, 4, 5, 10, 11];
+
+/// What `field` makes of `long` by Montgomery's reduction, and of `short` by the others.
+pub fn reductions(field: ShortField, [long, short]: [i32; 2]) -> [u32; 3 + WIDTHS.len()] {
+    core::array::from_fn(|index| match index {
+        0 => field.montgomery(long) as u32,
+        1 => field.barrett(short / 2) as u32,
+        2 => field.residue(short / 2),
+        _ => field.compress(short, WIDTHS[index - 3]),
+    })
+}
+
+/// Each thread reads two words, and writes their [`reductions`] in each field.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Reductions(pub Records, pub Records);
+
+impl Kernel for Reductions {
+    const THREADS: usize = 128;
+    const RECORDS_PER_BLOCK: usize = Self::THREADS;
+
+    fn run(self, count: usize) {
+        let record = thread_record::<Self>();
+        if record < count {
+            let words = self.0.get::<u32>(record).load_array().map(|word| word as i32);
+            for (index, field) in FIELDS.into_iter().enumerate() {
+                self.1.get(record).at(index * (3 + WIDTHS.len())).store_array(reductions(field, words));
+            }
+        }
+    }
+}
+
+/// A product in CTRU's ring, or a step of one. It reads one polynomial or two, and writes one, all in signed 16 bits.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct NttStep<const FORWARD: bool, const MULTIPLY: bool, const INVERSE: bool, const PADDED: bool> {
+    /// The factors, of which the second is read only to multiply.
+    pub inputs: [Records; 2],
+    /// Output.
+    pub results: Records,
+}
+
+/// The whole product.
+pub type NttFused = NttStep<true, true, true, true>;
+/// The same with bank conflicts.
+pub type NttFusedUnpadded = NttStep<true, true, true, false>;
+/// Its first step.
+pub type NttForward = NttStep<true, false, false, true>;
+/// The same with bank conflicts.
+pub type NttForwardUnpadded = NttStep<true, false, false, false>;
+/// Its second step.
+pub type NttMultiply = NttStep<false, true, false, true>;
+/// Its third step.
+pub type NttInverse = NttStep<false, false, true, true>;
+
+impl<const FORWARD: bool, const MULTIPLY: bool, const INVERSE: bool, const PADDED: bool> Kernel
+    for NttStep<FORWARD, MULTIPLY, INVERSE, PADDED>
+{
+    const THREADS: usize = 4 * WARP;
+    const RECORDS_PER_BLOCK: usize = 4;
+    const SHARED_BYTES: usize = if FORWARD || INVERSE { 4 * Cells::<24>::BYTES } else { 0 };
+
+    fn run(self, count: usize) {
+        const { assert!(CTRU.forward_bound(CTRU.field.prime().0 as i64) <= i16::MAX as i64) };
+        let record = warp_record::<Self>();
+        if record >= count {
+            return;
+        }
+        let space = Shared::base().at(warp() * Cells::<24>::BYTES);
+        let cells = if PADDED { Cells::new(space) } else { Cells::unpadded(space) };
+        let factor = |side: usize| {
+            let octet = |octet: usize| from_halves(self.inputs[side].get(record).at(octet).load());
+            let values = from_octets(|index| octet(index).map(|half| sign_extend(half, 16) as i32));
+            if FORWARD { CTRU.forward(cells, values) } else { Slots(values) }
+        };
+        let slots = if MULTIPLY { CTRU.product(factor(0), factor(1)) } else { factor(0) };
+        let values = match INVERSE {
+            true => CTRU.inverse(cells, slots, const { CTRU.scale(1) }).map(|value| CTRU.field.residue(value)),
+            false => slots.0.map(|value| value as u32),
+        };
+        for_each_octet(values, |octet, values| self.results.get(record).at(octet).store(to_halves(values)));
+    }
+}
+
+export_kernels!("probes": Reductions, NttFused, NttFusedUnpadded, NttForward, NttForwardUnpadded, NttMultiply, NttInverse);

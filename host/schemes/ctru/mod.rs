@@ -1,0 +1,39 @@
+//! CTRU and CNTR on the host.
+
+mod answers;
+mod plans;
+pub mod reference;
+
+use tensorkem_device::ctru::{CIPHERTEXT_BYTES, PUBLIC_KEY_BYTES, Params, SECRET_KEY_BYTES};
+use tensorkem_device::hash::SEED_BYTES;
+
+use super::Family;
+use crate::selftest::{Answered, KnownAnswers};
+use crate::{Sizes, Standing};
+
+pub struct Set<S>(pub S);
+
+impl<S: Params + Answered> Family for Set<S> {
+    fn name(&self) -> &'static str {
+        S::NAME
+    }
+
+    fn sizes(&self) -> Sizes {
+        Sizes {
+            public_key: PUBLIC_KEY_BYTES,
+            secret_key: SECRET_KEY_BYTES,
+            ciphertext: CIPHERTEXT_BYTES,
+            shared_secret: SEED_BYTES,
+            keygen_coins: 2 * SEED_BYTES,
+            encaps_coins: SEED_BYTES,
+        }
+    }
+
+    fn standing(&self) -> Standing {
+        Standing::Research
+    }
+
+    fn known_answers(&self) -> KnownAnswers {
+        KnownAnswers { count: 100, digests: S::DIGESTS }
+    }
+}

@@ -1,0 +1,92 @@
+//! CTRU's launch plans. One key takes the same kernels as a key each, since a public key is already transformed.
+
+use tensorkem_device::ctru::*;
+use tensorkem_device::delivery::Delivery;
+use tensorkem_device::hash::SEED_BYTES;
+
+use super::Set;
+use crate::runtime::{Global, Pass, Records};
+use crate::schemes::{ChunkKeys, Plans};
+use crate::{KeyDefect, Method};
+
+impl<S: Params> Set<S> {
+    /// Scratch space for what the message determines, and the encryption that follows from it.
+    fn encryption(
+        &self,
+        pass: &mut Pass,
+        public_keys: Records,
+        [ciphertexts, shared_secrets]: [Records; 2],
+        comparing: bool,
+    ) -> (Seeds<S>, Encrypt<S>) {
+        let bytes = [MESSAGE_BYTES, (1 + usize::from(comparing)) * SEED_BYTES, S::ENCRYPTION_NOISE_BYTES];
+        let (set, [messages, candidates, noise]) = (self.0, bytes.map(|bytes| pass.secret_scratch(bytes)));
+        let delivery = Delivery { ciphertexts, candidates, shared_secrets, comparing };
+        (
+            Seeds { public_keys, messages, candidates, noise: noise.get(0), set },
+            Encrypt { public_keys, messages, noise, delivery, set },
+        )
+    }
+
+    pub fn plan_decrypt(pass: &mut Pass, method: Method, decrypt: Decrypt<S>) {
+        if method == Method::Ntt { pass.launch(DecryptCrt(decrypt)) } else { pass.launch(decrypt) }
+    }
+}
+
+impl<S: Params> Plans for Set<S> {
+    /// They differ only in decryption.
+    fn methods(&self) -> &'static [Method] {
+        &[Method::Fused, Method::Ntt]
+    }
+
+    fn keygen_methods(&self) -> &'static [Method] {
+        &[Method::Ntt]
+    }
+
+    fn plan_keygen(&self, pass: &mut Pass, _: Method, coins: Records, public_keys: Records, secret_keys: Records) {
+        let (set, noise) = (self.0, pass.secret_scratch(2 * S::NOISE_BYTES));
+        pass.hash(KeygenSeeds { coins, secret_keys, noise: noise.get(0), set });
+        pass.launch(Keygen { coins, noise, public_keys, secret_keys, set });
+    }
+
+    fn plan_encapsulate(
+        &self,
+        pass: &mut Pass,
+        _: Method,
+        ChunkKeys { records, prepared }: ChunkKeys,
+        coins: Records,
+        ciphertexts: Records,
+        shared_secrets: Records,
+    ) {
+        let (seeds, encrypt) =
+            self.encryption(pass, prepared.map_or(records, Records::repeat), [ciphertexts, shared_secrets], false);
+        pass.hash(EncapsSeeds { coins, seeds });
+        pass.launch(encrypt);
+    }
+
+    fn plan_decapsulate(
+        &self,
+        pass: &mut Pass,
+        method: Method,
+        ChunkKeys { records: secret_keys, .. }: ChunkKeys,
+        ciphertexts: Records,
+        shared_secrets: Records,
+    ) {
+        let (seeds, encrypt) =
+            self.encryption(pass, secret_keys.field(SECRET_BYTES), [ciphertexts, shared_secrets], true);
+        Self::plan_decrypt(pass, method, Decrypt { secret_keys, ciphertexts, messages: seeds.messages, set: self.0 });
+        pass.hash(DecapsSeeds { rejection_keys: secret_keys.field(REJECTION_KEY_AT), ciphertexts, seeds });
+        pass.launch(encrypt);
+    }
+
+    fn prepared_bytes(&self) -> usize {
+        PUBLIC_KEY_BYTES
+    }
+
+    fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
+        pass.copy(Records::repeat(public_key), Records::repeat(prepared), PUBLIC_KEY_BYTES);
+    }
+
+    fn defect(&self, _verdict: u8) -> Option<KeyDefect> {
+        None
+    }
+}

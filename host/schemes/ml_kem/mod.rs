@@ -1,0 +1,39 @@
+//! ML-KEM on the host.
+
+mod answers;
+mod plans;
+mod reference;
+
+use tensorkem_device::hash::SEED_BYTES;
+use tensorkem_device::ml_kem::Params;
+
+use super::Family;
+use crate::selftest::{Answered, KnownAnswers};
+use crate::{Sizes, Standing};
+
+pub struct Set<S>(pub S);
+
+impl<S: Params + Answered> Family for Set<S> {
+    fn name(&self) -> &'static str {
+        S::NAME
+    }
+
+    fn sizes(&self) -> Sizes {
+        Sizes {
+            public_key: S::PUBLIC_KEY_BYTES,
+            secret_key: S::SECRET_KEY_BYTES,
+            ciphertext: S::CIPHERTEXT_BYTES,
+            shared_secret: SEED_BYTES,
+            keygen_coins: 2 * SEED_BYTES,
+            encaps_coins: SEED_BYTES,
+        }
+    }
+
+    fn standing(&self) -> Standing {
+        Standing::Standard
+    }
+
+    fn known_answers(&self) -> KnownAnswers {
+        KnownAnswers { count: 100, digests: S::DIGESTS }
+    }
+}
