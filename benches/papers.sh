@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Measures what docs/methods.md and docs/performance.md set beside the papers.
 # `./dev bundle` copies this in as `papers`, beside the program.
-# usage: papers [speed] [tensorcrypto] [scabbard] [tmvp] [hermans] [ntru] [hafeez] [breakdown] [plot]     (default: all)
+# usage: papers [speed] [tensorcrypto] [scabbard] [tmvp] [hermans] [ntru] [hafeez] [li] [breakdown] [plot]     (default: all)
 set -euo pipefail
 tensorkem=${TENSORKEM:-$(dirname "${BASH_SOURCE[0]}")/tensorkem}
 
@@ -98,6 +98,20 @@ hafeez() {
     done
 }
 
+li() {
+    local ring scheme method methods=(--method "ntt,fused,schoolbook" --batch $full)
+    for ring in "negacyclic -n 256 -q 3329" "trinomial -n 768 -q 3457" "negacyclic -n 1024 -q 12289" "cyclic -n 509 -q 12289"; do
+        # shellcheck disable=SC2086
+        measure "$ring" --ring $ring --right wide "${methods[@]}"
+    done
+    for scheme in ctru-768 cntr-768 ml-kem-{512,768,1024}; do
+        for method in ntt fused; do
+            echo "== $scheme:$method"
+            "$tensorkem" bench --backend cuda --scheme "$scheme" --method $method --batch 10000,$full | grep ' device '
+        done
+    done
+}
+
 # Scabbard's Table III and TMVP's Table V: each kernel's launches, over the calls of one measurement.
 breakdown() {
     launches() {
@@ -116,7 +130,7 @@ plot() {
         --method fused,tensorcrypto-int8,tensorcrypto,tmvp2,dot-product,schoolbook --plot methods.svg --force
 }
 
-steps="speed tensorcrypto scabbard tmvp hermans ntru hafeez breakdown plot"
+steps="speed tensorcrypto scabbard tmvp hermans ntru hafeez li breakdown plot"
 # shellcheck disable=SC2086
 (($#)) || set -- $steps
 for step in "$@"; do

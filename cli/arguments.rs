@@ -49,11 +49,14 @@ pub struct List {
 pub struct Keygen {
     #[command(flatten)]
     pub common: Common,
-    /// How many key pairs [default: one for each record of coins, or 1]
+    /// How many key pairs [default: one for each seed or record of coins, or 1]
     #[arg(long, value_name = "N", value_parser = count())]
     pub count: Option<usize>,
     /// Make each key pair from its secret seed, which for ML-KEM is the 64 bytes d ‖ z
-    #[arg(long, visible_alias = "seeds", value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "coins")]
+    pub seeds: Option<PathBuf>,
+    /// Read the randomness from a file, for tests only
+    #[arg(long, value_name = "FILE")]
     pub coins: Option<PathBuf>,
     /// Where to write the public keys
     #[arg(long, value_name = "FILE")]

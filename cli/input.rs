@@ -31,6 +31,7 @@ const fn contents(plural: &'static str, record_bytes: fn(Sizes) -> usize) -> Con
 pub const PUBLIC_KEYS: Contents = Contents { never_text: true, ..contents("public keys", |sizes| sizes.public_key) };
 pub const CIPHERTEXTS: Contents = Contents { never_text: true, ..contents("ciphertexts", |sizes| sizes.ciphertext) };
 pub const SECRET_KEYS: Contents = contents("secret keys", |sizes| sizes.secret_key);
+pub const SEEDS: Contents = Contents { never_text: true, ..contents("seeds", |sizes| sizes.keygen_coins) };
 pub const KEYGEN_COINS: Contents = contents("records of coins", |sizes| sizes.keygen_coins);
 pub const ENCAPS_COINS: Contents = contents("records of coins", |sizes| sizes.encaps_coins);
 
@@ -203,12 +204,12 @@ impl Input {
         format!("{} {} of {} bytes each", self.scheme, self.contents.plural, self.record_bytes())
     }
 
-    /// What else the file could be: these contents for another scheme, or other contents for this one.
+    /// What else the file could be: other contents for this scheme, or these contents for another.
     fn fitting(&self, fits: impl Fn(usize) -> bool) -> String {
         let other_contents = [PUBLIC_KEYS, SECRET_KEYS, CIPHERTEXTS].map(|contents| (self.scheme, contents));
-        let names: Vec<String> = AnyScheme::all()
-            .map(|scheme| (scheme, self.contents))
-            .chain(other_contents)
+        let names: Vec<String> = other_contents
+            .into_iter()
+            .chain(AnyScheme::all().map(|scheme| (scheme, self.contents)))
             .filter(|(scheme, contents)| fits((contents.record_bytes)(scheme.sizes())))
             .map(|(scheme, contents)| format!("{scheme} {}", contents.plural))
             .collect();

@@ -4,17 +4,18 @@ use anyhow::{Result, anyhow};
 use tensorkem::{Batch, Engine, Error, Record, derandomized, kind};
 
 use crate::arguments::{Common, Decaps, Encaps, Keygen, describe};
-use crate::input::{CIPHERTEXTS, ENCAPS_COINS, Input, KEYGEN_COINS, PUBLIC_KEYS, SECRET_KEYS};
+use crate::input::{CIPHERTEXTS, ENCAPS_COINS, Input, KEYGEN_COINS, PUBLIC_KEYS, SECRET_KEYS, SEEDS};
 use crate::lockstep::for_each_batch;
 use crate::output::{Output, commit};
 use crate::paths::require_distinct;
 
-pub fn keygen(Keygen { common, count, coins, public_keys, secret_keys }: &Keygen) -> Result<()> {
+pub fn keygen(Keygen { common, count, seeds, coins, public_keys, secret_keys }: &Keygen) -> Result<()> {
     require_distinct(
-        &[("--coins", coins.as_deref())],
+        &[("--seeds", seeds.as_deref()), ("--coins", coins.as_deref())],
         &[("--public-keys", public_keys), ("--secret-keys", secret_keys)],
     )?;
-    let mut coins = coins.as_ref().map(|path| Input::open(path, KEYGEN_COINS, common)).transpose()?;
+    let given = seeds.as_ref().map(|path| (path, SEEDS)).or(coins.as_ref().map(|path| (path, KEYGEN_COINS)));
+    let mut coins = given.map(|(path, contents)| Input::open(path, contents, common)).transpose()?;
     let mut public_keys = Output::create::<kind::PublicKey>(public_keys, common)?;
     let mut secret_keys = Output::create::<kind::SecretKey>(secret_keys, common)?;
     let (scheme, engine) = (common.scheme, common.engine.open(&[common.scheme])?);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs a bundle on a machine that has a GPU and no Rust. `./dev bundle` copies this in as `run`.
-# usage: run [test] [sanitize] [bench] [profile]     (default: the first three)
+# usage: run [test] [sanitize] [bench] [profile] [profile-ntt]     (default: the first three)
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
@@ -12,6 +12,23 @@ gpu_tests() {
         $wrapper "./$program" --ignored ::cuda "$@"
     done
 }
+
+# profile METRICS [NCU FLAGS] PROGRAM...
+profile() {
+    echo "-- ${*:2}"
+    ncu --clock-control none --print-summary per-kernel --metrics "$@" | grep -E 'Invocations|__|memory_l1'
+}
+
+share=avg.pct_of_peak_sustained_elapsed
+units=gpu__time_duration.sum
+for unit in sm__inst_executed_pipe_alu sm__issue_active sm__pipe_tensor_cycles_active l1tex__data_pipe_lsu_wavefronts \
+    dram__throughput; do
+    units+=,$unit.$share
+done
+resources=gpu__time_duration.sum,sm__throughput.$share,gpu__compute_memory_throughput.$share
+resources+=,sm__maximum_warps_per_active_cycle_pct,sm__warps_active.avg.pct_of_peak_sustained_active
+resources+=,launch__registers_per_thread,launch__shared_mem_per_block_dynamic
+wavefronts=memory_l1_wavefronts_shared,memory_l1_wavefronts_shared_ideal
 
 (($#)) || set -- test sanitize bench
 for step in "$@"; do
@@ -34,21 +51,30 @@ for step in "$@"; do
             ./peers
             ;;
         profile)
-            metrics=gpu__time_duration.sum
-            for unit in sm__inst_executed_pipe_alu sm__pipe_tensor_cycles_active l1tex__data_pipe_lsu_wavefronts dram__throughput; do
-                metrics+=,$unit.avg.pct_of_peak_sustained_elapsed
-            done
             # Under the profiler each operation runs six times, and these launches are those in device memory.
-            ncu --clock-control none --metrics $metrics --launch-count 185 --print-summary per-kernel \
-                ./tensorkem bench --backend cuda --scheme saber --batch 65536 --json | grep -E 'Invocations|__'
+            profile "$units" --launch-count 185 ./tensorkem bench --backend cuda --scheme saber --batch 65536
             for scheme in florete espada; do
-                ncu --clock-control none --metrics $metrics --launch-count 42 --print-summary per-kernel \
-                    --kernel-name 'regex:^(KeygenProduct|EncryptEach|EncryptFixed|Decrypt)$' \
-                    ./tensorkem bench --backend cuda --scheme $scheme --batch 16384 --json | grep -E 'Invocations|__'
+                profile "$units" --launch-count 42 --kernel-name 'regex:^(KeygenProduct|EncryptEach|EncryptFixed|Decrypt)$' \
+                    ./tensorkem bench --backend cuda --scheme $scheme --batch 16384
+            done
+            ;;
+        profile-ntt)
+            profile "$units" --launch-count 102 ./tensorkem bench --backend cuda --scheme ml-kem-768 --batch 65536
+            for method in fused ntt; do
+                profile "$resources" --launch-count 24 --kernel-name 'regex:^(Keygen|Encrypt|Decrypt|DecryptCrt)$' \
+                    ./tensorkem bench --backend cuda --scheme ctru-768 --method $method --batch 10000
+            done
+            for metrics in gpu__time_duration.sum{,,} "$wavefronts"; do
+                profile "$metrics" --cache-control none ./unit-tests --ignored every_variant_of_the_product_is_right::cuda
+            done
+            for ring in "negacyclic -n 256 -q 3329" "trinomial -n 768 -q "{3457,7681} "negacyclic -n 1024 -q 12289"; do
+                # shellcheck disable=SC2086
+                profile "$wavefronts" --launch-count 1 --kernel-name regex:Ntt \
+                    ./tensorkem bench-ring --backend cuda --ring $ring --method ntt --batch 10000
             done
             ;;
         *)
-            echo "unknown step $step: choose test, sanitize, bench or profile" >&2
+            echo "unknown step $step: choose test, sanitize, bench, profile or profile-ntt" >&2
             exit 2
             ;;
     esac

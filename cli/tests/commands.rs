@@ -6,7 +6,7 @@ use std::fs;
 use assert_cmd::Command;
 use serde_json::Value;
 use tempfile::TempDir;
-use tensorkem::{Backend, Engine, Saber, derandomized};
+use tensorkem::{Backend, Engine, MlKem768, Saber, Seeds, derandomized};
 
 /// A folder to run commands in.
 struct Folder(TempDir);
@@ -217,6 +217,30 @@ fn one_invalid_key_means_that_nothing_is_written() {
         let line = format!("decaps --scheme saber --backend {backend} --ciphertexts ct --shared-secrets ss --force");
         folder.fails(&format!("{line} --secret-keys sk"), &["sk: record 2 is an invalid key", "noise bound"]);
         folder.fails(&format!("{line} --secret-keys lone"), &["lone: record 1 is an invalid key"]);
+    }
+}
+
+#[test]
+fn ml_kem_keys_come_from_seeds_and_are_checked() {
+    let (folder, seeds) = (Folder::with_records("raw"), Seeds::random(MlKem768, 3).unwrap());
+    let (public, secret) = Engine::new(Backend::Cpu).unwrap().keygen_from_seeds(&seeds).unwrap();
+    let keygen = "keygen --scheme ML_KEM_768 --seeds seeds --public-keys pk --secret-keys sk --force";
+    folder.write("seeds", "0123456789abcdef".repeat(8));
+    folder.fails(keygen, &["seeds: ", "--format hex"]);
+    folder.write("seeds", seeds.as_bytes());
+    folder.fails(&format!("{keygen} --coins seeds"), &["cannot be used with"]);
+    folder.succeeds(keygen);
+    assert_eq!([folder.read("pk"), folder.read("sk")], [public.as_bytes(), secret.as_bytes()]);
+
+    let encaps = "encaps --scheme mlkem768 --public-keys pk --ciphertexts ct --shared-secrets ss --force";
+    let decaps = "decaps --scheme ml-kem-768 --secret-keys sk --ciphertexts ct --shared-secrets -";
+    folder.succeeds(encaps);
+    assert_eq!(folder.succeeds(decaps), folder.read("ss"));
+    for (name, place, line, cause) in [("pk", 1184, encaps, "below the modulus"), ("sk", 2400 + 1152, decaps, "hash")] {
+        let mut keys = folder.read(name);
+        keys[place..place + 2].fill(0xff);
+        folder.write(name, keys);
+        folder.fails(line, &[&format!("{name}: record 2 is an invalid key"), cause]);
     }
 }
 

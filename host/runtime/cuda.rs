@@ -25,7 +25,7 @@ pub const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules
 const OLDEST_MAJOR_VERSION: i32 = 8;
 
 /// Beyond this many sponges on a multiprocessor, warps that hash wait for its one unit for shuffles.
-const WARP_SPONGES_EACH: usize = 12;
+const WARP_SPONGES_EACH: usize = 14;
 
 mod raw {
     use std::ffi::{c_char, c_int, c_void};

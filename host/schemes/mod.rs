@@ -2,7 +2,7 @@
 
 pub(crate) mod ctru;
 mod lwr;
-mod ml_kem;
+pub(crate) mod ml_kem;
 pub(crate) mod ntru;
 pub(crate) mod plain;
 pub(crate) mod slots;
@@ -36,10 +36,10 @@ macro_rules! registry {
 }
 
 registry! {
-    ml_kem: MlKem512, MlKem768, MlKem1024;
     lwr: LightSaber, Saber, FireSaber, LightSable, Sable, FireSable, Florete, Espada;
     ntru: NtruHps2048509, NtruHps2048677, NtruHps4096821, NtruHrss701;
     ctru: Ctru768, Cntr768;
+    ml_kem: MlKem512, MlKem768, MlKem1024;
 }
 
 /// A parameter set of some family.

@@ -10,7 +10,7 @@ use tensorkem_device::ntru::unpadded::COIN_BYTES;
 use super::{input, output};
 use crate::insecure_unpadded_ntru::{self as unpadded, Blinding, N};
 use crate::ring::Coefficients;
-use crate::{AnyScheme, Backend, Batch, Engine, Record, Result, derandomized};
+use crate::{AnyScheme, Backend, Batch, Engine, Method, Record, Result, derandomized};
 
 fn read(name: &str) -> String {
     let folder = std::env::var("TENSORKEM_VECTORS").expect("TENSORKEM_VECTORS names a folder");
@@ -122,6 +122,10 @@ fn check_unpadded_cases(engine: &Engine) {
 fn check(backend: Backend) {
     let engine = Engine::new(backend).unwrap();
     check_kem_cases(&engine, "cases/ntru.jsonl");
+    let [by_thread, _] = engine.with_each_keccak();
+    for engine in [&engine, &by_thread.with_method(Method::Fused)] {
+        check_kem_cases(engine, "cases/ml-kem.jsonl");
+    }
     check_unpadded_cases(&engine);
 }
 

@@ -9,7 +9,7 @@ use tensorkem_device::probes::*;
 use super::support::random;
 use super::{halves, input, output, probe};
 use crate::runtime::Extent;
-use crate::{Backend, Engine};
+use crate::{AnyScheme, Backend, Engine, derandomized};
 
 const N: usize = 256;
 
@@ -98,6 +98,22 @@ on_backends! {
                 Shake256::digest_xof(message, &mut expected[3]);
                 let actual = results.each_ref().map(|(result, bytes)| result[length * bytes..][..*bytes].to_vec());
                 assert_eq!(actual, expected, "length {length}, by warp: {by_warp}");
+            }
+        }
+    }
+
+    /// The emulator is too slow for the known answers by warp, so every scheme makes a round trip in each way.
+    fn both_keccaks_serve_every_scheme(backend) {
+        for scheme in AnyScheme::all() {
+            let [keygen, encaps] = [scheme.sizes().keygen_coins, scheme.sizes().encaps_coins].map(|bytes| random("keccaks", 5 * bytes));
+            let outputs = |engine: Engine| {
+                let (public, secret) = derandomized::keygen(&engine, scheme, &keygen).unwrap();
+                let (mut sent, secrets) = derandomized::encapsulate(&engine, &public, &encaps).unwrap().into_parts().unwrap();
+                sent.as_bytes_mut()[0] ^= 1;
+                (engine.decapsulate(&secret, &sent).unwrap().into_shared_secrets().unwrap(), public, secret, sent, secrets)
+            };
+            for engine in Engine::new(backend).unwrap().with_each_keccak() {
+                assert_eq!(outputs(engine), outputs(Engine::new(Backend::Cpu).unwrap()), "{scheme}");
             }
         }
     }

@@ -5,10 +5,13 @@
 mod support;
 
 mod case_files;
+mod ctru;
 mod emulator;
 mod kernels;
 mod lwr;
+mod ml_kem;
 mod ntru;
+mod ntt;
 mod products;
 #[cfg(feature = "cuda")]
 mod ptx;

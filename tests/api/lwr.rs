@@ -3,6 +3,7 @@
 use sha3::{Digest, Sha3_256};
 use tensorkem::*;
 
+use crate::kem::assert_flipped_bits_give;
 use crate::open;
 use crate::support::random;
 
@@ -73,26 +74,11 @@ on_backends! {
     fn a_bit_flipped_in_any_byte_gives_the_rejection_secret(backend) {
         let engine = open(backend);
         for (scheme, _) in sets() {
-            let (public, secret) = engine.keygen_for(scheme, 1).unwrap();
-            let sent = engine.encapsulate(&public).unwrap();
-            let size = scheme.sizes().ciphertext;
             // The emulator is slow, so in Scabbard it takes every seventh byte, which reaches every word that is compared.
             let step = if backend == Backend::Emulator && scheme.standing() == Standing::Research { 7 } else { 1 };
-            let count = size.div_ceil(step);
-            // The last record stays whole.
-            let mut flipped = sent.ciphertexts().unwrap().as_bytes().repeat(count + 1);
-            (0..count).for_each(|index| flipped[index * size + index * step] ^= 1 << (index % 8));
-
-            let z = secret.as_bytes().last_chunk::<32>().unwrap();
-            let rejection = |ciphertext| Sha3_256::digest([&z[..], &Sha3_256::digest(ciphertext)].concat());
-            let mut expected: Vec<u8> = flipped.chunks(size).take(count).flat_map(rejection).collect();
-            expected.extend(sent.shared_secrets().unwrap().as_bytes());
-
-            let flipped = Batch::from_bytes(scheme, flipped).unwrap();
-            let each = engine.decapsulate(&Batch::from_bytes(scheme, secret.as_bytes().repeat(count + 1)).unwrap(), &flipped);
-            for received in [each, engine.prepare(secret.get(0).unwrap()).unwrap().decapsulate(&flipped)] {
-                assert!(received.unwrap().shared_secrets().unwrap().as_bytes() == expected, "{scheme}");
-            }
+            assert_flipped_bits_give(&engine, scheme, step, |secret_key, ciphertext| {
+                Sha3_256::digest([&secret_key.last_chunk::<32>().unwrap()[..], &Sha3_256::digest(ciphertext)].concat()).to_vec()
+            });
         }
     }
 

@@ -4,10 +4,13 @@
 mod support;
 
 mod batches;
+mod ctru;
 mod engines;
 mod exchange;
+mod kem;
 mod lwr;
 mod millions;
+mod ml_kem;
 mod ntru;
 mod peers;
 mod ring;

@@ -2,37 +2,12 @@
 
 use tensorkem::*;
 
+use crate::kem::{degenerate, outputs};
 use crate::open;
 use crate::support::random;
 
 fn sets() -> [AnyScheme; 4] {
     [NtruHps2048509.any(), NtruHps2048677.any(), NtruHps4096821.any(), NtruHrss701.any()]
-}
-
-/// Records of `bytes` bytes, each of one repeated byte: zeros, ties in the sort, extreme digits and extreme sums.
-fn degenerate(bytes: usize) -> Vec<u8> {
-    [0x00, 0x01, 0x02, 0x80, 0xf2, 0xff].map(|byte| vec![byte; bytes]).concat()
-}
-
-/// Every output for these inputs, with a key each and under the last key.
-fn outputs(
-    engine: &Engine,
-    scheme: AnyScheme,
-    [public, secret, coins, ciphertexts]: [&[u8]; 4],
-) -> Result<Vec<Vec<u8>>> {
-    let (public, secret) = (PublicKeys::from_slice(scheme, public)?, SecretKeys::from_slice(scheme, secret)?);
-    let (ciphertexts, key) =
-        (Ciphertexts::from_slice(scheme, ciphertexts)?, engine.prepare(secret.get(secret.len() - 1)?)?);
-    let mut outputs = Vec::new();
-    for sent in
-        [derandomized::encapsulate(engine, &public, coins)?, derandomized::encapsulate_prepared(key.public(), coins)?]
-    {
-        outputs.extend([sent.ciphertexts()?.as_bytes().to_vec(), sent.shared_secrets()?.as_bytes().to_vec()]);
-    }
-    for received in [engine.decapsulate(&secret, &ciphertexts)?, key.decapsulate(&ciphertexts)?] {
-        outputs.push(received.shared_secrets()?.as_bytes().to_vec());
-    }
-    Ok(outputs)
 }
 
 #[test]

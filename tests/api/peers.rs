@@ -1,6 +1,7 @@
 //! Each scheme against another implementation of it.
 
 use pqcrypto_traits::kem::{Ciphertext as _, PublicKey as _, SecretKey as _, SharedSecret as _};
+use rayon::prelude::*;
 use tensorkem::*;
 
 use crate::open;
@@ -42,8 +43,82 @@ fn with_damaged_copies(whole: &[u8]) -> Vec<Vec<u8>> {
     others.into_iter().chain([0, bits / 2].into_iter().chain(bits - 8..bits).map(flipped)).collect()
 }
 
+/// Every byte of `$count` seeded operations of each kind, with a key each and under the first key. Every other
+/// ciphertext is damaged before it is decapsulated.
+macro_rules! equal_the_ml_kem_crate {
+    ($engine:expr, $scheme:ident, $count:expr) => {{
+        #[allow(deprecated, reason = "the crate prefers seeds, and the expanded key is what is compared")]
+        use ml_kem::{Decapsulate, ExpandedKeyEncoding, KeyExport};
+        let (engine, sizes, count) = ($engine, $scheme.any().sizes(), $count);
+        let (seeds, coins) =
+            (Seeds::from_bytes($scheme, random("seeds", 64 * count)).unwrap(), random("coins", 32 * count));
+        let (public, secret) = engine.keygen_from_seeds(&seeds).unwrap();
+        let prepared = engine.prepare(secret.get(0).unwrap()).unwrap();
+        let sent = [
+            derandomized::encapsulate(&engine, &public, &coins),
+            derandomized::encapsulate_prepared(prepared.public(), &coins),
+        ];
+        let sent = sent.map(|sent| sent.unwrap().into_parts().unwrap());
+        let damaged = sent.each_ref().map(|(ciphertexts, _)| {
+            let mut bytes = ciphertexts.as_bytes().to_vec();
+            (1..count)
+                .step_by(2)
+                .for_each(|index| bytes[index * sizes.ciphertext + index / 2 % sizes.ciphertext] ^= 1 << (index % 7));
+            Batch::from_bytes($scheme, bytes).unwrap()
+        });
+        let received = [engine.decapsulate(&secret, &damaged[0]).unwrap(), prepared.decapsulate(&damaged[1]).unwrap()];
+
+        let their_key = |index: usize| {
+            ml_kem::DecapsulationKey::<ml_kem::$scheme>::from_seed(
+                seeds.get(index).unwrap().as_bytes().try_into().unwrap(),
+            )
+        };
+        let first = their_key(0);
+        (0..count).into_par_iter().for_each(|index| {
+            let own = their_key(index);
+            #[allow(deprecated, reason = "as above")]
+            let expanded = own.to_expanded_bytes();
+            assert!(
+                own.encapsulation_key().to_bytes()[..] == *public.get(index).unwrap().as_bytes(),
+                "public key {index}"
+            );
+            assert!(expanded[..] == *secret.get(index).unwrap().as_bytes(), "secret key {index}");
+            for (mode, key) in [&own, &first].into_iter().enumerate() {
+                let (ciphertext, shared) =
+                    key.encapsulation_key().encapsulate_deterministic(coins[32 * index..][..32].try_into().unwrap());
+                let opened = key.decapsulate(damaged[mode].get(index).unwrap().as_bytes().try_into().unwrap());
+                let ours = [
+                    sent[mode].0.get(index).unwrap().as_bytes(),
+                    sent[mode].1.get(index).unwrap().as_bytes(),
+                    received[mode].get(index).unwrap().as_bytes(),
+                ];
+                assert!(
+                    ours == [&ciphertext[..], &shared, &opened] && (opened == shared) == (index % 2 == 0),
+                    "record {index}, mode {mode}"
+                );
+            }
+        });
+    }};
+}
+
+on_backends! {
+    [cuda]
+
+    /// Takes 9 GB of host memory.
+    fn a_million_ml_kem_768_operations_equal_the_ml_kem_crate(backend) {
+        equal_the_ml_kem_crate!(open(backend), MlKem768, 1_000_000);
+    }
+}
+
 on_backends! {
     [cpu, emulator, cuda]
+
+    fn ml_kem_equals_the_ml_kem_crate(backend) {
+        let count = if backend == Backend::Emulator { 50 } else { 3000 };
+        equal_the_ml_kem_crate!(open(backend), MlKem512, count);
+        equal_the_ml_kem_crate!(open(backend), MlKem768, count);
+        equal_the_ml_kem_crate!(open(backend), MlKem1024, count);
+    }
 
     fn saber_agrees_with_pqcrypto(backend) {
         let engine = open(backend);

@@ -96,7 +96,7 @@ impl<S: Params> Set<S> {
     }
 
     /// Algorithm 15.
-    fn decrypt(packed_secret: &[u8], ciphertext: &[u8]) -> Bytes {
+    pub fn decrypt(packed_secret: &[u8], ciphertext: &[u8]) -> Bytes {
         let (u, v) = ciphertext.split_at(S::U_BYTES);
         let transformed = RING.forward(&decompress(u, S::U_BITS));
         let mut product = RING.back(&RING.inner_product(&unpack(packed_secret, KEY_BITS), &transformed));

@@ -1,0 +1,66 @@
+//! What ML-KEM's outputs hide: the inner decryption of a ciphertext that is rejected, and the records of refused keys.
+
+use tensorkem_device::ml_kem::*;
+
+use super::support::random;
+use super::transform;
+use crate::schemes::ml_kem::Set;
+use crate::{Backend, Batch, Engine};
+
+fn check_decryption<S: Params>(backend: Backend) {
+    let strings = |bytes: usize| [vec![0; bytes], vec![0xff; bytes], random("full size", bytes)];
+    let ciphertexts = strings(S::CIPHERTEXT_BYTES);
+    let pairs: Vec<_> = strings(S::VECTOR_BYTES)
+        .into_iter()
+        .flat_map(|key| ciphertexts.clone().map(|sent| [key.clone(), sent]))
+        .collect();
+    let (engine, records) = (Engine::new(backend).unwrap(), pairs.as_flattened().concat());
+    let messages = transform(
+        engine.runtime().unwrap(),
+        (&records, records.len() / pairs.len()),
+        32,
+        |pass, secret_keys, messages| {
+            pass.launch(Decrypt {
+                secret_keys,
+                ciphertexts: secret_keys.field(S::VECTOR_BYTES),
+                messages,
+                set: S::default(),
+            });
+        },
+    );
+    assert_eq!(
+        messages.unwrap(),
+        pairs.iter().flat_map(|[key, sent]| Set::<S>::decrypt(key, sent).to_vec()).collect::<Vec<_>>()
+    );
+}
+
+on_backends! {
+    [emulator, cuda]
+
+    fn a_secret_of_full_size_decrypts_as_on_the_cpu(backend) {
+        check_decryption::<MlKem512>(backend);
+        check_decryption::<MlKem768>(backend);
+        check_decryption::<MlKem1024>(backend);
+    }
+}
+
+on_backends! {
+    [cpu, emulator, cuda]
+
+    fn a_refused_key_leaves_only_zeros(backend) {
+        let engine = Engine::new(backend).unwrap();
+        let (mut public, mut secret) = engine.keygen::<MlKem768>(2).unwrap();
+        // Outputs that are reused hold something to overwrite.
+        let mut sent = engine.encapsulate(&public).unwrap();
+        let ciphertexts = Batch::from_bytes(MlKem768, sent.ciphertexts.as_bytes().to_vec()).unwrap();
+        let mut received = engine.decapsulate(&secret, &ciphertexts).unwrap();
+        public.as_bytes_mut()[..3].fill(0xff);
+        secret.as_bytes_mut()[MlKem768::KEY_HASH_AT] ^= 1;
+        engine.encapsulate_into(&public, &mut sent).unwrap();
+        engine.decapsulate_into(&secret, &ciphertexts, &mut received).unwrap();
+        for pair in [sent.ciphertexts.as_bytes(), sent.shared_secrets.as_bytes(), received.shared_secrets.as_bytes()] {
+            let (refused, served) = pair.split_at(pair.len() / 2);
+            assert_eq!([refused, served].map(|record| record.iter().all(|&byte| byte == 0)), [true, false]);
+        }
+    }
+}
