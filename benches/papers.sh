@@ -100,7 +100,7 @@ hafeez() {
 
 li() {
     local ring scheme method methods=(--method "ntt,fused,schoolbook" --batch $full)
-    for ring in "negacyclic -n 256 -q 3329" "trinomial -n 768 -q 3457" "negacyclic -n 1024 -q 12289" "cyclic -n 509 -q 12289"; do
+    for ring in "negacyclic -n 256 -q 3329" "trinomial -n 768 -q "{3457,7681} "negacyclic -n 1024 -q 12289" "cyclic -n 509 -q 12289"; do
         # shellcheck disable=SC2086
         measure "$ring" --ring $ring --right wide "${methods[@]}"
     done

@@ -49,6 +49,8 @@ pub(super) fn fastest(product: &Product) -> Method {
         if limbs.iter().all(|limbs| limbs.count == 1) { Method::TensorCrypto } else { Method::TensorCryptoInt8 }
     };
     match [left, right].map(|factor| (factor.form, factor.fixed)) {
+        // A second wide factor doubles the tensor cores' work, and costs a transform nothing.
+        [(Form::Wide, false), (Form::Wide, false)] if ntt::is_known(product.ring()) => Method::Ntt,
         _ if product.ring().n() > 1 => Method::Fused,
         // A fused block works out 64 × 64 plain results, and fills that from several records only under a fixed factor.
         [(_, false), (_, false)] if rows.max(columns) <= 8 => Method::TensorCryptoInt8,

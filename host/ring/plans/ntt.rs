@@ -52,6 +52,12 @@ fn deepest(trunk: Trunk, n: u32, q: u32) -> Option<Tree> {
     Some(Tree::new(trunk, n, layers(2), layers(3))).filter(|tree| tree.slot_degree <= MOST_SLOT_DEGREE)
 }
 
+/// Whether the ring is that of a scheme, which has a transform of its own.
+pub fn is_known(ring: Ring) -> bool {
+    let known = [(ML_KEM.tree, ML_KEM.field), (CTRU.tree, CTRU.field), (CTRU_SECOND.tree, CTRU_SECOND.field)];
+    known.into_iter().any(|(tree, field)| field.prime().0 == ring.q() && own_tree(ring) == Some(tree))
+}
+
 pub fn multiply(pass: &mut Pass, work: Work) {
     let Work { ring, generators, vectors, inner, results } = work;
     let (tree, prime) = (tree(ring).expect("the method suits"), Prime(ring.q()));

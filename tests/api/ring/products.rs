@@ -285,3 +285,12 @@ fn a_transform_is_refused_with_the_reason() {
     }
     assert!(product(Negacyclic, 1024, 3329, WIDE, WIDE).resolve(Method::Ntt).is_ok());
 }
+
+#[test]
+fn auto_transforms_distinct_wide_factors_in_the_rings_of_the_schemes() {
+    let auto = |n, q, right| product(Negacyclic, n, q, WIDE, right).resolve(Method::Auto).unwrap();
+    assert_eq!(auto(256, 3329, WIDE), Method::Ntt);
+    let others =
+        [auto(256, 3329, TERNARY), auto(256, 3329, WIDE.fixed()), auto(512, 3329, WIDE), auto(256, 7681, WIDE)];
+    assert_eq!(others, [Method::Fused; 4]);
+}
