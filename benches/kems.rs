@@ -10,7 +10,9 @@ fn main() -> Result {
     for scheme in AnyScheme::all() {
         let (batch, methods) = match engine.backend() {
             Backend::Cpu => (64, &scheme.methods()[..1]),
-            _ => (1 << 18, scheme.methods()),
+            _ => {
+                (((1 << 30) / scheme.sizes().ciphertext.max(scheme.sizes().secret_key)).min(1 << 18), scheme.methods())
+            }
         };
         for &method in methods {
             operations(&mut criterion, &engine.with_method(method), scheme, batch)?;

@@ -11,8 +11,11 @@
 #![deny(unsafe_code)]
 #![allow(clippy::needless_range_loop, reason = "an index here is a term of a formula, not only a position")]
 
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "lac128", ptx_module = "lac192", ptx_module = "lac256"))]
+pub mod aes;
 #[allow(unsafe_code, reason = "the one layer that holds assembly")]
 pub mod arch;
+pub mod binary_field;
 pub mod constant_time;
 pub mod delivery;
 #[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules hash nothing"))]
@@ -42,8 +45,22 @@ pub mod unfused;
 pub mod coins;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "ctru-768", ptx_module = "cntr-768"))]
 pub mod ctru;
+#[cfg(any(
+    not(target_arch = "nvptx64"),
+    ptx_module = "frodokem-640-shake",
+    ptx_module = "frodokem-976-shake",
+    ptx_module = "frodokem-1344-shake",
+    ptx_module = "efrodokem-640-shake",
+    ptx_module = "efrodokem-976-shake",
+    ptx_module = "efrodokem-1344-shake",
+    ptx_module = "frodo-ii",
+    ptx_module = "tensorfro"
+))]
+pub mod frodo;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
 pub mod key_hash;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "lac128", ptx_module = "lac192", ptx_module = "lac256"))]
+pub mod lac;
 #[cfg(any(
     not(target_arch = "nvptx64"),
     ptx_module = "lightsaber",

@@ -4,7 +4,7 @@
 
 use core::array::from_fn;
 
-use crate::arch::{Global, Shared, Vector, funnel_right};
+use crate::arch::{Global, Shared, Vector, funnel_right, permute_bytes};
 
 /// Eight consecutive coefficients of a polynomial.
 pub type Octet = [u32; 8];
@@ -109,6 +109,12 @@ pub fn from_halves(words: Vector) -> Octet {
 /// The low 16 bits of each value.
 pub fn to_halves(values: Octet) -> Vector {
     from_fn(|i| values[2 * i] & 0xffff | values[2 * i + 1] << 16)
+}
+
+/// Byte j of word i becomes byte i of word j.
+pub fn transposed_bytes([a, b, c, d]: Vector) -> Vector {
+    let pairs = [0x5140, 0x7362].map(|half| [permute_bytes(a, b, half), permute_bytes(c, d, half)]);
+    from_fn(|j| permute_bytes(pairs[j / 2][0], pairs[j / 2][1], [0x5410, 0x7632][j % 2]))
 }
 
 /// The mask of the low `count` bits.

@@ -2,7 +2,8 @@
 
 use core::array::from_fn;
 
-use crate::arch::{Global, Shared, WARP, funnel_right, lane};
+use crate::arch::{Global, Shared, WARP, funnel_right, lane, or_across_warp, strided};
+use crate::packing::low_bytes;
 
 /// A string of bytes in device memory, read through the aligned words that cover it.
 #[derive(Clone, Copy)]
@@ -48,4 +49,14 @@ pub fn copy_out(staged: Shared<u32>, target: Global<u8>, bytes: usize) {
     if loose < bytes {
         target.at(loose).store(staged.cast().at(loose).load());
     }
+}
+
+/// A word that is zero only if `bytes` staged bytes all equal those at `other`. Takes the same time either way. The
+/// whole warp must call it.
+pub fn compare(staged: Shared<u32>, other: Global<u8>, bytes: usize) -> u32 {
+    let difference = |index: usize| {
+        let [word] = Unaligned::new(other, bytes).words(4 * index);
+        (word ^ staged.at(index).load()) & low_bytes((bytes - 4 * index) as i32)
+    };
+    or_across_warp(strided(lane(), bytes.div_ceil(4), WARP).fold(0, |bits, index| bits | difference(index)))
 }

@@ -217,10 +217,13 @@ pub enum KeyDefect {
     /// Key generation never makes such a secret key.
     #[error("a secret coefficient lies beyond the scheme's noise bound")]
     SecretOutOfRange,
-    /// An ML-KEM public key fails the modulus check of FIPS 203, section 7.2.
+    /// An ML-KEM public key fails the modulus check of FIPS 203, section 7.2, or a LAC key has a byte above 251.
     #[error("a coefficient of the public key is not below the modulus")]
     CoefficientNotReduced,
     /// An ML-KEM secret key fails the hash check of FIPS 203, section 7.3.
     #[error("the hash in the secret key is not that of the public key in it")]
     HashMismatch,
+    /// A LAC secret key places a coefficient outside its polynomial.
+    #[error("a position in the secret key lies beyond the polynomial's degree")]
+    PositionOutOfRange,
 }

@@ -161,6 +161,8 @@ pub enum Standing {
     Research,
     /// For measurements only, and compatible with nothing else.
     Experimental,
+    /// An alternate candidate of NIST's third round, kept in reserve and not standardised by NIST.
+    NistAlternate,
 }
 
 impl Display for Standing {
@@ -168,6 +170,7 @@ impl Display for Standing {
         formatter.pad(match self {
             Self::Standard => "standard",
             Self::NistFinalist => "NIST finalist",
+            Self::NistAlternate => "NIST alternate",
             Self::Research => "research",
             Self::Experimental => "experimental",
         })

@@ -12,7 +12,7 @@ use indicatif::HumanCount;
 /// A call is run at least this often, and then until its time is up or it reaches [`MOST_RUNS`].
 const FEWEST_RUNS: usize = 5;
 const MOST_RUNS: usize = 101;
-const TIME: Duration = Duration::from_millis(150);
+const TIME: Duration = Duration::from_millis(30);
 
 /// The wall time of a whole call.
 #[derive(Clone, Copy)]

@@ -72,8 +72,8 @@ pub trait Machine {
     fn load(&self, space: Space, address: u64, bytes: usize, site: Site) -> [u32; 4];
     /// Writes the low `bytes` bytes of four registers.
     fn store(&self, space: Space, address: u64, bytes: usize, value: [u32; 4], site: Site);
-    /// Sets `bits` in a word of device memory.
-    fn or(&self, address: u64, bits: u32, site: Site);
+    /// Replaces a number of `bytes` bytes in device memory by what `change` makes of it, in one step.
+    fn update(&self, address: u64, bytes: usize, change: &dyn Fn(u64) -> u64, site: Site);
     /// Waits for the other lanes, and returns this one's result.
     fn collective(&self, instruction: Collective, site: Site) -> [u32; 4];
 }
@@ -129,11 +129,15 @@ fn join(low: u32, high: u32) -> u64 {
     u64::from(high) << 32 | u64::from(low)
 }
 
-/// Four of the eight bytes of `high:low`, one for each nibble of `selector`. No nibble may exceed 7.
+/// Four of the eight bytes of `high:low`, one for each nibble of `selector`. A nibble's top bit fills the byte
+/// with its sign.
 #[inline]
 pub fn permute_bytes(low: u32, high: u32, selector: u32) -> u32 {
     let bytes = join(low, high).to_le_bytes();
-    u32::from_le_bytes(core::array::from_fn(|i| bytes[selector as usize >> (4 * i) & 15]))
+    u32::from_le_bytes(core::array::from_fn(|i| {
+        let nibble = selector as usize >> (4 * i);
+        (bytes[nibble & 7] as i8 >> if nibble & 8 == 0 { 0 } else { 7 }) as u8
+    }))
 }
 
 /// The high word of `high:low << (by % 32)`.
@@ -246,7 +250,13 @@ pub(super) fn load_padded(address: u64) -> u32 {
 #[track_caller]
 pub(super) fn or_global(address: u64, bits: u32) {
     let site = Location::caller();
-    machine(|machine| machine.or(address, bits, site));
+    machine(|machine| machine.update(address, 4, &|word| word | u64::from(bits), site));
+}
+
+#[track_caller]
+pub(super) fn add_global(address: u64, amount: u64) {
+    let site = Location::caller();
+    machine(|machine| machine.update(address, 8, &|sum| sum.wrapping_add(amount), site));
 }
 
 pub(super) fn prefetch(_address: u64) {}

@@ -162,6 +162,14 @@ impl Global<u32> {
     }
 }
 
+impl Global<[u32; 2]> {
+    /// Adds to the 64-bit number here, low word first, which other threads may do at the same time.
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn accumulate(self, [low, high]: [u32; 2]) {
+        isa::add_global(self.0, u64::from(high) << 32 | u64::from(low));
+    }
+}
+
 impl Global<u8> {
     /// Sets `bits` in the byte here, which other threads may do at the same time. Its whole word must be initialised.
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
@@ -215,6 +223,11 @@ impl Records {
     /// The part of each record that starts `offset` bytes in.
     pub fn field(self, offset: usize) -> Self {
         Self::new(self.first.at(offset), self.stride)
+    }
+
+    /// The records after the first `count`.
+    pub fn skip(self, count: usize) -> Self {
+        self.field(count * self.stride)
     }
 
     /// Whether one record stands for all.

@@ -55,7 +55,8 @@ register_instructions! {
     pub fn shared_base() = "mov.u32 {}, block_shared;";
     /// `value`, with the compiler knowing nothing about it.
     pub fn opaque(value) = "mov.b32 {}, {};";
-    /// Four of the eight bytes of `high:low`, one for each nibble of `selector`. No nibble may exceed 7.
+    /// Four of the eight bytes of `high:low`, one for each nibble of `selector`. A nibble's top bit fills the byte
+    /// with its sign.
     pub fn permute_bytes(low, high, selector) = "prmt.b32 {}, {}, {}, {};";
     /// The high word of `high:low << (by % 32)`.
     pub fn funnel_left(low, high, by) = "shf.l.wrap.b32 {}, {}, {}, {};";
@@ -136,6 +137,11 @@ pub fn load_padded(address: u64) -> u32 {
 pub fn or_global(address: u64, bits: u32) {
     // SAFETY: see the module's note on addresses.
     unsafe { asm!("red.global.or.b32 [{}], {};", in(reg64) address, in(reg32) bits, options(nostack)) }
+}
+
+pub fn add_global(address: u64, amount: u64) {
+    // SAFETY: see the module's note on addresses.
+    unsafe { asm!("red.global.add.u64 [{}], {};", in(reg64) address, in(reg64) amount, options(nostack)) }
 }
 
 pub fn prefetch(address: u64) {

@@ -5,6 +5,7 @@ use core::array::from_fn;
 use super::{CIPHERTEXT_BITS, CIPHERTEXT_BYTES, HELD, KEY_BITS, PUBLIC_KEY_BYTES, Params, Q, WARPS, e8};
 use crate::arch::{Kernel, Records, WARP, sync_warp, warp_record};
 use crate::delivery::Delivery;
+use crate::hash::SEED_BYTES;
 use crate::ntt::{CTRU, Cells, ShortField, Slots, for_each_octet, from_octets, workspace};
 use crate::packing::Packed;
 use crate::sampling::signed_binomial;
@@ -64,6 +65,6 @@ impl<S: Params> Kernel for Encrypt<S> {
             Packed::new(rounded, CIPHERTEXT_BITS).store(staged, octet);
         });
         sync_warp();
-        self.delivery.deliver(staged, record, CIPHERTEXT_BYTES);
+        self.delivery.deliver(staged, record, [CIPHERTEXT_BYTES, SEED_BYTES]);
     }
 }

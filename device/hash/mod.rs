@@ -1,14 +1,15 @@
-//! SHA-3 and SHAKE (FIPS 202).
+//! SHA-3 and SHAKE (FIPS 202), and [`sha256`].
 //!
 //! A [`Hashing`] kernel is written once and runs in two ways. A thread for each sponge does the most work in a second.
 //! A warp for each answers sooner, while there are too few sponges to fill the GPU.
 
 mod keccak;
+pub mod sha256;
 mod sponge;
 mod team;
 mod warp_keccak;
 
-pub use sponge::{SQUEEZE_BYTES, Sha3_256, Sha3_512, Shake128, Shake256, Sponge};
+pub use sponge::{SQUEEZE_BYTES, Sha3_256, Sha3_512, Shake, Shake128, Shake256, Sponge};
 pub use team::{Hashing, Sponges, Team};
 
 use crate::arch::Global;

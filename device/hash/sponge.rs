@@ -5,7 +5,7 @@ use core::array::from_fn;
 use super::keccak::State;
 use super::team::THREADS;
 use super::{Lane, Seed, Team};
-use crate::arch::{self, Global, Shared, WARP, opaque, rolled, sync_warp};
+use crate::arch::{self, Global, Shared, WARP, Word, opaque, rolled, sync_warp};
 
 const LANE_BYTES: usize = size_of::<Lane>();
 const MAX_RATE: usize = 21;
@@ -17,10 +17,12 @@ pub const SQUEEZE_BYTES: usize = THREADS * MAX_RATE * LANE_BYTES;
 pub type Sha3_256 = Sponge<17, 0x06>;
 /// SHA3-512.
 pub type Sha3_512 = Sponge<9, 0x06>;
+/// Either of the next two.
+pub type Shake<const RATE: usize> = Sponge<RATE, 0x1f>;
 /// SHAKE128.
-pub type Shake128 = Sponge<21, 0x1f>;
+pub type Shake128 = Shake<21>;
 /// SHAKE256.
-pub type Shake256 = Sponge<17, 0x1f>;
+pub type Shake256 = Shake<17>;
 
 /// A sponge that has absorbed its whole message, all but the last permutation. `RATE` is in lanes, and `SUFFIX` holds
 /// the domain bits and the first bit of the padding.
@@ -49,25 +51,52 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
     /// Absorbs `bytes` bytes: each whole `lane` by its number, and then each loose `byte` by its own. Below two blocks
     /// those numbers are constants, so the message may be in registers.
     pub fn of_parts(team: Team, bytes: usize, lane: impl Fn(usize) -> Lane, byte: impl Fn(usize) -> u8) -> Self {
-        let (lanes, loose_bytes) = (bytes / LANE_BYTES, bytes % LANE_BYTES);
-        let (mut sponge, blocks) = (Self { state: [[0; 2]; 25], team }, (lanes / RATE) as u32);
-        for block in 0..if blocks > 1 { opaque(blocks) } else { blocks } {
+        Self { state: [[0; 2]; 25], team }.absorb(bytes, lane, byte)
+    }
+
+    /// Absorbs `bytes` bytes, less than two blocks, each by its number.
+    pub fn of_bytes(team: Team, bytes: usize, byte: impl Fn(usize) -> u8) -> Self {
+        Self::of_mixed(team, bytes, (0, |_| [0; 2]), byte)
+    }
+
+    /// Absorbs `bytes` bytes: first so many `lanes` by their numbers, and then less than a block byte by byte.
+    pub fn of_mixed(
+        team: Team,
+        bytes: usize,
+        (lanes, lane): (usize, impl Fn(usize) -> Lane),
+        byte: impl Fn(usize) -> u8,
+    ) -> Self {
+        let (mut sponge, done) = (Self { state: [[0; 2]; 25], team }, lanes - lanes % RATE);
+        sponge.absorb_blocks(lanes / RATE, &lane);
+        let joined =
+            |index: usize| from_fn(|half| u32::from_le_bytes(from_fn(|i| byte(index * LANE_BYTES + 4 * half + i))));
+        let rest = |index: usize| if done + index < lanes { lane(done + index) } else { joined(done + index) };
+        sponge.absorb(bytes - done * LANE_BYTES, rest, |index| byte(done * LANE_BYTES + index))
+    }
+
+    fn absorb_blocks(&mut self, blocks: usize, lane: impl Fn(usize) -> Lane) {
+        for block in 0..if blocks > 1 { opaque(blocks as u32) } else { blocks as u32 } {
             for i in 0..RATE {
-                sponge.mix(i, lane(block as usize * RATE + i));
+                self.mix(i, lane(block as usize * RATE + i));
             }
-            team.permute(&mut sponge.state);
+            self.team.permute(&mut self.state);
         }
+    }
+
+    fn absorb(mut self, bytes: usize, lane: impl Fn(usize) -> Lane, byte: impl Fn(usize) -> u8) -> Self {
+        let (lanes, loose_bytes) = (bytes / LANE_BYTES, bytes % LANE_BYTES);
+        self.absorb_blocks(lanes / RATE, &lane);
         let end =
             (0..loose_bytes).rfold(u64::from(SUFFIX), |end, i| end << 8 | u64::from(byte(lanes * LANE_BYTES + i)));
         for i in 0..RATE {
             if i < lanes % RATE {
-                sponge.mix(i, lane(lanes - lanes % RATE + i));
+                self.mix(i, lane(lanes - lanes % RATE + i));
             } else if i == lanes % RATE {
-                sponge.mix(i, [end as u32, (end >> 32) as u32]);
+                self.mix(i, [end as u32, (end >> 32) as u32]);
             }
         }
-        sponge.mix(RATE - 1, [0, 1 << 31]);
-        sponge
+        self.mix(RATE - 1, [0, 1 << 31]);
+        self
     }
 
     fn mix(&mut self, index: usize, [low, high]: Lane) {
@@ -93,16 +122,20 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
     }
 
     /// Writes the first `bytes` bytes of output, rounded up to whole lanes, to this thread's record of `output`.
+    pub fn squeeze(self, output: Global<Lane>, bytes: usize) {
+        self.squeeze_as(output, bytes.div_ceil(LANE_BYTES), |lane| lane);
+    }
+
+    /// Writes what `convert` makes of each of the first `lanes` lanes of output to this thread's record of `output`.
     ///
     /// Threads that each store to their own record lose a third of the Keccak rate. So every block crosses shared
     /// memory, and the warp stores one record's part at a time. The rates are odd, so no banks conflict.
-    pub fn squeeze(mut self, output: Global<Lane>, bytes: usize) {
-        let (lanes, me) = (bytes.div_ceil(LANE_BYTES), arch::lane());
-        let exchange = Shared::<Lane>::base().at(arch::warp() * WARP * MAX_RATE);
+    pub fn squeeze_as<W: Word>(mut self, output: Global<W>, lanes: usize, convert: impl Fn(Lane) -> W) {
+        let (exchange, me) = (Shared::<W>::base().at(arch::warp() * WARP * MAX_RATE), arch::lane());
         for block in rolled(lanes.div_ceil(RATE)) {
             let squeezed = self.next_block();
             for i in 0..RATE {
-                exchange.at(me * RATE + i).store(squeezed[i]);
+                exchange.at(me * RATE + i).store(convert(squeezed[i]));
             }
             sync_warp();
             let position = block * RATE + me;

@@ -44,7 +44,7 @@ impl<K: Hashing> Kernel for Sponges<K> {
                 self.kernel.hash(Team::on_one(warp));
             }
         } else if warp * WARP < count {
-            self.kernel.hash(Team { first: warp * WARP, records: (count - warp * WARP).min(WARP), by_warp: false });
+            self.kernel.hash(Team::on_each(warp * WARP, (count - warp * WARP).min(WARP)));
         }
     }
 }
@@ -58,6 +58,11 @@ pub struct Team {
 }
 
 impl Team {
+    /// A thread on each of up to 32 `records`, from `first` on.
+    pub fn on_each(first: usize, records: usize) -> Self {
+        Self { first, records, by_warp: false }
+    }
+
     /// The whole warp on one record. Every thread holds the same state, and they share the work of each permutation.
     pub fn on_one(record: usize) -> Self {
         Self { first: record, records: 1, by_warp: true }

@@ -3,10 +3,9 @@
 use core::array::from_fn;
 
 use super::{ETA_2, MOST_K, NOT_REDUCED, PRODUCT_SCALE, Params, Q, WARPS, key_slots, matrix, noise, packed_bytes};
-use crate::arch::{
-    Global, Kernel, Records, Shared, WARP, declassify, lane, or_across_warp, rolled, sync_warp, warp_record,
-};
+use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, rolled, sync_warp, warp_record};
 use crate::delivery::Delivery;
+use crate::hash::SEED_BYTES;
 use crate::ntt::{Cells, ML_KEM, Multiplicand, workspace};
 use crate::packing::Packed;
 
@@ -68,16 +67,11 @@ pub struct EncryptEach<S> {
 }
 
 impl<S: Params> EncryptEach<S> {
-    /// Writes the key's verdict. The whole warp must call it.
-    fn refuses(self, record: usize) -> bool {
+    /// The verdict on this lane's part of the key.
+    fn verdict(self, record: usize) -> u8 {
         let fields = |index: usize| key_slots(self.public_keys.get(record), index).0;
         let largest = (0..S::K).fold(0, |largest, index| fields(index).into_iter().fold(largest, i32::max));
-        // The key is public.
-        let refused = declassify(or_across_warp((largest >= Q as i32).into())) != 0;
-        if lane() == 0 {
-            self.verdicts.at(record).store(if refused { NOT_REDUCED } else { 0 });
-        }
-        refused
+        if largest >= Q as i32 { NOT_REDUCED } else { 0 }
     }
 }
 
@@ -110,10 +104,7 @@ impl<S: Params> Kernel for EncryptEach<S> {
         let product = ML_KEM.inner_product(&secret[..S::K], |index| key_slots(self.public_keys.get(record), index));
         ciphertexts.stage_v(staged, record, lane(), ML_KEM.inverse(cells, product, PRODUCT_SCALE));
         sync_warp();
-        if !ciphertexts.delivery.comparing && self.refuses(record) {
-            ciphertexts.delivery.refuse(record, S::CIPHERTEXT_BYTES);
-        } else {
-            ciphertexts.delivery.deliver(staged, record, S::CIPHERTEXT_BYTES);
-        }
+        let lengths = [S::CIPHERTEXT_BYTES, SEED_BYTES];
+        ciphertexts.delivery.check_and_deliver(staged, record, lengths, self.verdicts, || self.verdict(record));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Ciphertexts, FIELD, N, Params, Q, key_slots, matrix};
 use crate::arch::{Global, Kernel, Shared, WARP, block, shuffle, thread};
+use crate::hash::SEED_BYTES;
 use crate::ntt::{Cells, ML_KEM, workspace};
 use crate::one_key::{self, Encryption};
 use crate::packing::Octet;
@@ -86,6 +87,6 @@ impl<S: Params> Encryption for Ciphertexts<S> {
     }
 
     fn deliver(self, staged: Shared<u8>, record: usize) {
-        self.delivery.deliver(staged, record, S::CIPHERTEXT_BYTES);
+        self.delivery.deliver(staged, record, [S::CIPHERTEXT_BYTES, SEED_BYTES]);
     }
 }

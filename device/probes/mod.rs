@@ -54,7 +54,7 @@ warp_probe! {
         let output = output.cast::<u32>().at(24 * lane());
         output.store_array(core::array::from_fn::<_, 8, _>(|i| sums[i / 4].get(i / 2 % 2, i % 2)));
         output.at(8).store_array([
-            arch::permute_bytes(a, b, c & 0x7777),
+            arch::permute_bytes(a, b, c & 0xffff),
             arch::funnel_left(a, b, c),
             arch::funnel_right(a, b, c),
             arch::xor3(a, b, c),

@@ -9,8 +9,8 @@ use zeroize::Zeroizing;
 use super::{Input, Output, Source};
 use crate::{Error, Result};
 
-/// Records that a thread takes at a time.
-const TASK: usize = 16;
+/// The most records that a thread takes at a time.
+const MOST_IN_TASK: usize = 16;
 
 /// Calls `operation` on every record, and zeroes the outputs of those that it refuses. Returns their indices, each
 /// with its cause.
@@ -23,16 +23,18 @@ pub fn run<const I: usize, const O: usize, Cause: Send>(
     if inputs.iter().filter_map(Input::source).any(|source| source.on_host().is_none()) {
         return Err(Error::ForeignBatch);
     }
+    let in_task = (count / (4 * rayon::current_num_threads())).clamp(1, MOST_IN_TASK);
     let record_bytes = outputs.each_ref().map(|output| output.record_bytes);
     // With no device, outputs are allocated on the host; one that is still on a device is empty.
     let mut columns =
-        outputs.map(|output| output.target.on_host().unwrap_or_default().chunks_mut(TASK * output.record_bytes));
-    let tasks: Vec<[&mut [u8]; O]> =
-        (0..count.div_ceil(TASK)).map(|_| columns.each_mut().map(|column| column.next().unwrap_or_default())).collect();
+        outputs.map(|output| output.target.on_host().unwrap_or_default().chunks_mut(in_task * output.record_bytes));
+    let tasks: Vec<[&mut [u8]; O]> = (0..count.div_ceil(in_task))
+        .map(|_| columns.each_mut().map(|column| column.next().unwrap_or_default()))
+        .collect();
 
     let run_task = |(task, mut outputs): (usize, [&mut [u8]; O])| {
         let mut refused = Vec::new();
-        for index in task * TASK..count.min((task + 1) * TASK) {
+        for index in task * in_task..count.min((task + 1) * in_task) {
             let mut record: [&mut [u8]; O] =
                 from_fn(|i| outputs[i].split_off_mut(..record_bytes[i]).unwrap_or_default());
             let mut coins: [Zeroizing<Vec<u8>>; I] = from_fn(|_| Zeroizing::default());

@@ -137,8 +137,13 @@ impl Pass {
 
     /// Zeroes the verdicts in whole words, for kernels that only set bits in them.
     pub fn clear_verdicts(&mut self) {
-        let at = self.verdicts().address();
-        self.commands.push(Command::Zero { at, bytes: self.count.next_multiple_of(4) });
+        let verdicts = self.verdicts();
+        self.zero(verdicts, self.count.next_multiple_of(4));
+    }
+
+    /// Writes zeros, after the launches before it.
+    pub fn zero(&mut self, at: Global<u8>, bytes: usize) {
+        self.commands.push(Command::Zero { at: at.address(), bytes });
     }
 
     /// Copies the chunk's records, which lie end to end.

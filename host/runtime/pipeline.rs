@@ -52,12 +52,14 @@ pub fn run(
     }
     let columns = outputs.iter_mut().map(Column::new).collect();
     let warp_sponges = extent.warp_sponges.unwrap_or_else(|| runtime.driver.warp_sponges());
-    let job = Job { inputs, outputs: columns, plan, warp_sponges };
+    let mut job = Job { inputs, outputs: columns, plan, warp_sponges };
     let lane_limit = runtime.working_memory / LANES / ALIGNMENT * ALIGNMENT;
     let (capacity, footprint) = job
         .fit(extent, lane_limit)
         .map_err(|needed| Error::WorkingMemory { needed: needed * LANES, limit: runtime.working_memory })?;
     let chunks = count.div_ceil(capacity);
+    // The chunks in flight share the GPU.
+    job.warp_sponges /= chunks.min(LANES);
 
     let mut lease = runtime.lanes.lease(chunks);
     let lanes = lease.lanes.len();

@@ -1,11 +1,14 @@
 //! The registry of parameter sets, and what each must supply.
 
 pub(crate) mod ctru;
+mod frodo;
+pub(crate) mod lac;
 mod lwr;
 pub(crate) mod ml_kem;
 pub(crate) mod ntru;
 pub(crate) mod plain;
-pub(crate) mod slots;
+pub(crate) mod prime_field;
+mod slots;
 mod unfused;
 
 use tensorkem_device::hash::SEED_BYTES;
@@ -40,6 +43,9 @@ registry! {
     ntru: NtruHps2048509, NtruHps2048677, NtruHps4096821, NtruHrss701;
     ctru: Ctru768, Cntr768;
     ml_kem: MlKem512, MlKem768, MlKem1024;
+    frodo: FrodoKem640Shake, FrodoKem976Shake, FrodoKem1344Shake,
+        EFrodoKem640Shake, EFrodoKem976Shake, EFrodoKem1344Shake, FrodoII, TensorFro;
+    lac: Lac128, Lac192, Lac256;
 }
 
 /// A parameter set of some family.

@@ -12,7 +12,7 @@ pub type Bytes = Zeroizing<Vec<u8>>;
 pub type Coefficients = Zeroizing<Vec<u16>>;
 
 pub fn mask(width: usize) -> u16 {
-    (1 << width) - 1
+    u16::MAX >> (16 - width)
 }
 
 /// The representative modulo 2^`bits` from −2^(bits − 1) on.
@@ -38,6 +38,18 @@ pub fn unpack(bytes: &[u8], width: usize) -> Coefficients {
         values.extend((0..octet.len() * 8 / width).map(|index| (bits >> (index * width)) as u16 & mask(width)));
     }
     values
+}
+
+/// Little-endian 16-bit words: [`unpack`] at that width, and much faster.
+pub fn words(bytes: &[u8]) -> Coefficients {
+    Zeroizing::new(bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect())
+}
+
+/// Whether every value, as `width` bits of two's complement, lies in −`bound`..=`bound`. Only the answer is public.
+pub fn is_within(values: &[u16], width: usize, bound: usize) -> bool {
+    // Adding the bound maps exactly those values to 0..=2 · bound, and anything larger borrows from the top bit.
+    let borrow = |value: &u16| (2 * bound as u32).wrapping_sub((value.wrapping_add(bound as u16) & mask(width)).into());
+    values.iter().fold(0, |borrows, value| borrows | borrow(value)) >> 31 == 0
 }
 
 pub fn hash<D: Digest>(parts: &[&[u8]]) -> Bytes {

@@ -6,8 +6,9 @@
 use zeroize::Zeroizing;
 
 use super::plain::Coefficients;
+use super::prime_field::PrimeField;
 
-/// A ring modulo the prime `Q`, which is below 2^12. Only [`new`](Self::new) divides, and it sees no secret.
+/// A ring modulo the prime `Q`, which is below 2^12.
 pub struct Domain<const Q: u32> {
     roots: Vec<u16>,
     evaluation: Vec<i16>,
@@ -17,72 +18,33 @@ pub struct Domain<const Q: u32> {
 impl<const Q: u32> Domain<Q> {
     /// The ring whose γ_i are these powers of `root`.
     pub fn new(root: u16, exponents: impl Iterator<Item = u32>) -> Self {
-        let roots: Vec<u16> = exponents.map(|exponent| Self::power(root, exponent)).collect();
-        let (count, times) = (roots.len(), |a: u16, b: u16| Self::reduce(i32::from(a) * i32::from(b)));
+        let roots: Vec<u16> = exponents.map(|exponent| PrimeField::<Q>::power(root, exponent)).collect();
+        let (count, times) = (roots.len(), |a: u16, b: u16| PrimeField::<Q>::reduce(i32::from(a) * i32::from(b)));
         let powers = |root: u16| std::iter::successors(Some(1), move |&power| Some(times(power, root))).take(count);
-        let evaluation = roots.iter().flat_map(|&root| powers(root)).map(Self::centred).collect();
+        let evaluation = roots.iter().flat_map(|&root| powers(root)).map(PrimeField::<Q>::centred).collect();
 
         // Lagrange's polynomial for γ is the product of all the y − γ_i, without its own, over its value at γ.
         let whole = roots.iter().fold(vec![1], |product: Vec<u16>, &root| {
             let (shifted, kept) = ([&[0], &product[..]].concat(), [&product[..], &[0]].concat());
-            shifted.iter().zip(kept).map(|(&a, b)| Self::reduce(i32::from(a) - i32::from(times(b, root)))).collect()
+            shifted
+                .iter()
+                .zip(kept)
+                .map(|(&a, b)| PrimeField::<Q>::reduce(i32::from(a) - i32::from(times(b, root))))
+                .collect()
         });
         let mut interpolation = vec![0; count * count];
         for (slot, &root) in roots.iter().enumerate() {
             let horner = |sum: &mut u16, &next: &u16| {
-                *sum = Self::reduce(i32::from(times(*sum, root) + next));
+                *sum = PrimeField::<Q>::reduce(i32::from(times(*sum, root) + next));
                 Some(*sum)
             };
             let highest_first: Vec<u16> = whole[1..].iter().rev().scan(0, horner).collect();
-            let scale = Self::inverse(highest_first.iter().scan(0, horner).last().expect("there is a slot"));
+            let scale = PrimeField::<Q>::inverse(highest_first.iter().scan(0, horner).last().expect("there is a slot"));
             for (power, &coefficient) in highest_first.iter().rev().enumerate() {
-                interpolation[power * count + slot] = Self::centred(times(coefficient, scale));
+                interpolation[power * count + slot] = PrimeField::<Q>::centred(times(coefficient, scale));
             }
         }
         Self { roots, evaluation, interpolation }
-    }
-
-    /// ⌊`value` / q⌋. The reciprocal's error, below q, times the value stays below 2^44.
-    fn quotient(value: u32) -> u32 {
-        ((u128::from(value) * const { (1u128 << 44).div_ceil(Q as u128) }) >> 44) as u32
-    }
-
-    /// The residue of a `value` above −2^31 + q.
-    pub fn reduce(value: i32) -> u16 {
-        let positive = const { (1 << 31) / Q * Q }.wrapping_add_signed(value);
-        positive.wrapping_sub(Self::quotient(positive).wrapping_mul(Q)) as u16
-    }
-
-    /// `residue` · 2^`bits` / q, rounded to nearest. Packing it takes it modulo 2^`bits`.
-    pub fn compress(residue: u16, bits: usize) -> u16 {
-        Self::quotient((u32::from(residue) << bits).wrapping_add(Q / 2)) as u16
-    }
-
-    fn centred(residue: u16) -> i16 {
-        let half = const { Q as i16 / 2 };
-        (Self::reduce(i32::from(residue as i16).wrapping_add(half.into())) as i16).wrapping_sub(half)
-    }
-
-    /// `a · b`, for 15-bit values.
-    pub fn times(a: u16, b: u16) -> u16 {
-        Self::reduce(i32::from(a).wrapping_mul(b.into()))
-    }
-
-    /// The exponent is public.
-    fn power(base: u16, exponent: u32) -> u16 {
-        (0..12).rev().fold(1, |power, bit| {
-            Self::times(Self::times(power, power), if exponent >> bit & 1 == 1 { base } else { 1 })
-        })
-    }
-
-    /// 1 / `value`, or zero for zero.
-    pub fn inverse(value: u16) -> u16 {
-        Self::power(value, Q - 2)
-    }
-
-    /// The sum of two polynomials, whose coefficients may be negative in two's complement.
-    pub fn add(a: &[u16], b: &[u16]) -> Coefficients {
-        Zeroizing::new(a.iter().zip(b).map(|(&a, &b)| Self::reduce((a.wrapping_add(b) as i16).into())).collect())
     }
 
     /// The slots of each polynomial of a list. Coefficients may be negative in two's complement.
@@ -101,13 +63,17 @@ impl<const Q: u32> Domain<Q> {
         for values in list.chunks(2 * count) {
             let parts = [0, 1].map(|parity| {
                 Zeroizing::new(
-                    values[parity..].iter().step_by(2).map(|&value| Self::centred(value)).collect::<Vec<_>>(),
+                    values[parity..]
+                        .iter()
+                        .step_by(2)
+                        .map(|&value| PrimeField::<Q>::centred(value))
+                        .collect::<Vec<_>>(),
                 )
             });
             for row in matrix.chunks(count) {
                 results.extend(parts.iter().map(|part| {
                     let terms = row.iter().zip(part.iter()).map(|(&a, &b)| i32::from(a).wrapping_mul(b.into()));
-                    Self::reduce(terms.fold(0, i32::wrapping_add))
+                    PrimeField::<Q>::reduce(terms.fold(0, i32::wrapping_add))
                 }));
             }
         }
@@ -121,10 +87,14 @@ impl<const Q: u32> Domain<Q> {
             let factors = left.as_chunks().0.iter().zip(right.as_chunks().0).zip(&self.roots);
             for (sum, ((&[a0, a1], &[b0, b1]), &root)) in sums.as_chunks_mut::<2>().0.iter_mut().zip(factors) {
                 let terms = [
-                    [sum[0], Self::times(a0, b0), Self::times(Self::times(a1, b1), root)],
-                    [sum[1], Self::times(a0, b1), Self::times(a1, b0)],
+                    [
+                        sum[0],
+                        PrimeField::<Q>::times(a0, b0),
+                        PrimeField::<Q>::times(PrimeField::<Q>::times(a1, b1), root),
+                    ],
+                    [sum[1], PrimeField::<Q>::times(a0, b1), PrimeField::<Q>::times(a1, b0)],
                 ];
-                *sum = terms.map(|terms| Self::reduce(terms.into_iter().fold(0, u16::wrapping_add).into()));
+                *sum = terms.map(|terms| PrimeField::<Q>::reduce(terms.into_iter().fold(0, u16::wrapping_add).into()));
             }
         }
         sums

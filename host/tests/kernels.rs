@@ -42,7 +42,11 @@ fn instructions(lanes: &[[u32; 6]], lane: usize) -> Vec<u32> {
     };
     let [a, b, c, ..] = lanes[lane];
     let joined = u128::from(b) << 32 | u128::from(a);
-    let picked = (0..4).map(|i| ((joined >> (8 * (c >> (4 * i) & 7))) as u32 & 0xff) << (8 * i)).sum();
+    let pick = |nibble: u32| match (joined >> (8 * (nibble & 7))) as u32 & 0xff {
+        byte if nibble & 8 == 0 => byte,
+        byte => byte / 128 * 255,
+    };
+    let picked = (0..4).map(|i| pick(c >> (4 * i)) << (8 * i)).sum();
     let any = lanes.iter().fold(0, |any, words| any | words.iter().fold(!0, |all, word| all & word));
     let rest = [picked, (joined << (c % 32) >> 32) as u32, (joined >> (c % 32)) as u32, a ^ b ^ c, a ^ (!b & c), any];
     let total = lanes.iter().fold(0u32, |total, words| total.wrapping_add(words[0]));

@@ -12,7 +12,7 @@ use crate::engine::Executor;
 use crate::ring::{Operand, Product, Reduction, Ring};
 use crate::runtime::emulator::Emulator;
 use crate::runtime::{Pass, Records};
-use crate::schemes::slots::Domain;
+use crate::schemes::prime_field::PrimeField;
 use crate::{Backend, Engine, Method};
 
 const SHORT: i32 = ShortField::COMPRESSED_INPUT as i32;
@@ -77,14 +77,15 @@ fn the_long_field_multiplies_extremes_modulo_every_odd_number() {
 fn the_cpu_reduces_and_rounds_its_whole_ranges() {
     fn check<const Q: u32>() {
         let values = (i32::MIN + Q as i32..=i32::MAX).into_par_iter();
-        assert!(values.all(|value| i32::from(Domain::<Q>::reduce(value)) == value.rem_euclid(Q as i32)));
+        assert!(values.all(|value| i32::from(PrimeField::<Q>::reduce(value)) == value.rem_euclid(Q as i32)));
         for (value, bits) in (0..2 * Q as u16).flat_map(|value| WIDTHS.map(|bits| (value, bits))) {
             assert_eq!(
-                i64::from(Domain::<Q>::compress(value, bits)) % (1 << bits),
+                i64::from(PrimeField::<Q>::compress(value, bits)) % (1 << bits),
                 rounded(value.into(), Q.into(), bits)
             );
         }
     }
+    check::<251>();
     check::<3329>();
     check::<3457>();
 }

@@ -40,11 +40,8 @@ pub fn run(arguments: &Bench) -> Result<()> {
         print(&mut out, ["scheme", "operation", "keys", "memory", "batch", "operations/s", "µs a batch"])?;
     }
     for scheme in schemes {
-        let batches = if arguments.batches.is_empty() {
-            &[scheme.default_batch(engine.backend())]
-        } else {
-            &arguments.batches[..]
-        };
+        let batches =
+            if arguments.batches.is_empty() { &[scheme.default_batch(&engine)?] } else { &arguments.batches[..] };
         for &batch in batches {
             let mut report = |memory: &'static str, timing: Timing| {
                 let row = Row::new(&engine, scheme, memory, batch, timing)?;

@@ -1,6 +1,8 @@
 //! What `bench` can measure.
 
 use std::str::FromStr;
+use std::thread::available_parallelism;
+use std::time::Duration;
 
 use anyhow::Result;
 use tensorkem::insecure_unpadded_ntru::{N, Q};
@@ -10,6 +12,7 @@ use tensorkem::{AnyScheme, Backend, Engine, Method};
 
 use super::measure::{Timing, measure};
 use super::{exchange, unpadded};
+use crate::bench::stopwatch;
 
 #[derive(Clone, Copy)]
 pub enum Subject {
@@ -52,17 +55,28 @@ impl Subject {
         Ok(if operation != "keygen" || for_keygen.contains(&method) { method } else { for_keygen[0] })
     }
 
-    /// On a GPU, enough to fill it, within 2 GiB of records so that a small card has room.
-    pub fn default_batch(self, backend: Backend) -> usize {
+    /// On a GPU, enough to fill it, within 1 GiB of records so that a small card has room and pinning them is quick.
+    /// Elsewhere, enough to keep every core busy for 10 ms, since one operation takes from microseconds to milliseconds.
+    pub fn default_batch(self, engine: &Engine) -> Result<usize> {
         let record_bytes = match self {
             Self::Kem(scheme) => scheme.sizes().public_key + scheme.sizes().secret_key + scheme.sizes().ciphertext,
             Self::UnpaddedNtru => N * (2 * size_of::<u16>() + 4 * size_of::<i8>()),
         };
-        match backend {
-            Backend::Cpu => 1024,
-            Backend::Emulator => 32,
-            _ => (1 << ((2usize << 30) / record_bytes).ilog2()).min(1 << 18),
+        let mut batch = if engine.backend() == Backend::Cpu { available_parallelism()?.get() } else { 2 };
+        match self {
+            _ if engine.backend() == Backend::Cuda => {
+                batch = (1 << ((1usize << 30) / record_bytes).ilog2()).min(1 << 18)
+            }
+            Self::Kem(scheme) => {
+                while stopwatch(|| engine.encapsulate(&engine.keygen_for(scheme, batch)?.0).map(drop))?
+                    < Duration::from_millis(10)
+                {
+                    batch *= 2;
+                }
+            }
+            Self::UnpaddedNtru => batch *= 16,
         }
+        Ok(batch)
     }
 
     pub fn measure<M: OwnedMemory>(

@@ -183,8 +183,8 @@ impl Machine for Processor {
         });
     }
 
-    fn or(&self, address: u64, bits: u32, site: Site) {
-        self.access(address, 4, site, || self.global.borrow_mut().or(address, bits).map(|()| [0; 4]));
+    fn update(&self, address: u64, bytes: usize, change: &dyn Fn(u64) -> u64, site: Site) {
+        self.access(address, bytes, site, || self.global.borrow_mut().update(address, bytes, change).map(|()| [0; 4]));
     }
 
     fn collective(&self, instruction: Collective, site: Site) -> Vector {

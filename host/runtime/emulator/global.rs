@@ -81,11 +81,11 @@ impl GlobalMemory {
         Ok(read)
     }
 
-    /// An atomic or, which any number of threads may apply to a word that an earlier command wrote.
-    pub fn or(&mut self, address: u64, bits: u32) -> Result<(), Fault> {
-        self.read(address, 4)?;
-        let (allocation, range) = self.locate(address, 4)?;
-        allocation.bytes[range].iter_mut().zip(bits.to_le_bytes()).for_each(|(byte, bits)| *byte |= bits);
+    /// An atomic change, which any number of threads may make to a number that an earlier command wrote.
+    pub fn update(&mut self, address: u64, bytes: usize, change: &dyn Fn(u64) -> u64) -> Result<(), Fault> {
+        let number = self.read(address, bytes)?.iter().rfold(0, |number, &byte| number << 8 | u64::from(byte));
+        let (allocation, range) = self.locate(address, bytes)?;
+        allocation.bytes[range].copy_from_slice(&change(number).to_le_bytes()[..bytes]);
         Ok(())
     }
 

@@ -13,14 +13,15 @@ use zeroize::Zeroizing;
 use super::Set;
 use crate::schemes::Reference;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, inner_product, join, pack, select, unpack};
+use crate::schemes::prime_field::PrimeField;
 use crate::schemes::slots::Domain;
 use crate::{KeyDefect, Result};
 
-type Ring = Domain<Q>;
+type Field = PrimeField<Q>;
 
 /// For slot 192u + 3v + t, γ is 5 to the power 1 + 4u + 6 · (v with its six bits reversed) + 384t.
-static RING: LazyLock<Ring> = LazyLock::new(|| {
-    Ring::new(5, (0..384u32).map(|i| 1 + 4 * (i / 192) + 6 * ((i / 3 % 64).reverse_bits() >> 26) + 384 * (i % 3)))
+static RING: LazyLock<Domain<Q>> = LazyLock::new(|| {
+    Domain::new(5, (0..384u32).map(|i| 1 + 4 * (i / 192) + 6 * ((i / 3 % 64).reverse_bits() >> 26) + 384 * (i % 3)))
 });
 
 /// A public key's values carry this factor.
@@ -80,15 +81,15 @@ impl<S: Params> Reference for Set<S> {
 impl<S: Params> Set<S> {
     fn encrypt(public_key: &[u8], message: &[u8], noise_seed: &[u8]) -> Bytes {
         let noise = binomial(&expand::<Shake128>(noise_seed, S::ENCRYPTION_NOISE_BYTES), S::ETA);
-        let key = scaled(unpack(public_key, KEY_BITS), Ring::inverse(KEY_FACTOR));
+        let key = scaled(unpack(public_key, KEY_BITS), Field::inverse(KEY_FACTOR));
         let mut values = RING.back(&RING.inner_product(&key, &RING.forward(&noise[..N])));
         if S::HAS_ERROR {
-            values = Ring::add(&values, &noise[N..]);
+            values = Field::add(&values, &noise[N..]);
         }
         for (value, bit) in values.iter_mut().zip(unpack(message, 4).iter().flat_map(|&nibble| encode(nibble))) {
             *value = match S::HAS_ERROR {
-                true => Ring::compress(value.wrapping_add(bit.wrapping_mul(Q.div_ceil(2) as u16)), CIPHERTEXT_BITS),
-                false => Ring::compress(*value, CIPHERTEXT_BITS).wrapping_add(bit << (CIPHERTEXT_BITS - 1)),
+                true => Field::compress(value.wrapping_add(bit.wrapping_mul(Q.div_ceil(2) as u16)), CIPHERTEXT_BITS),
+                false => Field::compress(*value, CIPHERTEXT_BITS).wrapping_add(bit << (CIPHERTEXT_BITS - 1)),
             };
         }
         pack(&values, CIPHERTEXT_BITS)
@@ -103,17 +104,17 @@ impl<S: Params> Set<S> {
 }
 
 fn scaled(mut values: Coefficients, factor: u16) -> Coefficients {
-    values.iter_mut().for_each(|value| *value = Ring::times(*value, factor));
+    values.iter_mut().for_each(|value| *value = Field::times(*value, factor));
     values
 }
 
 /// Each slot's conjugate over its norm, unless a slot is zero.
 fn inverse(slots: &[u16]) -> Option<Coefficients> {
     let mut conjugates = Zeroizing::new(slots.to_vec());
-    conjugates.iter_mut().skip(1).step_by(2).for_each(|value| *value = Ring::times(*value, Q as u16 - 1));
+    conjugates.iter_mut().skip(1).step_by(2).for_each(|value| *value = Field::times(*value, Q as u16 - 1));
     let mut norms = RING.inner_product(slots, &conjugates);
     let is_singular = norms.iter().step_by(2).fold(Choice::from(0), |any, norm| any | norm.ct_eq(&0));
-    norms.iter_mut().step_by(2).for_each(|norm| *norm = Ring::inverse(*norm));
+    norms.iter_mut().step_by(2).for_each(|norm| *norm = Field::inverse(*norm));
     // That an f is discarded is public, and says nothing of the one that is kept.
     (!bool::from(is_singular)).then(|| RING.inner_product(&conjugates, &norms))
 }

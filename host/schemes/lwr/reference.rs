@@ -11,7 +11,7 @@ use zeroize::Zeroizing;
 use super::Set;
 use crate::schemes::Reference;
 use crate::schemes::plain::{
-    Bytes, Coefficients, binomial, centred, expand, hash, inner_product, join, mask, pack, select, unpack,
+    Bytes, Coefficients, binomial, centred, expand, hash, inner_product, is_within, join, pack, select, unpack,
 };
 use crate::{KeyDefect, Result};
 
@@ -47,13 +47,8 @@ impl<S: Params> Reference for Set<S> {
     }
 
     fn check_secret_key(&self, secret_key: &[u8]) -> Result<(), KeyDefect> {
-        let eta = S::ETA as u16;
-        // Adding η maps exactly the valid coefficients to 0..=2η, and anything larger borrows from the top bit.
-        let borrows = unpack(&secret_key[..S::SECRET_BYTES], S::SECRET_BITS)
-            .iter()
-            .fold(0, |borrows, value| borrows | (2 * eta).wrapping_sub(value.wrapping_add(eta) & mask(S::SECRET_BITS)));
-        // Whether the key is valid is public from here on.
-        if borrows >> 15 == 0 { Ok(()) } else { Err(KeyDefect::SecretOutOfRange) }
+        let is_valid = is_within(&unpack(&secret_key[..S::SECRET_BYTES], S::SECRET_BITS), S::SECRET_BITS, S::ETA);
+        if is_valid { Ok(()) } else { Err(KeyDefect::SecretOutOfRange) }
     }
 
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8> {

@@ -12,13 +12,15 @@ use zeroize::Zeroizing;
 use super::Set;
 use crate::schemes::Reference;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, join, pack, select, unpack};
+use crate::schemes::prime_field::PrimeField;
 use crate::schemes::slots::Domain;
 use crate::{KeyDefect, Result};
 
-type Ring = Domain<Q>;
+type Field = PrimeField<Q>;
 
 /// Section 4.3: γ_i is 17 to the power 2 · (i with its seven bits reversed) + 1.
-static RING: LazyLock<Ring> = LazyLock::new(|| Ring::new(17, (0..128u8).map(|i| u32::from(i.reverse_bits()) + 1)));
+static RING: LazyLock<Domain<Q>> =
+    LazyLock::new(|| Domain::new(17, (0..128u8).map(|i| u32::from(i.reverse_bits()) + 1)));
 
 impl<S: Params> Reference for Set<S> {
     /// Algorithms 13 and 16.
@@ -31,7 +33,7 @@ impl<S: Params> Reference for Set<S> {
         for (row, packed) in vector.chunks_mut(packed_bytes(1, KEY_BITS)).enumerate() {
             let entries: Vec<u16> = (0..S::K).flat_map(|column| matrix_entry(matrix_seed, row, column)).collect();
             packed.copy_from_slice(&pack(
-                &Ring::add(&RING.inner_product(&entries, &secret), &error[row * N..]),
+                &Field::add(&RING.inner_product(&entries, &secret), &error[row * N..]),
                 KEY_BITS,
             ));
         }
@@ -83,14 +85,14 @@ impl<S: Params> Set<S> {
         let (vector, matrix_seed) = public_key.split_at(S::VECTOR_BYTES);
         let secret = RING.forward(&noise(noise_seed, S::ETA_1, 0, S::K));
         let noisy = |slots: &[u16], index: usize| {
-            Ring::add(&RING.back(&RING.inner_product(slots, &secret)), &noise(noise_seed, ETA_2, S::K + index, 1))
+            Field::add(&RING.back(&RING.inner_product(slots, &secret)), &noise(noise_seed, ETA_2, S::K + index, 1))
         };
         let mut ciphertext = Zeroizing::new(Vec::with_capacity(S::CIPHERTEXT_BYTES));
         for column in 0..S::K {
             let entries: Vec<u16> = (0..S::K).flat_map(|row| matrix_entry(matrix_seed, row, column)).collect();
             ciphertext.extend_from_slice(&compress(noisy(&entries, column), S::U_BITS));
         }
-        let masked = Ring::add(&noisy(&unpack(vector, KEY_BITS), S::K), &decompress(message, 1));
+        let masked = Field::add(&noisy(&unpack(vector, KEY_BITS), S::K), &decompress(message, 1));
         ciphertext.extend_from_slice(&compress(masked, S::V_BITS));
         ciphertext
     }
@@ -101,7 +103,7 @@ impl<S: Params> Set<S> {
         let transformed = RING.forward(&decompress(u, S::U_BITS));
         let mut product = RING.back(&RING.inner_product(&unpack(packed_secret, KEY_BITS), &transformed));
         product.iter_mut().for_each(|value| *value = value.wrapping_neg());
-        compress(Ring::add(&decompress(v, S::V_BITS), &product), 1)
+        compress(Field::add(&decompress(v, S::V_BITS), &product), 1)
     }
 }
 
@@ -129,7 +131,7 @@ fn noise(seed: &[u8], eta: usize, first: usize, count: usize) -> Coefficients {
 
 /// Equation 4.7, and packing.
 fn compress(mut residues: Coefficients, bits: usize) -> Bytes {
-    residues.iter_mut().for_each(|value| *value = Ring::compress(*value, bits));
+    residues.iter_mut().for_each(|value| *value = Field::compress(*value, bits));
     pack(&residues, bits)
 }
 

@@ -1,0 +1,150 @@
+//! S′ · A under one key: A is expanded once, and the S′ of all the records are stacked into one tall matrix.
+
+use core::array::from_fn;
+
+use super::matrix::{STRIP, row_sponge};
+use super::{Params, noise};
+use crate::arch::{Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Vector, WARP};
+use crate::arch::{block, lane, rolled, thread_record, uniform_warp};
+
+/// Rows of A whose bytes a lane loads together: 16 for each member of a group, which makes two steps of the product.
+const DEPTH: usize = 64;
+
+/// A, padded to whole tiles. A vector holds one byte of each entry, for 16 rows of one column.
+#[derive(Clone, Copy)]
+struct Tiles<S>(Global<u8>, S);
+
+impl<S: Params> Tiles<S> {
+    const SIDE: usize = S::N.next_multiple_of(DEPTH);
+
+    /// A warp's vectors for eight columns and [`DEPTH`] rows lie together.
+    fn vector(self, row: usize, column: usize, limb: usize) -> Global<Vector> {
+        let tile = column / 8 * (Self::SIDE / DEPTH) + row / DEPTH;
+        self.0.cast().at((2 * tile + limb) * WARP + column % 8 * 4 + row % DEPTH / 16)
+    }
+}
+
+/// Expands A for [`EncryptFixed`]. Its records are the [`ROWS`](Self::ROWS).
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct PrepareMatrix<S> {
+    /// The public key.
+    pub public_key: Global<u8>,
+    /// Output: A. The rows past its end are zeros, and the columns are arbitrary.
+    pub matrix: Global<u8>,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> PrepareMatrix<S> {
+    /// The rows of the padded matrix.
+    pub const ROWS: usize = Tiles::<S>::SIDE;
+    /// Its size.
+    pub const BYTES: usize = Self::ROWS * Self::ROWS * size_of::<u16>();
+}
+
+impl<S: Params> Kernel for PrepareMatrix<S> {
+    const THREADS: usize = WARP;
+    const RECORDS_PER_BLOCK: usize = WARP;
+    const REGISTERS: usize = 255;
+
+    fn run(self, _count: usize) {
+        let (row, tiles) = (thread_record::<Self>(), Tiles(self.matrix, self.set));
+        let mut sponge = row_sponge(self.public_key, row);
+        for strip in rolled(Self::ROWS.div_ceil(STRIP)) {
+            let words = sponge.next_block();
+            for index in 0..2 * STRIP {
+                let (column, byte) = (strip * STRIP + index / 2, words.as_flattened()[index / 4] >> (8 * (index % 4)));
+                if column < Self::ROWS {
+                    tiles.vector(row, column, index % 2).cast().at(row % 16).store(if row < S::N {
+                        byte as u8
+                    } else {
+                        0
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// A warp works out a square of this side.
+const SQUARE: usize = 32;
+/// Squares down a block. Its warps share their loads through the L1 cache.
+const DOWN: usize = 4;
+
+/// The tall product. Its records are its [`blocks`](Self::blocks).
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct EncryptFixed<S> {
+    /// The output of [`PrepareMatrix`].
+    pub matrix: Global<u8>,
+    /// The noise, which starts with S′.
+    pub noise: Records,
+    /// Output: the sums.
+    pub sums: Records,
+    /// The number of records.
+    pub records: u32,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> EncryptFixed<S> {
+    /// Squares across a block: whichever number leaves fewer warps idle.
+    const ACROSS: usize = if S::N.next_multiple_of(3 * SQUARE) < S::N.next_multiple_of(4 * SQUARE) { 3 } else { 4 };
+    const BLOCKS_ACROSS: usize = S::N.div_ceil(Self::ACROSS * SQUARE);
+
+    /// The blocks of a launch.
+    pub fn blocks(self) -> usize {
+        (self.records as usize * S::ROWS).div_ceil(DOWN * SQUARE) * Self::BLOCKS_ACROSS
+    }
+
+    /// The start of a row of the tall matrix that `records` hold.
+    fn row<T>(records: Records, row: u32) -> Global<T> {
+        records.get::<T>((row / S::ROWS as u32) as usize).at((row % S::ROWS as u32) as usize * S::N)
+    }
+}
+
+impl<S: Params> Kernel for EncryptFixed<S> {
+    const THREADS: usize = DOWN * Self::ACROSS * WARP;
+    const REGISTERS: usize = if Self::ACROSS == 3 { 168 } else { 128 };
+    const RECORDS_PER_BLOCK: usize = 1;
+
+    fn run(self, _count: usize) {
+        let (warp, group, member, rows) = (uniform_warp(), lane() / 4, lane() % 4, self.records * S::ROWS as u32);
+        let [down, across] = [block() as u32 / Self::BLOCKS_ACROSS as u32, block() as u32 % Self::BLOCKS_ACROSS as u32];
+        let first_row = (down as usize * DOWN + warp % DOWN) * SQUARE;
+        let first_column = (across as usize * Self::ACROSS + warp / DOWN) * SQUARE;
+        if first_row >= rows as usize || first_column >= S::N {
+            return;
+        }
+        let own_rows: [u32; SQUARE / 8] = from_fn(|eighth| (first_row + 8 * eighth + group) as u32);
+        let secrets = own_rows.map(|row| Self::row::<u8>(self.noise, row.min(rows - 1)).at(16 * member));
+        let tiles = Tiles(self.matrix, self.set);
+
+        let mut sums = [[[Accumulator::default(); 2]; SQUARE / 8]; SQUARE / 16];
+        for first in rolled(Tiles::<S>::SIDE / DEPTH).map(|turn| turn * DEPTH) {
+            let small = secrets.map(|row| noise::entries::<S, 4>(row.at(first)));
+            for tile in 0..SQUARE / 8 {
+                for limb in 0..2 {
+                    let wide = tiles.vector(first, first_column + 8 * tile, limb).at(lane()).load();
+                    for index in 0..2 * (SQUARE / 16) {
+                        let (half, step) =
+                            (index % 2, |words: Vector| [words[index / 2 * 2], words[index / 2 * 2 + 1]]);
+                        let left = FragmentA::<i8>::new(step(small[2 * half]), step(small[2 * half + 1]));
+                        sums[half][tile][limb].add_product(left, FragmentB::<u8>::new(step(wide)));
+                    }
+                }
+            }
+        }
+        for eighth in 0..SQUARE / 8 {
+            for tile in 0..SQUARE / 8 {
+                let (column, [low, high]) = (first_column + 8 * tile + 2 * member, sums[eighth / 2][tile]);
+                if own_rows[eighth] < rows && column < S::N {
+                    let pair =
+                        [0, 1].map(|side| low.get(eighth % 2, side).wrapping_add(high.get(eighth % 2, side) << 8));
+                    Self::row::<u32>(self.sums, own_rows[eighth]).at(column).cast().store(pair);
+                }
+            }
+        }
+    }
+}

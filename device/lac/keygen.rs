@@ -1,0 +1,48 @@
+//! The arithmetic of key generation.
+
+use super::ring::{multiply, scatter, stage_noisy, workspace_bytes};
+use super::{Params, THREADS, WARPS};
+use crate::arch::{Kernel, Records, Shared, sync_warp, warp, warp_record};
+use crate::hash::SEED_BYTES;
+use crate::staging::{copy_in, copy_out};
+
+/// Works out b = a · s + e, and writes both keys.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Keygen<S> {
+    /// The seeds of a.
+    pub seeds: Records,
+    /// a.
+    pub polynomials: Records,
+    /// The positions of s and of e.
+    pub positions: Records,
+    /// Output: the public keys.
+    pub public_keys: Records,
+    /// Output: the secret keys.
+    pub secret_keys: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Kernel for Keygen<S> {
+    const THREADS: usize = THREADS;
+    const RECORDS_PER_BLOCK: usize = WARPS;
+    const SHARED_BYTES: usize = WARPS * workspace_bytes::<S>();
+    const REGISTERS: usize = 168;
+
+    fn run(self, count: usize) {
+        let record = warp_record::<Self>();
+        if record >= count {
+            return;
+        }
+        let (workspace, positions) = (Shared::base().at(warp() * workspace_bytes::<S>()), self.positions.get(record));
+        let [product, _] = multiply::<S>(workspace, [self.polynomials.get(record); 2], scatter::<S>(positions));
+        let public_key = workspace.at(S::POSITIONS_BYTES);
+        copy_in(positions.cast(), workspace, S::POSITIONS_BYTES);
+        copy_in(self.seeds.get(record), public_key, SEED_BYTES);
+        stage_noisy::<S>(public_key.at(SEED_BYTES), product, positions.at(S::POSITIONS_BYTES));
+        sync_warp();
+        copy_out(workspace, self.secret_keys.get(record), S::SECRET_KEY_BYTES);
+        copy_out(public_key, self.public_keys.get(record), S::PUBLIC_KEY_BYTES);
+    }
+}

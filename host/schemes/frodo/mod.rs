@@ -1,0 +1,39 @@
+//! FrodoKEM and its variants on the host.
+
+mod answers;
+mod plans;
+mod reference;
+
+use tensorkem_device::frodo::{MATRIX_SEED_BYTES, Params};
+
+use super::Family;
+use crate::selftest::{Answered, KnownAnswers};
+use crate::{Sizes, Standing};
+
+pub struct Set<S>(pub S);
+
+impl<S: Params + Answered> Family for Set<S> {
+    fn name(&self) -> &'static str {
+        S::NAME
+    }
+
+    fn sizes(&self) -> Sizes {
+        Sizes {
+            public_key: S::PUBLIC_KEY_BYTES,
+            secret_key: S::SECRET_KEY_BYTES,
+            ciphertext: S::CIPHERTEXT_BYTES,
+            shared_secret: S::SECRET_BYTES,
+            keygen_coins: S::SECRET_BYTES + S::NOISE_SEED_BYTES + MATRIX_SEED_BYTES,
+            encaps_coins: S::MESSAGE_BYTES + S::SALT_BYTES,
+        }
+    }
+
+    /// The authors' sets are those with 8 × 8 messages.
+    fn standing(&self) -> Standing {
+        if (S::ROWS, S::COLUMNS) == (8, 8) { Standing::NistAlternate } else { Standing::Experimental }
+    }
+
+    fn known_answers(&self) -> KnownAnswers {
+        KnownAnswers { count: 20, digests: S::DIGESTS }
+    }
+}

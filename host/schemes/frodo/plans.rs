@@ -1,0 +1,199 @@
+//! FrodoKEM's launch plans.
+
+use tensorkem_device::frodo::*;
+use tensorkem_device::modular::Radices;
+
+use super::Set;
+use crate::runtime::{Global, Pass, Records};
+use crate::schemes::{ChunkKeys, Plans};
+use crate::{KeyDefect, Method};
+
+/// The long hashes need thousands of records at a time, and the products do not. So a chunk's records take turns at
+/// this much space for their sums, and leave the rest of the working memory to the noise.
+const SUMS_BYTES: usize = 64 << 20;
+
+/// Calls `plan(pass, first, count, sums)` for each slice of the chunk, with room for `entries` sums a record.
+fn in_slices(pass: &mut Pass, entries: usize, plan: impl Fn(&mut Pass, usize, usize, Records)) {
+    let record_bytes = entries * size_of::<u32>();
+    // An eighth of a small chunk, so that the sums do not crowd out the noise under a low limit either.
+    let most = (SUMS_BYTES / record_bytes).min(pass.capacity()).min((pass.capacity() / 8).max(64));
+    let sums = Records::new(pass.secret_space(most * record_bytes), record_bytes);
+    for first in (0..pass.count()).step_by(most) {
+        plan(pass, first, most.min(pass.count() - first), sums);
+    }
+}
+
+/// What the inner encryption reads and writes.
+#[derive(Clone, Copy)]
+struct Encryption {
+    public_keys: ChunkKeys,
+    key_hashes: Records,
+    messages: Records,
+    ciphertexts: Records,
+    /// A byte for each record, if the ciphertexts are to be compared with.
+    differences: Option<Records>,
+}
+
+impl<S: Params> Set<S> {
+    /// A prepared key is A, the key's hash and the key itself.
+    const PREPARED_HASH_AT: usize = PrepareMatrix::<S>::BYTES;
+    const PREPARED_KEY_AT: usize = Self::PREPARED_HASH_AT + S::SECRET_BYTES;
+
+    fn plan_pack(
+        &self,
+        pass: &mut Pass,
+        count: usize,
+        entries: usize,
+        [sums, errors, packed]: [Records; 3],
+        differences: Option<Records>,
+    ) {
+        let (pieces, comparing) = (Radices::new([entries.div_ceil(Pack::<S>::PIECE)]), differences.is_some());
+        let (differences, entries) = (differences.unwrap_or(packed), entries as u32);
+        pass.launch_over(
+            count * pieces.units(),
+            Pack { sums, errors, packed, differences, pieces, entries, comparing, set: self.0 },
+        );
+    }
+
+    /// Returns k.
+    fn plan_encrypt(&self, pass: &mut Pass, encryption: Encryption, [salts, copied_salts]: [Records; 2]) -> Records {
+        let Encryption { public_keys: ChunkKeys { records, prepared }, key_hashes, messages, ciphertexts, differences } =
+            encryption;
+        let (set, [keys, noise]) =
+            (self.0, [S::SECRET_BYTES, S::ENCRYPTION_NOISE_BYTES].map(|bytes| pass.secret_scratch(bytes)));
+        pass.hash(EncryptionSeeds { key_hashes, messages, salts, copied_salts, keys, noise: noise.get(0), set });
+        let public_keys = prepared.map_or(records, |key| Records::repeat(key.at(Self::PREPARED_KEY_AT)));
+        in_slices(pass, S::CIPHERTEXT_ENTRIES, |pass, first, count, sums| {
+            let [public_keys, noise, messages, packed] =
+                [public_keys, noise, messages, ciphertexts].map(|all| all.skip(first));
+            if let Some(matrix) = prepared {
+                let product = EncryptFixed { matrix, noise, sums, records: count as u32, set };
+                pass.launch_over(product.blocks(), product);
+            } else {
+                pass.zero(sums.get(0), count * S::CIPHERTEXT_ENTRIES * size_of::<u32>());
+                pass.launch_over(count * EncryptEach::<S>::GROUPS, EncryptEach { public_keys, noise, sums, set });
+            }
+            pass.launch_over(count * S::ROWS.div_ceil(8), MaskMessage { public_keys, noise, messages, sums, set });
+            let differences = differences.map(|all| all.skip(first));
+            self.plan_pack(
+                pass,
+                count,
+                S::CIPHERTEXT_ENTRIES,
+                [sums, noise.field(S::WIDE_ENTRIES), packed],
+                differences,
+            );
+        });
+        keys
+    }
+}
+
+/// A zero for each record, in whole words so that a kernel can set bits in them.
+fn zeros(pass: &mut Pass) -> Records {
+    let flags = pass.secret_scratch(1);
+    pass.zero(flags.get(0), pass.count().next_multiple_of(4));
+    flags
+}
+
+impl<S: Params> Plans for Set<S> {
+    fn methods(&self) -> &'static [Method] {
+        &[Method::Fused]
+    }
+
+    fn plan_keygen(&self, pass: &mut Pass, _: Method, coins: Records, public_keys: Records, secret_keys: Records) {
+        let (set, noise) = (self.0, pass.secret_scratch(S::KEYGEN_NOISE_BYTES));
+        pass.hash(KeygenSeeds { coins, public_keys, secret_keys, noise: noise.get(0), set });
+        in_slices(pass, S::KEY_ENTRIES, |pass, first, count, sums| {
+            let [public_keys, secret_keys, noise] = [public_keys, secret_keys, noise].map(|all| all.skip(first));
+            pass.launch_over(count * KeygenProduct::<S>::GROUPS, KeygenProduct { public_keys, noise, sums, set });
+            for copy in [public_keys, secret_keys.field(S::SECRET_BYTES)] {
+                self.plan_pack(
+                    pass,
+                    count,
+                    S::KEY_ENTRIES,
+                    [sums, noise.field(S::KEY_ENTRIES), copy.field(MATRIX_SEED_BYTES)],
+                    None,
+                );
+            }
+            pass.launch_over(count * S::KEY_ENTRIES, StoreSecret { noise, secret_keys, set });
+        });
+        pass.hash(HashKey { public_keys, key_hashes: secret_keys.field(S::KEY_HASH_AT), set });
+    }
+
+    fn plan_encapsulate(
+        &self,
+        pass: &mut Pass,
+        _: Method,
+        public_keys: ChunkKeys,
+        coins: Records,
+        ciphertexts: Records,
+        shared_secrets: Records,
+    ) {
+        let key_hashes = match public_keys.prepared {
+            Some(key) => Records::repeat(key.at(Self::PREPARED_HASH_AT)),
+            None => {
+                let key_hashes = pass.public_scratch(S::SECRET_BYTES);
+                pass.hash(HashKey { public_keys: public_keys.records, key_hashes, set: self.0 });
+                key_hashes
+            }
+        };
+        let encryption = Encryption { public_keys, key_hashes, messages: coins, ciphertexts, differences: None };
+        let keys = self.plan_encrypt(pass, encryption, [coins.field(S::MESSAGE_BYTES), ciphertexts.field(S::SALT_AT)]);
+        let none = zeros(pass);
+        pass.hash(Finish {
+            ciphertexts,
+            keys,
+            rejection_keys: keys,
+            differences: none,
+            verdicts: none,
+            shared_secrets,
+            set: self.0,
+        });
+    }
+
+    fn plan_decapsulate(
+        &self,
+        pass: &mut Pass,
+        _: Method,
+        ChunkKeys { records: secret_keys, prepared }: ChunkKeys,
+        ciphertexts: Records,
+        shared_secrets: Records,
+    ) {
+        let (set, messages, verdicts, differences) =
+            (self.0, pass.secret_scratch(S::MESSAGE_BYTES), pass.verdicts(), zeros(pass));
+        pass.launch_over(
+            pass.count() * S::ROWS.div_ceil(8),
+            Decrypt { secret_keys, ciphertexts, messages, verdicts, set },
+        );
+        let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), prepared };
+        let key_hashes = secret_keys.field(S::KEY_HASH_AT);
+        let encryption = Encryption { public_keys, key_hashes, messages, ciphertexts, differences: Some(differences) };
+        let salts = [ciphertexts.field(S::SALT_AT), pass.public_scratch(S::SALT_BYTES)];
+        let (keys, verdicts) = (self.plan_encrypt(pass, encryption, salts), Records::new(verdicts, 1));
+        pass.hash(Finish {
+            ciphertexts,
+            keys,
+            rejection_keys: secret_keys,
+            differences,
+            verdicts,
+            shared_secrets,
+            set,
+        });
+    }
+
+    fn prepared_bytes(&self) -> usize {
+        Self::PREPARED_KEY_AT + S::PUBLIC_KEY_BYTES
+    }
+
+    fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
+        let (set, public_keys) = (self.0, Records::repeat(public_key));
+        let [key_hashes, copy] =
+            [Self::PREPARED_HASH_AT, Self::PREPARED_KEY_AT].map(|at| Records::repeat(prepared.at(at)));
+        pass.copy(public_keys, copy, S::PUBLIC_KEY_BYTES);
+        pass.hash(HashKey { public_keys, key_hashes, set });
+        pass.launch_over(PrepareMatrix::<S>::ROWS, PrepareMatrix { public_key, matrix: prepared, set });
+    }
+
+    fn defect(&self, verdict: u8) -> Option<KeyDefect> {
+        (verdict == SECRET_OUT_OF_RANGE).then_some(KeyDefect::SecretOutOfRange)
+    }
+}

@@ -1,0 +1,40 @@
+//! LAC on the host.
+
+mod answers;
+pub mod bch;
+mod plans;
+pub mod reference;
+
+use tensorkem_device::hash::SEED_BYTES;
+use tensorkem_device::lac::Params;
+
+use super::Family;
+use crate::selftest::{Answered, KnownAnswers};
+use crate::{Sizes, Standing};
+
+pub struct Set<S>(pub S);
+
+impl<S: Params + Answered> Family for Set<S> {
+    fn name(&self) -> &'static str {
+        S::NAME
+    }
+
+    fn sizes(&self) -> Sizes {
+        Sizes {
+            public_key: S::PUBLIC_KEY_BYTES,
+            secret_key: S::SECRET_KEY_BYTES,
+            ciphertext: S::CIPHERTEXT_BYTES,
+            shared_secret: S::MESSAGE_BYTES,
+            keygen_coins: SEED_BYTES,
+            encaps_coins: S::MESSAGE_BYTES,
+        }
+    }
+
+    fn standing(&self) -> Standing {
+        Standing::Research
+    }
+
+    fn known_answers(&self) -> KnownAnswers {
+        KnownAnswers { count: 100, digests: S::DIGESTS }
+    }
+}
