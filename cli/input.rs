@@ -190,10 +190,14 @@ impl Input {
 
     fn looks_like_hex(&self) -> bool {
         let text = self.batch.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.batch);
+        // Seeds are secret, so this looks at every byte, and at each in the same way.
+        let (is_text, varies) = text.iter().fold((true, false), |(is_text, varies), &byte| {
+            let among = |byte: u8, first: u8, count: u8| byte.wrapping_sub(first) < count;
+            let is_fit = among(byte, b'0', 10) | among(byte | 0x20, b'a', 6) | among(byte, b'\t', 5) | (byte == b' ');
+            (is_text & is_fit, varies | (byte != text[0]))
+        });
         // One repeated byte is more likely a filler that a test chose.
-        self.format == Format::Raw
-            && text.iter().any(|byte| *byte != text[0])
-            && text.iter().all(|byte| byte.is_ascii_hexdigit() || byte.is_ascii_whitespace())
+        self.format == Format::Raw && (is_text & varies)
     }
 
     fn record_bytes(&self) -> usize {

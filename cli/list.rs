@@ -29,7 +29,7 @@ pub fn run(arguments: &List) -> Result<()> {
             &methods,
         ])?;
     }
-    Ok(writeln!(out, "\nSizes are in bytes.")?)
+    Ok(writeln!(out, "\nSizes are in bytes. An experimental set is compatible with nothing else.")?)
 }
 
 fn methods(scheme: AnyScheme) -> Vec<String> {

@@ -9,6 +9,9 @@ use crate::arch::{Global, Shared, Vector, funnel_right, permute_bytes};
 /// Eight consecutive coefficients of a polynomial.
 pub type Octet = [u32; 8];
 
+/// A one in each byte of a word.
+pub const EACH_BYTE: u32 = 0x0101_0101;
+
 /// An octet as fields of 1 to 16 bits. The bits after the last field are arbitrary.
 #[derive(Clone, Copy)]
 pub struct Packed {

@@ -1,4 +1,4 @@
-//! Known-answer tests: ten digests, over a hundred operations of each kind.
+//! Known-answer tests: ten digests, over a hundred operations of each kind, or twenty of the slowest.
 
 use std::slice;
 
@@ -35,7 +35,7 @@ pub(crate) trait Answered {
 }
 
 impl Engine {
-    /// Checks this engine against answers from the scheme's reference code: all three operations, with a key each and
+    /// Checks this engine against answers from an independent implementation: all three operations, with a key each and
     /// under one key, and the rejection secrets of damaged and of random ciphertexts.
     pub fn selftest(&self, scheme: impl Scheme) -> Result {
         let scheme = scheme.any();

@@ -330,6 +330,9 @@ fn list_selftest_and_bench_report() {
             .lines()
             .any(|line| line.starts_with("saber") && line.contains("2304") && line.contains("NIST finalist"))
     );
+    for (name, mark) in [("lac128", "research"), ("frodo-ii", "experimental"), ("Sizes", "compatible with nothing")] {
+        assert!(text("list").lines().any(|line| line.starts_with(name) && line.contains(mark)), "{name}");
+    }
     let schemes: Value = serde_json::from_str(&text("list --json")).unwrap();
     assert_eq!((&schemes[1]["scheme"], &schemes[1]["methods"][0]), (&"saber".into(), &"fused".into()));
     assert_eq!(text("selftest --backend cpu --scheme saber --scheme firesaber").matches(" ok\n").count(), 2);

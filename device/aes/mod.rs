@@ -6,7 +6,7 @@ use core::array::from_fn;
 
 use self::sbox::{Planes, substitute};
 use crate::arch::{Vector, permute_bytes, rolled};
-use crate::packing::transposed_bytes;
+use crate::packing::{EACH_BYTE, transposed_bytes};
 
 /// Blocks that are encrypted together.
 pub const BLOCKS: usize = 8;
@@ -16,7 +16,6 @@ pub const RUN_BYTES: usize = BLOCKS * size_of::<Vector>();
 pub const MOST_RUNS: usize = 256 / BLOCKS;
 
 const ROUNDS: usize = 14;
-const EACH_BYTE: u32 = 0x0101_0101;
 
 /// The planes of each row. Byte c of a plane is column c, and bit k of that byte is of block k.
 type State = [Planes; 4];

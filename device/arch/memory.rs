@@ -6,6 +6,9 @@ use core::marker::PhantomData;
 
 use super::{WARP, isa, lane};
 
+/// Bytes in a line of the caches.
+pub const LINE: usize = 128;
+
 /// The widest value that one instruction moves.
 pub type Vector = [u32; 4];
 
@@ -184,7 +187,6 @@ impl Global<u8> {
 
     /// Has the warp start to fetch `bytes` bytes into the L2 cache.
     pub fn prefetch(self, bytes: usize) {
-        const LINE: usize = 128;
         for round in 0..bytes.div_ceil(WARP * LINE) {
             let offset = (round * WARP + lane()) * LINE;
             if offset < bytes {

@@ -23,7 +23,7 @@ pub use isa::{block, funnel_left, funnel_right, opaque, or_across_warp, permute_
 pub use isa::{declassify, multiply_add, multiply_high_signed, sign_extend_half};
 pub(crate) use kernel::export_kernels;
 pub use kernel::{Exported, Kernel, run_thread};
-pub use memory::{Global, Records, Shared, Vector, Word};
+pub use memory::{Global, LINE, Records, Shared, Vector, Word};
 #[cfg(target_arch = "nvptx64")]
 use ptx as isa;
 pub use wmma::{Precision, TILE, Tile, TileSums};

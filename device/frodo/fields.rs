@@ -2,11 +2,11 @@
 
 use core::array::from_fn;
 
-use super::{Params, WARPS, noise};
+use super::noise::{self, Noise};
+use super::{Params, WARPS};
 use crate::arch::{
     Global, Kernel, Records, Shared, Vector, WARP, funnel_left, lane, sync_warp, thread_record, warp, warp_record,
 };
-use crate::constant_time::Mask;
 use crate::modular::Radices;
 use crate::packing::{Octet, Packed, low_bits};
 use crate::unaligned::{Unaligned, compare, copy_out};
@@ -41,7 +41,7 @@ pub struct Pack<S> {
     pub errors: Records,
     /// The output, or else what to compare with.
     pub packed: Records,
-    /// When comparing, a byte that gets bits set where anything differs.
+    /// Output when comparing: a word for each piece, which is zero only if all its bytes agree.
     pub differences: Records,
     /// The pieces of a matrix.
     pub pieces: Radices<1>,
@@ -74,13 +74,13 @@ impl<S: Params> Kernel for Pack<S> {
         let (record, piece, entries) = (record as usize, piece as usize, self.entries as usize);
         let first = piece * Self::PIECE + 8 * lane();
         let errors =
-            if first < entries { noise::entries::<S, 2>(self.errors.get::<u8>(record).at(first)) } else { [0; 2] };
+            if first < entries { Noise::<S>::of(self.errors, record).at(first).entries::<2>() } else { [0; 2] };
         let pairs: [[u32; 2]; 4] = from_fn(|pair| {
             if first + 2 * pair >= entries {
                 return [0; 2];
             }
             let sums: [u32; 2] = self.sums.get::<u32>(record).at(first + 2 * pair).cast().load();
-            from_fn(|i| sums[i].wrapping_add((errors[pair / 2] >> (8 * (2 * (pair % 2) + i))) as i8 as u32))
+            from_fn(|i| sums[i].wrapping_add(noise::entry(errors, 2 * pair + i)) >> S::SCALE_BITS)
         });
         let staged = Shared::<u8>::base().at(warp() * Self::PIECE_BYTES);
         packed::<S>(from_fn(|i| pairs[i / 2][i % 2])).store(staged, lane());
@@ -89,9 +89,9 @@ impl<S: Params> Kernel for Pack<S> {
         let place = self.packed.get::<u8>(record).at(piece * Self::PIECE_BYTES);
         let bytes = ((entries - piece * Self::PIECE).min(Self::PIECE) * S::Q_BITS).div_ceil(8);
         if self.comparing {
-            let differs = Mask::nonzero(compare(staged.cast(), place, bytes));
+            let difference = compare(staged.cast(), place, bytes);
             if lane() == 0 {
-                self.differences.get::<u8>(record).set_bits(differs.select(1, 0) as u8);
+                self.differences.get(record).at(piece).store(difference);
             }
         } else {
             copy_out(staged.cast(), place, bytes);
@@ -121,7 +121,8 @@ impl<S: Params> Kernel for StoreSecret<S> {
             let [record, index] =
                 [unit as u32 / S::KEY_ENTRIES as u32, unit as u32 % S::KEY_ENTRIES as u32].map(|n| n as usize);
             let secret: Global<u16> = self.secret_keys.field(S::SECRET_AT).get(record);
-            secret.at(index).store(self.noise.get::<u8>(record).at(index).load() as i8 as u16);
+            let four = Noise::<S>::of(self.noise, record).at(index / 4 * 4).entries::<1>();
+            secret.at(index).store((noise::entry([four[0] >> (8 * (index % 4))], 0) as i32 >> S::SCALE_BITS) as u16);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! FrodoKEM's hashes. X is the set's SHAKE function.
 
-use super::{ENCRYPTION_TAG, KEYGEN_TAG, MATRIX_SEED_BYTES, Params, noise};
-use crate::arch::{Global, Records};
+use super::{ENCRYPTION_TAG, KEYGEN_TAG, MATRIX_SEED_BYTES, Pack, Params, noise};
+use crate::arch::{Global, Records, rolled};
 use crate::constant_time::Mask;
 use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Shake, Team};
 use crate::packing::low_bits;
@@ -45,7 +45,7 @@ fn store(team: Team, records: Records, count: usize, byte: impl Fn(usize) -> u8)
     }
 }
 
-/// Writes `count` entries of the noise of X(`tag` ‖ `seed`) to this thread's record of `output`.
+/// Writes `count` bytes of the noise of X(`tag` ‖ `seed`) to this thread's record of `output`.
 fn draw<S: Params, const RATE: usize>(
     team: Team,
     tag: u8,
@@ -55,7 +55,11 @@ fn draw<S: Params, const RATE: usize>(
 ) {
     let sponge =
         Shake::<RATE>::of_bytes(team, 1 + S::NOISE_SEED_BYTES, |index| index.checked_sub(1).map_or(tag, &seed));
-    sponge.squeeze_as(output, count / size_of::<u32>(), noise::sample::<S>);
+    if S::NIBBLES {
+        sponge.squeeze_as(output.cast(), count / size_of::<u16>(), noise::sample_nibbles::<S>);
+    } else {
+        sponge.squeeze_as(output, count / size_of::<u32>(), noise::sample::<S>);
+    }
 }
 
 /// Spends the coins s ‖ seed ‖ z: s goes into the secret key, the seed of A is X(z), and the other seed gives the noise.
@@ -159,10 +163,12 @@ pub struct Finish<S> {
     pub keys: Records,
     /// s.
     pub rejection_keys: Records,
-    /// A byte that is not zero where re-encryption differed. Secret.
+    /// The words that [`Pack`] made of re-encryption. Secret.
     pub differences: Records,
-    /// A byte that is not zero where the secret key is invalid.
-    pub verdicts: Records,
+    /// Not zero where the secret key is invalid.
+    pub verdicts: Global<u8>,
+    /// Whether to read those three.
+    pub decapsulating: bool,
     /// Output: the shared secrets.
     pub shared_secrets: Records,
     /// The parameter set.
@@ -170,20 +176,36 @@ pub struct Finish<S> {
 }
 
 impl<S: Params> Finish<S> {
+    /// For ciphertexts that were just made.
+    pub fn encapsulating(ciphertexts: Records, keys: Records, shared_secrets: Records) -> Self {
+        let (verdicts, set) = (Global::new(0), S::default());
+        Self {
+            ciphertexts,
+            keys,
+            rejection_keys: keys,
+            differences: keys,
+            verdicts,
+            decapsulating: false,
+            shared_secrets,
+            set,
+        }
+    }
+
     fn with<const RATE: usize>(self, team: Team) {
-        let is_set = |flags: Records| Mask::nonzero(bytes(team, flags)(0).into());
+        let pieces = if self.decapsulating { S::CIPHERTEXT_ENTRIES.div_ceil(Pack::<S>::PIECE) } else { 0 };
+        let differences = self.differences.get::<u32>(team.record());
+        let rejected = Mask::nonzero(rolled(pieces).fold(0, |bits, piece| bits | differences.at(piece).load()));
+        let invalid = Mask::nonzero(if self.decapsulating { self.verdicts.at(team.record()).load().into() } else { 0 });
         let [ciphertext, key, rejection_key] =
             [self.ciphertexts, self.keys, self.rejection_keys].map(|part| bytes(team, part));
         let byte = |index: usize| match index.checked_sub(S::CIPHERTEXT_BYTES) {
             None => ciphertext(index),
-            Some(at) => is_set(self.differences).select(rejection_key(at).into(), key(at).into()) as u8,
+            Some(at) => rejected.select(rejection_key(at).into(), key(at).into()) as u8,
         };
         let head = (S::CIPHERTEXT_BYTES / size_of::<Lane>(), lanes(team, self.ciphertexts, S::CIPHERTEXT_BYTES));
         let secret =
             bytes_of(Shake::<RATE>::of_mixed(team, S::CIPHERTEXT_BYTES + S::SECRET_BYTES, head, byte).next_block());
-        store(team, self.shared_secrets, S::SECRET_BYTES, |index| {
-            is_set(self.verdicts).select(0, secret(index).into()) as u8
-        });
+        store(team, self.shared_secrets, S::SECRET_BYTES, |index| invalid.select(0, secret(index).into()) as u8);
     }
 }
 

@@ -5,7 +5,8 @@
 
 use core::array::from_fn;
 
-use super::{MATRIX_SEED_BYTES, Params, WARPS, noise};
+use super::noise::Noise;
+use super::{MATRIX_SEED_BYTES, Params, WARPS};
 use crate::arch::{Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Shared, WARP, block, lane};
 use crate::arch::{permute_bytes, rolled, strided, sync_block, sync_warp, thread, uniform_warp, warp, warp_record};
 use crate::hash::{Lane, Shake128, Team};
@@ -81,8 +82,8 @@ impl<S: Params> Kernel for KeygenProduct<S> {
                 // A strip is not whole steps. Past its end, zeros of S meet a repeat of its last lane.
                 let lanes = [0, 1].map(|half| step * STEP / 4 + 2 * member + half);
                 let secret = |tile: usize| {
-                    let row = self.noise.get::<u8>(record).at((8 * tile + group).min(S::COLUMNS - 1) * S::N);
-                    let word = |index: usize| noise::in_row::<S, 1>(row, strip * STRIP + 4 * index)[0];
+                    let row = Noise::<S>::of(self.noise, record).at((8 * tile + group).min(S::COLUMNS - 1) * S::N);
+                    let word = |index: usize| row.in_row::<1>(strip * STRIP + 4 * index)[0];
                     FragmentB::<i8>::new(lanes.map(|index| if index < STRIP_LANES { word(index) } else { 0 }))
                 };
                 for eighth in 0..WARP / 8 {
@@ -145,10 +146,10 @@ impl<S: Params> EncryptEach<S> {
         let (group, member, column) = (lane() / 4, lane() % 4, strip * STRIP + 2 * pair);
         let wide: [_; MOST_STEPS] = from_fn(|step| Self::columns(pair.min(STRIP / 2 - 1), step.min(Self::STEPS - 1)));
         for tile in rolled(S::ROWS.div_ceil(8)) {
-            let secret = self.noise.get::<u8>(record).at((8 * tile + group).min(S::ROWS - 1) * S::N);
+            let secret = Noise::<S>::of(self.noise, record).at((8 * tile + group).min(S::ROWS - 1) * S::N);
             let mut sums = [Accumulator::default(); 2];
             for step in 0..Self::STEPS {
-                let small = FragmentB::<i8>::new(noise::in_row::<S, 2>(secret, first_row + step * STEP + 8 * member));
+                let small = FragmentB::<i8>::new(secret.in_row::<2>(first_row + step * STEP + 8 * member));
                 (0..2).for_each(|side| sums[side].add_product(wide[step][side], small));
             }
             for half in 0..2 {

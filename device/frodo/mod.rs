@@ -1,12 +1,12 @@
 //! FrodoKEM, eFrodoKEM and two variants with a small modulus: their parameter sets and kernels.
 //!
-//! The hashes turn seeds into noise, a signed byte for each entry. Each product leaves 32-bit sums in device memory, and
+//! The hashes turn seeds into noise, a signed byte or nibble for each entry. Each product leaves 32-bit sums in device memory, and
 //! [`Pack`] adds the errors to them. Records may have any length, so nothing in them is taken to be aligned.
 
 mod fields;
 mod hashing;
 mod matrix;
-mod noise;
+pub mod noise;
 mod one_key;
 mod thin;
 
@@ -65,10 +65,15 @@ pub trait Params: Copy + Default + Send + Sync + 'static {
     const WIDE_ENTRIES: usize = Self::ROWS * Self::N;
     /// Entries of both its matrices.
     const CIPHERTEXT_ENTRIES: usize = Self::WIDE_ENTRIES + Self::ROWS * Self::COLUMNS;
+    /// Whether noise is kept at two entries a byte. Where a record has so much, memory limits the sponges in flight.
+    const NIBBLES: bool = Self::WIDE_ENTRIES > 1 << 16;
+    /// A nibble is read as the top of a byte, so that all sums are too large by two to this power.
+    const SCALE_BITS: usize = if Self::NIBBLES { 4 } else { 0 };
     /// A key's noise, Sᵀ ‖ E, rounded up so that the next is aligned.
-    const KEYGEN_NOISE_BYTES: usize = (2 * Self::KEY_ENTRIES).next_multiple_of(16);
+    const KEYGEN_NOISE_BYTES: usize = noise::bytes::<Self>(2 * Self::KEY_ENTRIES).next_multiple_of(16);
     /// A ciphertext's, S′ ‖ E′ ‖ E″, likewise.
-    const ENCRYPTION_NOISE_BYTES: usize = (Self::WIDE_ENTRIES + Self::CIPHERTEXT_ENTRIES).next_multiple_of(16);
+    const ENCRYPTION_NOISE_BYTES: usize =
+        noise::bytes::<Self>(Self::WIDE_ENTRIES + Self::CIPHERTEXT_ENTRIES).next_multiple_of(16);
     /// A public key is the seed of A, and P.
     const PUBLIC_KEY_BYTES: usize = MATRIX_SEED_BYTES + (Self::KEY_ENTRIES * Self::Q_BITS).div_ceil(8);
     /// Where a secret key holds Sᵀ, in 16 bits. The key for rejected ciphertexts and the public key come before it.
@@ -85,7 +90,11 @@ pub trait Params: Copy + Default + Send + Sync + 'static {
 
 /// What the kernels assume of a set. Sums may wrap, since the modulus divides 2^16.
 const fn assert_supported<S: Params>() {
-    assert!(S::Q_BITS <= 16 && S::BOUND <= i8::MAX as usize && S::TABLE[S::BOUND] == i16::MAX as u16);
+    assert!(
+        S::Q_BITS + S::SCALE_BITS <= 16
+            && S::BOUND << S::SCALE_BITS <= i8::MAX as usize
+            && S::TABLE[S::BOUND] == i16::MAX as u16
+    );
     // Sums are moved in pairs, and a ciphertext's two matrices are packed as one.
     assert!((S::N | S::CIPHERTEXT_ENTRIES | S::SECRET_AT).is_multiple_of(2) && S::WIDE_ENTRIES.is_multiple_of(8));
 }

@@ -1,15 +1,15 @@
 //! Noise: drawing it from the table with no secret address, and reading it back.
 
 use core::array::from_fn;
+use core::marker::PhantomData;
 
 use super::Params;
-use crate::arch::{Global, Vector, Word, permute_bytes};
+use crate::arch::{Global, Records, Vector, Word, permute_bytes};
 use crate::hash::Lane;
-use crate::packing::low_bytes;
+use crate::packing::{EACH_BYTE, low_bytes};
 use crate::unaligned::Unaligned;
 
 const EACH_HALF: u32 = 0x0001_0001;
-const EACH_BYTE: u32 = 0x0101_0101;
 
 /// A byte of ones for each of the four halves of `lane` whose top bit is set.
 fn top_bits([low, high]: Lane) -> u32 {
@@ -29,19 +29,69 @@ pub fn sample<S: Params>(words: Lane) -> u32 {
     negated & signs | magnitudes & !signs
 }
 
-/// `4 · W` entries from `first` on. Where n is a multiple of 16, `first` must be aligned to their length.
-pub fn entries<S: Params, const W: usize>(first: Global<u8>) -> [u32; W] {
-    let words: Vector = match W {
-        _ if !S::N.is_multiple_of(16) => return Unaligned::new(first, 4 * W).words(0),
-        1 => [first.cast().load(), 0, 0, 0],
-        2 => first.cast::<Lane>().load().to_registers(),
-        _ => first.cast().load(),
-    };
-    from_fn(|i| words[i])
+/// The same as four nibbles.
+pub fn sample_nibbles<S: Params>(words: Lane) -> u16 {
+    let nibbles = sample::<S>(words) & (0x0f * EACH_BYTE);
+    permute_bytes(nibbles | nibbles >> 4, 0, 0x20) as u16
 }
 
-/// The same from column `first` of a `row` of n, with zeros past its end. More noise follows every such row.
-pub fn in_row<S: Params, const W: usize>(row: Global<u8>, first: usize) -> [u32; W] {
-    let words = entries::<S, W>(row.at(first));
-    from_fn(|i| words[i] & low_bytes(S::N as i32 - (first + 4 * i) as i32))
+/// The space that so many entries take.
+pub const fn bytes<S: Params>(entries: usize) -> usize {
+    if S::NIBBLES { entries / 2 } else { entries }
+}
+
+/// A place in a record's noise.
+#[derive(Clone, Copy)]
+pub struct Noise<S>(Global<u8>, PhantomData<S>);
+
+impl<S: Params> Noise<S> {
+    /// The start of one record's.
+    pub fn of(records: Records, record: usize) -> Self {
+        Self(records.get(record), PhantomData)
+    }
+
+    /// An even number of `entries` further on.
+    pub fn at(self, entries: usize) -> Self {
+        Self(self.0.at(bytes::<S>(entries)), PhantomData)
+    }
+
+    /// Has the warp start to fetch so many `entries`.
+    pub fn prefetch(self, entries: usize) {
+        self.0.prefetch(bytes::<S>(entries));
+    }
+
+    /// Starts to fetch the cache line that this lies in.
+    pub fn prefetch_line(self) {
+        self.0.prefetch_line();
+    }
+
+    /// `4 · W` entries, [scaled](Params::SCALE_BITS), a signed byte each. Unless they are nibbles, they must be
+    /// aligned to their length.
+    pub fn entries<const W: usize>(self) -> [u32; W] {
+        const { assert!(S::NIBBLES || S::N.is_multiple_of(size_of::<Vector>())) };
+        let words: Vector = match W {
+            _ if S::NIBBLES => {
+                let packed: [u32; 2] = Unaligned::new(self.0, 2 * W).words(0);
+                from_fn(|i| {
+                    permute_bytes(packed[i / 2] << 4, packed[i / 2], [0x5140, 0x7362][i % 2]) & (0xf0 * EACH_BYTE)
+                })
+            }
+            1 => self.0.cast::<u32>().load().to_registers(),
+            2 => self.0.cast::<Lane>().load().to_registers(),
+            _ => self.0.cast().load(),
+        };
+        from_fn(|i| words[i])
+    }
+
+    /// The same from column `first` of the row of n that starts here, with zeros past its end. More noise follows
+    /// every such row.
+    pub fn in_row<const W: usize>(self, first: usize) -> [u32; W] {
+        let words = self.at(first).entries::<W>();
+        from_fn(|i| words[i] & low_bytes(S::N as i32 - (first + 4 * i) as i32))
+    }
+}
+
+/// Entry number `index` of those that [`Noise::entries`] gave, in two's complement.
+pub fn entry<const W: usize>(words: [u32; W], index: usize) -> u32 {
+    (words[index / 4] >> (8 * (index % 4))) as i8 as u32
 }

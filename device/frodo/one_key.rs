@@ -2,9 +2,10 @@
 
 use core::array::from_fn;
 
+use super::Params;
 use super::matrix::{STRIP, row_sponge};
-use super::{Params, noise};
-use crate::arch::{Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Vector, WARP};
+use super::noise::Noise;
+use crate::arch::{Accumulator, FragmentA, FragmentB, Global, Kernel, LINE, Records, Vector, WARP};
 use crate::arch::{block, lane, rolled, thread_record, uniform_warp};
 
 /// Rows of A whose bytes a lane loads together: 16 for each member of a group, which makes two steps of the product.
@@ -98,9 +99,15 @@ impl<S: Params> EncryptFixed<S> {
         (self.records as usize * S::ROWS).div_ceil(DOWN * SQUARE) * Self::BLOCKS_ACROSS
     }
 
-    /// The start of a row of the tall matrix that `records` hold.
-    fn row<T>(records: Records, row: u32) -> Global<T> {
-        records.get::<T>((row / S::ROWS as u32) as usize).at((row % S::ROWS as u32) as usize * S::N)
+    /// The record that a row of the tall matrix belongs to, and the entry at which it starts there.
+    fn locate(self, row: u32) -> [usize; 2] {
+        let row = row.min(self.records * S::ROWS as u32 - 1);
+        [(row / S::ROWS as u32) as usize, (row % S::ROWS as u32) as usize * S::N]
+    }
+
+    fn secret(self, row: u32) -> Noise<S> {
+        let [record, start] = self.locate(row);
+        Noise::of(self.noise, record).at(start)
     }
 }
 
@@ -117,13 +124,16 @@ impl<S: Params> Kernel for EncryptFixed<S> {
         if first_row >= rows as usize || first_column >= S::N {
             return;
         }
+        // Otherwise every turn of the loop would wait for device memory.
+        (0..S::N.div_ceil(LINE))
+            .for_each(|line| self.secret((first_row + lane()) as u32).at(line * LINE).prefetch_line());
         let own_rows: [u32; SQUARE / 8] = from_fn(|eighth| (first_row + 8 * eighth + group) as u32);
-        let secrets = own_rows.map(|row| Self::row::<u8>(self.noise, row.min(rows - 1)).at(16 * member));
+        let secrets = own_rows.map(|row| self.secret(row).at(16 * member));
         let tiles = Tiles(self.matrix, self.set);
 
         let mut sums = [[[Accumulator::default(); 2]; SQUARE / 8]; SQUARE / 16];
         for first in rolled(Tiles::<S>::SIDE / DEPTH).map(|turn| turn * DEPTH) {
-            let small = secrets.map(|row| noise::entries::<S, 4>(row.at(first)));
+            let small = secrets.map(|row| row.at(first).entries::<4>());
             for tile in 0..SQUARE / 8 {
                 for limb in 0..2 {
                     let wide = tiles.vector(first, first_column + 8 * tile, limb).at(lane()).load();
@@ -142,7 +152,8 @@ impl<S: Params> Kernel for EncryptFixed<S> {
                 if own_rows[eighth] < rows && column < S::N {
                     let pair =
                         [0, 1].map(|side| low.get(eighth % 2, side).wrapping_add(high.get(eighth % 2, side) << 8));
-                    Self::row::<u32>(self.sums, own_rows[eighth]).at(column).cast().store(pair);
+                    let [record, start] = self.locate(own_rows[eighth]);
+                    self.sums.get::<u32>(record).at(start + column).cast().store(pair);
                 }
             }
         }

@@ -3,7 +3,8 @@
 use core::array::from_fn;
 
 use super::matrix::joined;
-use super::{MATRIX_SEED_BYTES, Params, WARPS, fields, noise};
+use super::noise::Noise;
+use super::{MATRIX_SEED_BYTES, Params, WARPS, fields};
 use crate::arch::{
     Accumulator, FragmentA, FragmentB, Global, Kernel, Records, WARP, lane, or_across_warp, rolled, warp_record,
 };
@@ -63,16 +64,18 @@ impl<S: Params> Kernel for MaskMessage<S> {
             S::PUBLIC_KEY_BYTES - MATRIX_SEED_BYTES,
         );
         let message = Unaligned::new(self.messages.get(record), S::MESSAGE_BYTES);
-        let secret = self.noise.get::<u8>(record).at((first_row + group).min(S::ROWS - 1) * S::N);
+        Noise::<S>::of(self.noise, record).at(first_row * S::N).prefetch(8 * S::N);
+        self.public_keys.prefetch(record, S::PUBLIC_KEY_BYTES);
+        let secret = Noise::<S>::of(self.noise, record).at((first_row + group).min(S::ROWS - 1) * S::N);
         for column in rolled(S::COLUMNS.div_ceil(8)).map(|tile| 8 * tile + group) {
             let wide = |first: usize| from_fn(|i| fields::entry::<S>(key, (first + i) * S::COLUMNS + column));
-            let sums = inner_products::<S>(wide, |first| noise::in_row::<S, 2>(secret, first));
+            let sums = inner_products::<S>(wide, |first| secret.in_row::<2>(first));
             for side in 0..2 {
                 let row = first_row + 2 * (lane() % 4) + side;
                 if row < S::ROWS && column < S::COLUMNS {
                     let index = row * S::COLUMNS + column;
                     let bits = message.words::<1>(index * S::MESSAGE_BITS / 8)[0] >> (index * S::MESSAGE_BITS % 8);
-                    let masked = sums[side].wrapping_add(bits << (S::Q_BITS - S::MESSAGE_BITS));
+                    let masked = sums[side].wrapping_add(bits << (S::SCALE_BITS + S::Q_BITS - S::MESSAGE_BITS));
                     self.sums.get(record).at(S::WIDE_ENTRIES + index).store(masked);
                 }
             }
@@ -127,6 +130,8 @@ impl<S: Params> Kernel for Decrypt<S> {
         let ([record, first_row], group) = (place::<S>(unit), lane() / 4);
         let ciphertext = Unaligned::new(self.ciphertexts.get(record), S::SALT_AT);
         let secret = Unaligned::new(self.secret_keys.field(S::SECRET_AT).get(record), 2 * S::KEY_ENTRIES);
+        self.ciphertexts.field(first_row * S::N * S::Q_BITS / 8).prefetch(record, S::N * S::Q_BITS);
+        self.secret_keys.field(S::SECRET_AT).prefetch(record, 2 * S::KEY_ENTRIES);
         let (row, mut largest_biased, mut word) = (first_row + group, 0, 0);
         for first_column in rolled(S::COLUMNS.div_ceil(8)).map(|tile| 8 * tile) {
             let line = (first_column + group).min(S::COLUMNS - 1) * S::N;

@@ -5,14 +5,13 @@ use core::array::from_fn;
 use super::{Params, Q};
 use crate::arch::{FragmentA, FragmentB, Global, Shared, Vector, WARP, lane, permute_bytes, rolled, sync_warp};
 use crate::modular::Modulus;
-use crate::packing::{Octet, Packed};
+use crate::packing::{EACH_BYTE, Octet, Packed};
 use crate::ring::each::{add_step, hankel, join_limbs};
 use crate::ring::{STEP, STEP_OCTETS, SmallOctet, StepSums};
 
 pub const MODULUS: Modulus = Modulus::new(Q);
 
 const MOST_BLOCKS: usize = 4;
-const EACH_BYTE: u32 = 0x0101_0101;
 
 /// A lane's octet of each block.
 pub type Blocks = [Octet; MOST_BLOCKS];

@@ -8,13 +8,14 @@ pub use canaries::{BarrierCanary, SelectCanary, UnmaskedSelectCanary};
 use crate::arch::{self, Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Shared, Vector, WARP};
 use crate::arch::{block, export_kernels, lane, sync_warp};
 use crate::constant_time::Mask;
+use crate::hash::sha256::sha256;
 use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Sponge, Sponges, Team};
 use crate::packing::{Octet, Packed};
 use crate::{sampling, staging};
 
 export_kernels! {
     "probes":
-    Instructions, Sponges<Hashes>, Repack, Binomial, CompareAndSelect,
+    Instructions, Sponges<Hashes>, Repack, Binomial, CompareAndSelect, Sha256Lengths,
     BarrierCanary, SelectCanary, UnmaskedSelectCanary,
 }
 
@@ -106,6 +107,16 @@ impl Hashing for Hashes {
         self.squeeze(team, 1, crate::hash::Sha3_512::of_memory);
         self.squeeze(team, 2, crate::hash::Shake128::of_memory);
         self.squeeze(team, 3, crate::hash::Shake256::of_memory);
+    }
+}
+
+warp_probe! {
+    /// Record i is hashed to its first i words, of which up to three go in through registers.
+    Sha256Lengths, shared 0, |input, output| {
+        let (words, head) = (input.cast::<u32>(), block().min(3));
+        if lane() == 0 {
+            output.cast().store_array(sha256(words.load_array(), head, words.at(head), block() - head));
+        }
     }
 }
 

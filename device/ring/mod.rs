@@ -14,7 +14,7 @@ pub mod module;
 use core::array::from_fn;
 
 use crate::arch::{Accumulator, Vector, Word, permute_bytes};
-use crate::packing::Octet;
+use crate::packing::{EACH_BYTE, Octet};
 
 /// Coefficients that one tensor instruction sums over.
 pub const STEP: usize = 32;
@@ -33,8 +33,7 @@ pub type StepSums = [Accumulator; TILES];
 #[derive(Clone, Copy)]
 pub struct SmallOctet([u32; 2]);
 
-const EVERY_BYTE: u32 = 0x0101_0101;
-const SIGNS: u32 = 0x80 * EVERY_BYTE;
+const SIGNS: u32 = 0x80 * EACH_BYTE;
 
 impl SmallOctet {
     /// The low byte of each value.
@@ -45,7 +44,7 @@ impl SmallOctet {
     /// Each value minus `bias`. The values and the bias must be below 128.
     pub fn from_biased(values: Octet, bias: u32) -> Self {
         let word =
-            |first: usize| (0..4).fold(SIGNS - bias * EVERY_BYTE, |word, i| word + (values[first + i] << (8 * i)));
+            |first: usize| (0..4).fold(SIGNS - bias * EACH_BYTE, |word, i| word + (values[first + i] << (8 * i)));
         Self([word(0) ^ SIGNS, word(4) ^ SIGNS])
     }
 
@@ -57,9 +56,9 @@ impl SmallOctet {
     /// A word that is zero only if every coefficient lies in −`bound`..=`bound`, which is at most 127.
     pub fn excess(self, bound: u32) -> u32 {
         let excess = |word: u32| {
-            let negative = word >> 7 & EVERY_BYTE;
+            let negative = word >> 7 & EACH_BYTE;
             // No magnitude is above 128, so no byte carries into the next.
-            (word ^ (negative * 0xff)) + negative + (127 - bound) * EVERY_BYTE
+            (word ^ (negative * 0xff)) + negative + (127 - bound) * EACH_BYTE
         };
         (excess(self.0[0]) | excess(self.0[1])) & SIGNS
     }

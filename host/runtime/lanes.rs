@@ -80,6 +80,14 @@ impl Pool {
         Self { queue: Mutex::new(queue), changed: Condvar::new() }
     }
 
+    /// The device memory and the pinned memory of the idle lanes, which never shrink.
+    #[cfg(test)]
+    pub fn held_bytes(&self) -> [usize; 2] {
+        let lanes = &lock(&self.queue).idle;
+        let device = lanes.iter().flat_map(|lane| &lane.device).map(|buffer| buffer.bytes).sum();
+        [device, lanes.iter().flat_map(|lane| &lane.pinned).map(|buffer| buffer.len()).sum()]
+    }
+
     /// Waits for one lane, and takes up to `most` if more are idle.
     pub fn lease(&self, most: usize) -> Lease<'_> {
         let mut queue = lock(&self.queue);

@@ -78,6 +78,11 @@ impl Runtime {
         self.driver.name()
     }
 
+    #[cfg(test)]
+    pub fn held_bytes(&self) -> [usize; 2] {
+        self.lanes.held_bytes()
+    }
+
     /// Runs `plan` over a batch, and returns the index and the value of every verdict that is not zero.
     ///
     /// When it returns, with or without an error, the device is done with every argument and no secret is left in the

@@ -1,7 +1,7 @@
 //! The registry of parameter sets, and what each must supply.
 
 pub(crate) mod ctru;
-mod frodo;
+pub(crate) mod frodo;
 pub(crate) mod lac;
 mod lwr;
 pub(crate) mod ml_kem;

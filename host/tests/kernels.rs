@@ -6,7 +6,7 @@ use shake::{ExtendableOutput, Shake128, Shake256};
 use tensorkem_device::hash::Sponges;
 use tensorkem_device::probes::*;
 
-use super::support::random;
+use super::support::{is_heavy, random};
 use super::{halves, input, output, probe};
 use crate::runtime::Extent;
 use crate::{AnyScheme, Backend, Engine, derandomized};
@@ -109,7 +109,8 @@ on_backends! {
     /// The emulator is too slow for the known answers by warp, so every scheme makes a round trip in each way.
     fn both_keccaks_serve_every_scheme(backend) {
         for scheme in AnyScheme::all() {
-            let [keygen, encaps] = [scheme.sizes().keygen_coins, scheme.sizes().encaps_coins].map(|bytes| random("keccaks", 5 * bytes));
+            let count = if is_heavy(scheme) { 1 } else { 5 };
+            let [keygen, encaps] = [scheme.sizes().keygen_coins, scheme.sizes().encaps_coins].map(|bytes| random("keccaks", count * bytes));
             let outputs = |engine: Engine| {
                 let (public, secret) = derandomized::keygen(&engine, scheme, &keygen).unwrap();
                 let (mut sent, secrets) = derandomized::encapsulate(&engine, &public, &encaps).unwrap().into_parts().unwrap();

@@ -7,7 +7,9 @@ mod support;
 mod case_files;
 mod ctru;
 mod emulator;
+mod frodo;
 mod kernels;
+mod lac;
 mod lwr;
 mod ml_kem;
 mod ntru;
@@ -18,7 +20,7 @@ mod ptx;
 mod runtime;
 
 use crate::runtime::{Extent, Input, Output, Pass, Records, Runtime, Source, Target};
-use crate::{Backend, Engine, Result};
+use crate::{AnyScheme, Backend, Engine, Result};
 
 fn halves(bytes: &[u8]) -> Vec<u16> {
     bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect()

@@ -169,7 +169,7 @@ on_backends! {
         assert!(actual == bytemuck::cast_slice::<_, u8>(&expected));
     }
 
-    /// On a GPU the batch is the paper's, and the bundle's `profile` step times these launches.
+    /// On a GPU the batch is the paper's, and the bundle's `profile-ntt` step times these launches.
     fn every_variant_of_the_product_is_right(backend) {
         for plan in PLANS {
             check_plan(&Engine::new(backend).unwrap(), plan, if backend == Backend::Cuda { 10_000 } else { 5 });

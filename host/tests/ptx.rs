@@ -115,18 +115,21 @@ fn no_kernel_lets_data_reach_an_address_or_a_branch() {
     }
 }
 
-/// ML-KEM's public key decides its matrix and whether it is refused. CTRU's key generation may start again.
+/// A public key decides its matrix or its a, and whether it is refused. CTRU's f and LAC's shuffle may need another try.
 #[test]
 fn only_public_keys_and_retries_are_declassified() {
     let declassifies = |code: &[&str]| code.iter().any(|line| line.ends_with(DECLASSIFY));
     let kernels: BTreeSet<String> =
         product_kernels().filter(|(_, code)| declassifies(code)).map(|(name, _)| name).collect();
-    let ml_kem =
-        [512, 768, 1024].map(|set| ["SampleMatrix", "EncryptEach"].map(|kernel| format!("ml-kem-{set}::{kernel}")));
-    assert_eq!(
-        kernels,
-        ml_kem.concat().into_iter().chain(["ctru-768::Keygen".into(), "cntr-768::Keygen".into()]).collect()
-    );
+    let expected = [
+        (&["ml-kem-512", "ml-kem-768", "ml-kem-1024"][..], &["SampleMatrix", "EncryptEach"][..]),
+        (&["ctru-768", "cntr-768"], &["Keygen"]),
+        (&["lac128", "lac192", "lac256"], &["Uniform", "Shuffle", "Encrypt"]),
+    ];
+    let names = expected
+        .iter()
+        .flat_map(|(sets, names)| sets.iter().flat_map(|set| names.iter().map(move |name| format!("{set}::{name}"))));
+    assert_eq!(kernels, names.collect());
 }
 
 /// ptxas 13.0 has turned high(a · x) · b into high(a · b) · x, where the product was of 64 bits.
@@ -176,7 +179,7 @@ fn each_method_has_the_instructions_of_its_paper() {
 }
 
 #[test]
-fn every_product_of_saber_scabbard_and_ntru_is_on_the_tensor_cores() {
+fn every_product_but_the_transform_is_on_the_tensor_cores() {
     let has_mma = |code: &[&str]| code.iter().any(|line| line.starts_with("mma.sync"));
     let users: Vec<String> = product_kernels().filter(|(_, code)| has_mma(code)).map(|(name, _)| name).collect();
     for set in ["lightsaber", "saber", "firesaber", "lightsable", "sable", "firesable", "florete", "espada"] {
@@ -184,7 +187,12 @@ fn every_product_of_saber_scabbard_and_ntru_is_on_the_tensor_cores() {
             assert!(users.contains(&format!("{set}::{kernel}")), "{set}::{kernel}");
         }
     }
-    for set in ["ntruhps2048509", "ntruhps2048677", "ntruhps4096821", "ntruhrss701"] {
+    for set in ["frodokem-640-shake", "efrodokem-976-shake", "frodokem-1344-shake", "frodo-ii", "tensorfro"] {
+        for kernel in ["KeygenProduct", "EncryptEach", "EncryptFixed", "MaskMessage", "Decrypt"] {
+            assert!(users.contains(&format!("{set}::{kernel}")), "{set}::{kernel}");
+        }
+    }
+    for set in ["ntruhps2048509", "ntruhps2048677", "ntruhps4096821", "ntruhrss701", "lac128", "lac192", "lac256"] {
         for kernel in ["Keygen", "Encrypt", "Decrypt"] {
             assert!(users.contains(&format!("{set}::{kernel}")), "{set}::{kernel}");
         }

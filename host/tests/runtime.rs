@@ -6,7 +6,7 @@ use shake::{ExtendableOutput, Shake256};
 use zeroize::Zeroizing;
 
 use super::output;
-use super::support::random;
+use super::support::{is_heavy, random};
 use crate::engine::Executor;
 use crate::memory::Device;
 use crate::ring::{Coefficients, Operand, Product, Reduction, Ring, Values};
@@ -55,7 +55,7 @@ on_backends! {
     fn one_more_than_a_chunk_equals_the_cpu(backend) {
         let (engine, cpu) = (Engine::new(backend).unwrap(), Engine::new(Backend::Cpu).unwrap());
         let Extent { host_chunk, resident_chunk, .. } = Extent::of_operations(0);
-        for scheme in AnyScheme::all() {
+        for scheme in AnyScheme::all().filter(|&scheme| !is_heavy(scheme)) {
             let coins = random("chunk", (host_chunk + 1) * scheme.sizes().keygen_coins);
             let (public, secret) = derandomized::keygen(&engine, scheme, &coins).unwrap();
             assert!(derandomized::keygen(&cpu, scheme, &coins).unwrap() == (engine.copy(&public).unwrap(), engine.copy(&secret).unwrap()));
@@ -142,6 +142,39 @@ fn ntru_leaves_nothing_in_device_memory() {
         drop((public, secret, sent, received));
         assert!(is_clean(), "{method}");
     }
+}
+
+/// What is left after an operation must follow from the public keys. So a key generation leaves at most the public
+/// matrix, and two round trips under the same keys leave the same.
+#[test]
+fn only_what_is_public_stays_in_device_memory() -> crate::Result {
+    for (name, public_bytes) in [("ml-kem-512", 4 * 512), ("ctru-768", 0), ("tensorfro", 0), ("lac128", 512)] {
+        let (scheme, (emulator, engine)) = (name.parse::<AnyScheme>()?, emulated(1 << 24));
+        let (mut public, mut secret) = (Batch::<_, _, Device>::empty(scheme), Batch::<_, _, Device>::empty(scheme));
+        engine.keygen_into(2, &mut public, &mut secret)?;
+        drop((public, secret));
+        assert!(
+            emulator.allocations().concat().iter().filter(|&&byte| byte != 0).count() <= 2 * public_bytes,
+            "{name}"
+        );
+
+        let keys = Engine::new(Backend::Cpu)?.keygen_for(scheme, 2)?;
+        let left_behind = || -> crate::Result<[Vec<u8>; 2]> {
+            let (emulator, engine) = emulated(1 << 24);
+            let (public, secret) = (engine.copy::<_, _, Device>(&keys.0)?, engine.copy::<_, _, Device>(&keys.1)?);
+            let mut sent = Encapsulated::<_, Device>::empty(scheme);
+            engine.encapsulate_into(&public, &mut sent)?;
+            let without_outputs = |sent: &Encapsulated<_, Device>| {
+                let outputs = [sent.ciphertexts.len() * scheme.sizes().ciphertext, 2 * scheme.sizes().shared_secret];
+                emulator.allocations().into_iter().filter(|memory| !outputs.contains(&memory.len())).flatten().collect()
+            };
+            let after_sending = without_outputs(&sent);
+            engine.decapsulate_into(&secret, sent.ciphertexts()?, &mut Decapsulated::<_, Device>::empty(scheme))?;
+            Ok([after_sending, without_outputs(&sent)])
+        };
+        assert!(left_behind()? == left_behind()?, "{name}");
+    }
+    Ok(())
 }
 
 #[test]

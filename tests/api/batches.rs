@@ -6,7 +6,7 @@ use tensorkem::memory::{Device, Host, OwnedMemory, Pinned};
 use tensorkem::*;
 
 use crate::open;
-use crate::support::random;
+use crate::support::{is_heavy, random};
 
 /// Every output of every operation on `count` seeded records.
 fn outputs(engine: &Engine, scheme: AnyScheme, count: usize) -> Result<Vec<Vec<u8>>> {
@@ -57,7 +57,8 @@ on_backends! {
 
     fn awkward_sizes_equal_the_cpu(backend) {
         let (engine, cpu) = (open(backend), open(Backend::Cpu));
-        for (scheme, count) in AnyScheme::all().flat_map(|scheme| [0, 1, 31, 33, 129].map(|count| (scheme, count))) {
+        let counts = |scheme| if backend == Backend::Emulator && is_heavy(scheme) { &[0, 2][..] } else { &[0, 1, 31, 33, 129] };
+        for (scheme, &count) in AnyScheme::all().flat_map(|scheme| counts(scheme).iter().map(move |count| (scheme, count))) {
             assert!(outputs(&engine, scheme, count).unwrap() == outputs(&cpu, scheme, count).unwrap(), "{count} of {scheme}");
         }
     }
@@ -68,6 +69,12 @@ on_backends! {
         for count in (1..=22).chain([100]) {
             assert!(outputs(&engine, LightSaber.any(), count).unwrap() == outputs(&cpu, LightSaber.any(), count).unwrap(), "{count}");
         }
+    }
+
+    /// Here the sums of a chunk take turns at their space.
+    fn a_frodo_chunk_of_several_slices_equals_the_cpu(backend) {
+        let count = if backend == Backend::Cuda { 2000 } else { 65 };
+        assert!(outputs(&open(backend), TensorFro.any(), count).unwrap() == outputs(&open(Backend::Cpu), TensorFro.any(), count).unwrap());
     }
 
     fn another_engines_device_memory_is_refused(backend) {

@@ -7,7 +7,9 @@ mod batches;
 mod ctru;
 mod engines;
 mod exchange;
+mod frodo;
 mod kem;
+mod lac;
 mod lwr;
 mod millions;
 mod ml_kem;
@@ -16,7 +18,7 @@ mod peers;
 mod ring;
 mod unpadded_ntru;
 
-use tensorkem::{Backend, Engine};
+use tensorkem::{AnyScheme, Backend, Engine};
 
 fn open(backend: Backend) -> Engine {
     Engine::new(backend).unwrap()

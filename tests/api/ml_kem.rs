@@ -21,6 +21,14 @@ fn set_field(vector: &mut [u8], index: usize, value: u16) {
     *pair = (u16::from_le_bytes(*pair) & !(0xfff << shift) | value << shift).to_le_bytes();
 }
 
+/// Adds q to every field that has room for it.
+fn unreduce(vector: &mut [u8]) {
+    for index in 0..vector.len() * 2 / 3 {
+        let value = u16::from_le_bytes(*vector[3 * index / 2..].first_chunk().unwrap()) >> (4 * (index % 2)) & 0xfff;
+        set_field(vector, index, if value + Q < 4096 { value + Q } else { value });
+    }
+}
+
 /// Makes a secret key valid, whatever else it holds.
 fn rehash(secret_key: &mut [u8], vector: usize) {
     let (public_key, rest) = secret_key[vector..].split_at_mut(vector + 32);
@@ -125,20 +133,25 @@ on_backends! {
         }
     }
 
-    /// The standard checks no field of a secret key, and reduces them all. Adding q changes no ciphertext.
+    /// The standard checks no field of a secret key, and reduces them all. So adding q to one changes nothing.
     fn a_secret_key_with_unreduced_fields_decapsulates(backend) {
         for (scheme, vector) in sets() {
-            let (cpu, mut key) = (open(Backend::Cpu), vec![0; scheme.sizes().secret_key]);
-            (0..2 * vector * 2 / 3).for_each(|index| set_field(&mut key, index, Q));
-            rehash(&mut key, vector);
-            let (secret, junk) = (Batch::from_slice(scheme, &key).unwrap(), random("junk", scheme.sizes().ciphertext));
-            let ciphertexts = Batch::from_slice(scheme, &junk).unwrap();
-            let expected = cpu.decapsulate(&secret, &ciphertexts).unwrap().into_shared_secrets().unwrap();
+            let (public, mut secret) = open(Backend::Cpu).keygen_for(scheme, 1).unwrap();
+            let (ciphertexts, expected) = open(Backend::Cpu).encapsulate(&public).unwrap().into_parts().unwrap();
+            let check = |secret: &SecretKeys<_>, expected: &SharedSecrets<_>| {
+                let prepared = open(backend).prepare(secret.get(0).unwrap()).unwrap();
+                for received in [open(backend).decapsulate(secret, &ciphertexts), prepared.decapsulate(&ciphertexts)] {
+                    assert_eq!(received.unwrap().shared_secrets().unwrap(), expected);
+                }
+                prepared
+            };
+            unreduce(&mut secret.as_bytes_mut()[..vector]);
+            assert_eq!(defect(check(&secret, &expected).public().encapsulate(1)), None);
 
-            let prepared = open(backend).prepare(secret.get(0).unwrap()).unwrap();
-            for received in [open(backend).decapsulate(&secret, &ciphertexts), prepared.decapsulate(&ciphertexts)] {
-                assert_eq!(received.unwrap().into_shared_secrets().unwrap(), expected);
-            }
+            // The hash of the public key within changes too, so the old ciphertext is now rejected.
+            unreduce(&mut secret.as_bytes_mut()[vector..2 * vector]);
+            rehash(secret.as_bytes_mut(), vector);
+            let prepared = check(&secret, open(Backend::Cpu).decapsulate(&secret, &ciphertexts).unwrap().shared_secrets().unwrap());
             assert_eq!(defect(prepared.public().encapsulate(1)), Some(KeyDefect::CoefficientNotReduced));
         }
     }

@@ -43,6 +43,30 @@ fn with_damaged_copies(whole: &[u8]) -> Vec<Vec<u8>> {
     others.into_iter().chain([0, bits / 2].into_iter().chain(bits - 8..bits).map(flipped)).collect()
 }
 
+/// A batch of two keys, one from each side. Each side must open the other's ciphertexts, and reject a damaged one alike.
+fn interoperate_with_frodo_kem(engine: &Engine, scheme: AnyScheme, peer: frodo_kem::Algorithm) -> anyhow::Result<()> {
+    let mut rng = getrandom::rand_core::UnwrapErr(getrandom::SysRng);
+    let (ours, theirs) = (engine.keygen_for(scheme, 1)?, peer.generate_keypair(&mut rng));
+    let public = PublicKeys::from_bytes(scheme, [ours.0.as_bytes(), theirs.0.value()].concat())?;
+    let secret = SecretKeys::from_bytes(scheme, [ours.1.as_bytes(), theirs.1.value()].concat())?;
+    let sent = engine.encapsulate(&public)?;
+    for index in 0..2 {
+        let their_key = peer.decryption_key_from_bytes(secret.get(index)?.as_bytes())?;
+        let they_open = |bytes: &[u8]| {
+            anyhow::Ok(peer.decapsulate(&their_key, &peer.ciphertext_from_bytes(bytes)?)?.0.value().to_vec())
+        };
+        assert_eq!(they_open(sent.get(index)?.0.as_bytes())?, sent.get(index)?.1.as_bytes());
+
+        let (whole, shared) =
+            peer.encapsulate_with_rng(&peer.encryption_key_from_bytes(public.get(index)?.as_bytes())?, &mut rng)?;
+        let damaged = &with_damaged_copies(whole.value())[5];
+        let keys = Batch::from_bytes(scheme, secret.get(index)?.as_bytes().repeat(2))?;
+        let received = engine.decapsulate(&keys, &Batch::from_bytes(scheme, [whole.value(), damaged].concat())?)?;
+        assert_eq!(received.shared_secrets()?.as_bytes(), [shared.value(), &they_open(damaged)?].concat());
+    }
+    Ok(())
+}
+
 /// Every byte of `$count` seeded operations of each kind, with a key each and under the first key. Every other
 /// ciphertext is damaged before it is decapsulated.
 macro_rules! equal_the_ml_kem_crate {
@@ -118,6 +142,21 @@ on_backends! {
         equal_the_ml_kem_crate!(open(backend), MlKem512, count);
         equal_the_ml_kem_crate!(open(backend), MlKem768, count);
         equal_the_ml_kem_crate!(open(backend), MlKem1024, count);
+    }
+
+    fn frodokem_agrees_with_the_frodo_kem_crate(backend) {
+        use frodo_kem::Algorithm as Theirs;
+        let pairs = [
+            (FrodoKem640Shake.any(), Theirs::FrodoKem640Shake),
+            (FrodoKem976Shake.any(), Theirs::FrodoKem976Shake),
+            (FrodoKem1344Shake.any(), Theirs::FrodoKem1344Shake),
+            (EFrodoKem640Shake.any(), Theirs::EphemeralFrodoKem640Shake),
+            (EFrodoKem976Shake.any(), Theirs::EphemeralFrodoKem976Shake),
+            (EFrodoKem1344Shake.any(), Theirs::EphemeralFrodoKem1344Shake),
+        ];
+        for (scheme, peer) in pairs {
+            interoperate_with_frodo_kem(&open(backend), scheme, peer).unwrap();
+        }
     }
 
     fn saber_agrees_with_pqcrypto(backend) {

@@ -35,6 +35,11 @@ macro_rules! on_backends {
     )*};
 }
 
+/// Whether a scheme's records are as large as FrodoKEM's, whose operations take a hundred times as long as the others'.
+pub fn is_heavy(scheme: super::AnyScheme) -> bool {
+    scheme.sizes().ciphertext > 4096
+}
+
 /// Bytes that look random, and are the same for the same label.
 pub fn random(label: &str, length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];

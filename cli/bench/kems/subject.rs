@@ -68,9 +68,9 @@ impl Subject {
                 batch = (1 << ((1usize << 30) / record_bytes).ilog2()).min(1 << 18)
             }
             Self::Kem(scheme) => {
-                while stopwatch(|| engine.encapsulate(&engine.keygen_for(scheme, batch)?.0).map(drop))?
-                    < Duration::from_millis(10)
-                {
+                let time = |batch| stopwatch(|| engine.encapsulate(&engine.keygen_for(scheme, batch)?.0).map(drop));
+                // The first call of all may also build tables.
+                while time(batch)?.min(time(batch)?) < Duration::from_millis(10) {
                     batch *= 2;
                 }
             }

@@ -30,7 +30,7 @@ struct Encryption {
     key_hashes: Records,
     messages: Records,
     ciphertexts: Records,
-    /// A byte for each record, if the ciphertexts are to be compared with.
+    /// Where differences go, if the ciphertexts are to be compared with.
     differences: Option<Records>,
 }
 
@@ -79,19 +79,12 @@ impl<S: Params> Set<S> {
                 pass,
                 count,
                 S::CIPHERTEXT_ENTRIES,
-                [sums, noise.field(S::WIDE_ENTRIES), packed],
+                [sums, noise.field(noise::bytes::<S>(S::WIDE_ENTRIES)), packed],
                 differences,
             );
         });
         keys
     }
-}
-
-/// A zero for each record, in whole words so that a kernel can set bits in them.
-fn zeros(pass: &mut Pass) -> Records {
-    let flags = pass.secret_scratch(1);
-    pass.zero(flags.get(0), pass.count().next_multiple_of(4));
-    flags
 }
 
 impl<S: Params> Plans for Set<S> {
@@ -110,7 +103,7 @@ impl<S: Params> Plans for Set<S> {
                     pass,
                     count,
                     S::KEY_ENTRIES,
-                    [sums, noise.field(S::KEY_ENTRIES), copy.field(MATRIX_SEED_BYTES)],
+                    [sums, noise.field(noise::bytes::<S>(S::KEY_ENTRIES)), copy.field(MATRIX_SEED_BYTES)],
                     None,
                 );
             }
@@ -138,16 +131,7 @@ impl<S: Params> Plans for Set<S> {
         };
         let encryption = Encryption { public_keys, key_hashes, messages: coins, ciphertexts, differences: None };
         let keys = self.plan_encrypt(pass, encryption, [coins.field(S::MESSAGE_BYTES), ciphertexts.field(S::SALT_AT)]);
-        let none = zeros(pass);
-        pass.hash(Finish {
-            ciphertexts,
-            keys,
-            rejection_keys: keys,
-            differences: none,
-            verdicts: none,
-            shared_secrets,
-            set: self.0,
-        });
+        pass.hash(Finish::<S>::encapsulating(ciphertexts, keys, shared_secrets));
     }
 
     fn plan_decapsulate(
@@ -158,8 +142,8 @@ impl<S: Params> Plans for Set<S> {
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let (set, messages, verdicts, differences) =
-            (self.0, pass.secret_scratch(S::MESSAGE_BYTES), pass.verdicts(), zeros(pass));
+        let (set, messages, verdicts) = (self.0, pass.secret_scratch(S::MESSAGE_BYTES), pass.verdicts());
+        let differences = pass.secret_scratch(S::CIPHERTEXT_ENTRIES.div_ceil(Pack::<S>::PIECE) * size_of::<u32>());
         pass.launch_over(
             pass.count() * S::ROWS.div_ceil(8),
             Decrypt { secret_keys, ciphertexts, messages, verdicts, set },
@@ -167,17 +151,9 @@ impl<S: Params> Plans for Set<S> {
         let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), prepared };
         let key_hashes = secret_keys.field(S::KEY_HASH_AT);
         let encryption = Encryption { public_keys, key_hashes, messages, ciphertexts, differences: Some(differences) };
-        let salts = [ciphertexts.field(S::SALT_AT), pass.public_scratch(S::SALT_BYTES)];
-        let (keys, verdicts) = (self.plan_encrypt(pass, encryption, salts), Records::new(verdicts, 1));
-        pass.hash(Finish {
-            ciphertexts,
-            keys,
-            rejection_keys: secret_keys,
-            differences,
-            verdicts,
-            shared_secrets,
-            set,
-        });
+        let salts = [ciphertexts.field(S::SALT_AT), pass.secret_scratch(S::SALT_BYTES)];
+        let finish = Finish::encapsulating(ciphertexts, self.plan_encrypt(pass, encryption, salts), shared_secrets);
+        pass.hash(Finish::<S> { rejection_keys: secret_keys, differences, verdicts, decapsulating: true, ..finish });
     }
 
     fn prepared_bytes(&self) -> usize {

@@ -83,7 +83,7 @@ impl<S: Params> Set<S> {
     }
 
     /// The low bits of each value are the message's.
-    fn decrypt(secret: &[u16], packed: &[u8]) -> Coefficients {
+    pub fn decrypt(secret: &[u16], packed: &[u8]) -> Coefficients {
         let (entries, dropped) = (Self::unpack(packed), S::Q_BITS - S::MESSAGE_BITS);
         let value = |index: usize| {
             let product = dot(&entries[index / S::COLUMNS * S::N..][..S::N], &secret[index % S::COLUMNS * S::N..]);

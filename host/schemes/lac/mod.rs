@@ -2,7 +2,7 @@
 
 mod answers;
 pub mod bch;
-mod plans;
+pub mod plans;
 pub mod reference;
 
 use tensorkem_device::hash::SEED_BYTES;
