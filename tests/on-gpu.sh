@@ -47,7 +47,15 @@ for step in "$@"; do
             done
             ;;
         bench)
-            ./tensorkem bench --backend cuda --batch 1048576
+            for scheme in $(./tensorkem list | awk '$2 + 0 > 0 { print $1 }') ees1171ep1; do
+                case $scheme in
+                    *-640-* | tensorfro) batch=131072 ;;
+                    *frodokem*) batch=65536 ;;
+                    frodo-ii) batch=49152 ;;
+                    *) batch=1048576 ;;
+                esac
+                ./tensorkem bench --backend cuda --scheme "$scheme" --batch $batch | grep "^$scheme"
+            done
             ./peers
             ;;
         profile)
@@ -57,6 +65,8 @@ for step in "$@"; do
                 profile "$units" --launch-count 42 --kernel-name 'regex:^(KeygenProduct|EncryptEach|EncryptFixed|Decrypt)$' \
                     ./tensorkem bench --backend cuda --scheme $scheme --batch 16384
             done
+            profile "$units" --kernel-id :::2 ./tensorkem bench --backend cuda --scheme frodokem-976-shake --batch 16384
+            profile "$units" --kernel-id :::2 ./tensorkem bench --backend cuda --scheme lac128 --batch 65536
             ;;
         profile-ntt)
             profile "$units" --launch-count 102 ./tensorkem bench --backend cuda --scheme ml-kem-768 --batch 65536

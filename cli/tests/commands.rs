@@ -338,6 +338,9 @@ fn list_selftest_and_bench_report() {
     assert_eq!(text("selftest --backend cpu --scheme saber --scheme firesaber").matches(" ok\n").count(), 2);
     assert!(text("bench --backend cpu --scheme lightsaber --batch 2").starts_with("Measuring the cpu back end"));
 
+    let plain = text("bench --backend cpu --batch 1");
+    assert_eq!(["ml-kem-768 ", "lac128 ", "lac192 "].map(|name| plain.contains(name)), [true, true, false]);
+
     let rows: Vec<Value> =
         serde_json::from_str(&text("bench --backend emulator --scheme lightsaber --batch 3 --json")).unwrap();
     let modes = |row: &Value| ["operation", "keys", "memory"].map(|key| row[key].as_str().unwrap()).join(" ");

@@ -63,7 +63,7 @@ fn next_key(older: RoundKey, newer: RoundKey, index: u32) -> RoundKey {
     let last_column = transposed_bytes(newer)[3];
     let planes = substitute(from_fn(|bit| last_column >> bit));
     let substituted = (0..8).fold(0, |word, bit| word | (planes[bit] & EACH_BYTE) << bit);
-    let added = if index % 2 == 0 { substituted.rotate_right(8) ^ (1 << (index / 2)) } else { substituted };
+    let added = if index.is_multiple_of(2) { substituted.rotate_right(8) ^ (1 << (index / 2)) } else { substituted };
     from_fn(|row| {
         // Each column is the sum of all up to it.
         let first = older[row] ^ (added >> (8 * row) & 0xff);

@@ -14,7 +14,7 @@ use crate::packing::{Packed, from_halves};
 pub const ENTRY_BYTES: usize = N * size_of::<u16>();
 
 /// A thread's row of shared memory: an entry, and room for the octet of candidates that runs over its end.
-const ROW_BYTES: usize = ENTRY_BYTES + 8 * size_of::<u16>();
+const ROW_BYTES: usize = ENTRY_BYTES + size_of::<[u16; 8]>();
 
 /// Octets of candidates in a block of SHAKE128.
 const BLOCK_OCTETS: usize = 168 / KEY_BITS;

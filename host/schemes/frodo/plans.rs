@@ -55,6 +55,20 @@ impl<S: Params> Set<S> {
         );
     }
 
+    /// A hash that starts while another lane's kernel fills the GPU gets its blocks piled onto the first
+    /// multiprocessors to come free. With as few and as long sponges as frodo-ii has, that makes it several times
+    /// slower. So where a record takes many warps, each launch here leaves room.
+    fn plan_decrypt(pass: &mut Pass, all: Decrypt<S>) {
+        let warps = S::ROWS.div_ceil(8);
+        let most = if warps > 8 { 1024 / warps } else { pass.capacity() };
+        for first in (0..pass.count()).step_by(most) {
+            let [secret_keys, ciphertexts, messages] =
+                [all.secret_keys, all.ciphertexts, all.messages].map(|records| records.skip(first));
+            let slice = Decrypt { secret_keys, ciphertexts, messages, verdicts: all.verdicts.at(first), ..all };
+            pass.launch_over(most.min(pass.count() - first) * warps, slice);
+        }
+    }
+
     /// Returns k.
     fn plan_encrypt(&self, pass: &mut Pass, encryption: Encryption, [salts, copied_salts]: [Records; 2]) -> Records {
         let Encryption { public_keys: ChunkKeys { records, prepared }, key_hashes, messages, ciphertexts, differences } =
@@ -144,10 +158,7 @@ impl<S: Params> Plans for Set<S> {
     ) {
         let (set, messages, verdicts) = (self.0, pass.secret_scratch(S::MESSAGE_BYTES), pass.verdicts());
         let differences = pass.secret_scratch(S::CIPHERTEXT_ENTRIES.div_ceil(Pack::<S>::PIECE) * size_of::<u32>());
-        pass.launch_over(
-            pass.count() * S::ROWS.div_ceil(8),
-            Decrypt { secret_keys, ciphertexts, messages, verdicts, set },
-        );
+        Self::plan_decrypt(pass, Decrypt { secret_keys, ciphertexts, messages, verdicts, set });
         let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), prepared };
         let key_hashes = secret_keys.field(S::KEY_HASH_AT);
         let encryption = Encryption { public_keys, key_hashes, messages, ciphertexts, differences: Some(differences) };
