@@ -12,8 +12,6 @@ macro_rules! by_the_sets_shake {
     ($kernel:ident, shared $bytes:expr) => {
         impl<S: Params> Hashing for $kernel<S> {
             const SHARED_BYTES: usize = $bytes;
-            /// Reading lanes that are not aligned takes more.
-            const REGISTERS: usize = if S::PUBLIC_KEY_BYTES.is_multiple_of(size_of::<Lane>()) { 128 } else { 168 };
 
             fn hash(self, team: Team) {
                 if S::SECRET_BYTES == 16 { self.with::<21>(team) } else { self.with::<17>(team) }

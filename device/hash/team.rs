@@ -12,8 +12,6 @@ pub trait Hashing: Copy + Send + 'static {
     const THREADS: usize = THREADS;
     /// As in [`Kernel`].
     const SHARED_BYTES: usize = 0;
-    /// As in [`Kernel`].
-    const REGISTERS: usize = 128;
 
     /// The work on this thread's record.
     fn hash(self, team: Team);
@@ -33,7 +31,6 @@ impl<K: Hashing> Kernel for Sponges<K> {
     const THREADS: usize = K::THREADS;
     const RECORDS_PER_BLOCK: usize = K::THREADS;
     const SHARED_BYTES: usize = K::SHARED_BYTES;
-    const REGISTERS: usize = K::REGISTERS;
 
     fn records_per_block(&self) -> usize {
         if self.by_warp { K::THREADS / WARP } else { K::THREADS }

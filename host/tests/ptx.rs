@@ -6,7 +6,10 @@ use std::process::Command;
 use crate::runtime::MODULES;
 
 /// Kernels that may use local memory, each with its reason. Nothing wipes that memory, so none may handle a secret.
-const EXPLAINED_SPILLS: [(&str, &str); 1] = [("Hashes", "a probe, whose message lengths differ from lane to lane")];
+const EXPLAINED_SPILLS: [(&str, &str); 2] = [
+    ("probes::Hashes for", "a probe, whose message lengths differ from lane to lane"),
+    ("tensorfro::HashKey for sm_80", "it reads only a public key, and a higher cap makes it spill for sm_90"),
+];
 
 /// Ends an instruction whose result is public, whatever it was made from.
 const DECLASSIFY: &str = "// declassify";
@@ -215,9 +218,10 @@ fn ptxas_assembles_every_module_without_spills() {
         assert_eq!(functions.len(), kernels(ptx).count(), "{module} has a function that was not inlined");
         for mut lines in functions.into_iter().map(str::lines) {
             let (kernel, usage) = (lines.next().unwrap(), lines.next().unwrap().trim());
-            let explained = EXPLAINED_SPILLS.iter().any(|(name, _)| *name == kernel);
+            let label = format!("{module}::{kernel} for {target}");
+            let explained = EXPLAINED_SPILLS.iter().any(|(start, _)| label.starts_with(start));
             if usage != "0 bytes stack frame, 0 bytes spill stores, 0 bytes spill loads" && !explained {
-                spills.push(format!("{module}::{kernel} for {target}: {usage}"));
+                spills.push(format!("{label}: {usage}"));
             }
         }
     }
