@@ -1,7 +1,7 @@
-//! With the `cuda` feature, compiles `device/` to PTX with rustc's own NVPTX back end: one module for each
-//! `ptx_module` that `device/lib.rs` names. Needs `rust-src`, and no CUDA compiler.
+//! With the `cuda` feature, compiles `device/` to PTX with rustc's own NVPTX back end: the modules that `device/lib.rs`
+//! names. Needs `rust-src`, and no CUDA compiler. The packaged crate has them ready, in `ptx/`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -11,6 +11,9 @@ use std::{env, fs, thread};
 type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 const DEVICE_ROOT: &str = "device/lib.rs";
+
+/// Where `./dev package` puts the modules.
+const PACKAGED: &str = "ptx";
 
 /// Kernels that only the tests launch, left out of the library.
 const TEST_MODULE: &str = "probes";
@@ -35,7 +38,7 @@ const KEEP_ARRAYS_IN_REGISTERS: [&str; 4] = [
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=build.rs");
     if env::var_os("CARGO_FEATURE_CUDA").is_some()
-        && let Err(error) = build_modules()
+        && let Err(error) = list_modules()
     {
         eprintln!("error: {error}");
         return ExitCode::FAILURE;
@@ -43,34 +46,65 @@ fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-fn build_modules() -> Result {
-    println!("cargo::rerun-if-changed=device");
-    println!("cargo::rerun-if-env-changed=RUST_SRC_PATH");
+/// Writes the table of modules that the runtime includes.
+fn list_modules() -> Result {
     if env::var("CARGO_CFG_TARGET_OS")? != "linux" {
         return Err("tensorkem's `cuda` feature is for Linux only: build without it to use the CPU".into());
     }
-    let compiler = Compiler::pinned(env::var("OUT_DIR")?.into())?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let files = if Path::new(DEVICE_ROOT).exists() { build_modules(&out)? } else { packaged_modules()? };
+    let row = |path: &PathBuf| {
+        let module = path.file_stem().unwrap_or_default();
+        let condition = if module == TEST_MODULE { "#[cfg(test)] " } else { "" };
+        format!("{condition}({module:?}, include_str!({path:?})),\n")
+    };
+    Ok(fs::write(out.join("modules.rs"), format!("&[\n{}]", files.iter().map(row).collect::<String>()))?)
+}
+
+fn packaged_modules() -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(env::current_dir()?.join(PACKAGED))
+        .map_err(|_| "this archive of tensorkem has no kernels: make it with `./dev package`, not `cargo package`")?;
+    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    files.sort();
+    Ok(files)
+}
+
+fn build_modules(out: &Path) -> Result<Vec<PathBuf>> {
+    println!("cargo::rerun-if-changed=device");
+    println!("cargo::rerun-if-env-changed=RUST_SRC_PATH");
+    let compiler = Compiler::pinned(out.to_owned())?;
     compiler.build_sysroot()?;
 
-    let root = fs::read_to_string(DEVICE_ROOT)?;
-    let modules: BTreeSet<&str> =
-        root.split("ptx_module = \"").skip(1).filter_map(|rest| rest.split('"').next()).collect();
-    let stale: Vec<&str> = modules.iter().copied().filter(|module| !compiler.is_fresh(module)).collect();
+    let modules = find_modules()?;
+    let stale: Vec<_> = modules.iter().filter(|(module, _)| !compiler.is_fresh(module)).collect();
     let jobs: usize = env::var("NUM_JOBS")?.parse()?;
+    let build = |(module, family): &(&String, &Option<String>)| compiler.build_module(module, family.as_deref());
     thread::scope(|scope| {
         let workers: Vec<_> = stale
             .chunks(stale.len().div_ceil(jobs).max(1))
-            .map(|share| scope.spawn(|| share.iter().try_for_each(|module| compiler.build_module(module))))
+            .map(|share| scope.spawn(|| share.iter().try_for_each(build)))
             .collect();
         workers.into_iter().try_for_each(|worker| worker.join().map_err(|_| "a kernel build panicked")?)
     })?;
+    Ok(modules.keys().map(|module| compiler.ptx(module)).collect())
+}
 
-    let row = |module: &&str| {
-        let condition = if *module == TEST_MODULE { "#[cfg(test)] " } else { "" };
-        format!("{condition}({module:?}, include_str!({:?})),\n", compiler.output(module, "ptx"))
+/// Each module's name and, if it is a parameter set's, the family.
+fn find_modules() -> Result<BTreeMap<String, Option<String>>> {
+    let quoted_after = |text: &str, lead: &str| -> Vec<String> {
+        text.split(&format!("{lead}\"")).skip(1).filter_map(|rest| rest.split('"').next()).map(str::to_owned).collect()
     };
-    let table: String = modules.iter().map(row).collect();
-    Ok(fs::write(compiler.out.join("modules.rs"), format!("&[\n{table}]"))?)
+    let root = fs::read_to_string(DEVICE_ROOT)?;
+    let mut modules: BTreeMap<_, _> =
+        quoted_after(&root, "ptx_module = ").into_iter().map(|module| (module, None)).collect();
+    for family in quoted_after(&root, "ptx_family = ") {
+        let source = fs::read_to_string(format!("device/{family}/mod.rs"))?;
+        let table = source.split_once("\nparameter_sets! {").and_then(|(_, rest)| rest.split_once("\n}"));
+        let (table, _) = table.ok_or_else(|| format!("device/{family}/mod.rs has no `parameter_sets!`"))?;
+        let rows = table.lines().filter(|line| !line.trim_start().starts_with("//"));
+        modules.extend(rows.flat_map(|row| quoted_after(row, " = ")).map(|set| (set, Some(family.clone()))));
+    }
+    Ok(modules)
 }
 
 /// The rustc that `rust-toolchain.toml` pins. The kernels' correctness depends on its flags, so no other will do.
@@ -132,8 +166,7 @@ impl Compiler {
     /// Whether the module's PTX is newer than this script and every source that went into it.
     fn is_fresh(&self, module: &str) -> bool {
         let modified = |path: &Path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
-        let (Some(built), Ok(rules)) =
-            (modified(&self.output(module, "ptx")), fs::read_to_string(self.output(module, "d")))
+        let (Some(built), Ok(rules)) = (modified(&self.ptx(module)), fs::read_to_string(self.output(module, "d")))
         else {
             return false;
         };
@@ -143,7 +176,7 @@ impl Compiler {
             .all(|source| modified(Path::new(source)).is_some_and(|changed| changed < built))
     }
 
-    fn build_module(&self, module: &str) -> Result {
+    fn build_module(&self, module: &str, family: Option<&str>) -> Result {
         let started = SystemTime::now();
         // Under `cargo clippy` the wrapper is clippy, which thus also sees the code that only the GPU compiles.
         let mut command = Command::new(&self.rustc);
@@ -156,13 +189,14 @@ impl Compiler {
             .for_gpu(&mut command)
             .args(KEEP_ARRAYS_IN_REGISTERS)
             .args(["--crate-type=staticlib", "-Clto=fat", "--emit=asm,dep-info", "--crate-name", &crate_name(module)])
+            .args(family.map(|family| format!("--cfg=ptx_family={family:?}")))
             .args(["--cfg", &format!("ptx_module={module:?}"), DEVICE_ROOT, "--out-dir"])
             .arg(&self.out))?;
         let ptx = fs::read_to_string(self.output(module, "s"))?;
         if let Some(call) = ptx.lines().find(|line| line.starts_with(".extern .func")) {
             return Err(format!("module {module} calls a function that no GPU has (`==` on arrays?): {call}").into());
         }
-        let path = self.output(module, "ptx");
+        let path = self.ptx(module);
         fs::write(&path, hoist_launch_bounds(&ptx)?)?;
         // A source that was saved during the compile must count as newer.
         Ok(fs::File::options().write(true).open(path)?.set_modified(started)?)
@@ -180,6 +214,10 @@ impl Compiler {
 
     fn sysroot(&self) -> PathBuf {
         self.out.join(format!("sysroot-{}", self.version))
+    }
+
+    fn ptx(&self, module: &str) -> PathBuf {
+        self.out.join(module).with_extension("ptx")
     }
 
     fn output(&self, module: &str, extension: &str) -> PathBuf {

@@ -1,7 +1,8 @@
 //! The GPU kernels of tensorkem. This crate is internal and has no stable interface: depend on `tensorkem`.
 //!
-//! It is compiled twice. For the GPU, tensorkem's `build.rs` makes one PTX module for each `ptx_module` named below.
-//! For the host, it supplies the parameter sets and the kernels' argument types, and the emulator runs the same source.
+//! It is compiled twice. For the GPU, tensorkem's `build.rs` makes one PTX module for each `ptx_module` named below,
+//! and one for each parameter set of each `ptx_family`. For the host, it supplies the parameter sets and the kernels'
+//! argument types, and the emulator runs the same source.
 //!
 //! On the GPU every call is inlined and every loop of constant length is unrolled, so a width or a count passed as a
 //! plain argument still ends up a constant. [`arch::rolled`] keeps a loop a loop.
@@ -11,7 +12,7 @@
 #![deny(unsafe_code)]
 #![allow(clippy::needless_range_loop, reason = "an index here is a term of a formula, not only a position")]
 
-#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "lac128", ptx_module = "lac192", ptx_module = "lac256"))]
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "lac"))]
 pub mod aes;
 #[allow(unsafe_code, reason = "the one layer that holds assembly")]
 pub mod arch;
@@ -23,11 +24,8 @@ pub mod hash;
 pub mod modular;
 #[cfg(any(
     not(target_arch = "nvptx64"),
-    ptx_module = "ml-kem-512",
-    ptx_module = "ml-kem-768",
-    ptx_module = "ml-kem-1024",
-    ptx_module = "ctru-768",
-    ptx_module = "cntr-768",
+    ptx_family = "ml_kem",
+    ptx_family = "ctru",
     ptx_module = "ntt-products",
     ptx_module = "probes"
 ))]
@@ -43,52 +41,19 @@ pub mod unfused;
 
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
 pub mod coins;
-#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "ctru-768", ptx_module = "cntr-768"))]
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "ctru"))]
 pub mod ctru;
-#[cfg(any(
-    not(target_arch = "nvptx64"),
-    ptx_module = "frodokem-640-shake",
-    ptx_module = "frodokem-976-shake",
-    ptx_module = "frodokem-1344-shake",
-    ptx_module = "efrodokem-640-shake",
-    ptx_module = "efrodokem-976-shake",
-    ptx_module = "efrodokem-1344-shake",
-    ptx_module = "frodo-ii",
-    ptx_module = "tensorfro"
-))]
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "frodo"))]
 pub mod frodo;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
 pub mod key_hash;
-#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "lac128", ptx_module = "lac192", ptx_module = "lac256"))]
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "lac"))]
 pub mod lac;
-#[cfg(any(
-    not(target_arch = "nvptx64"),
-    ptx_module = "lightsaber",
-    ptx_module = "saber",
-    ptx_module = "firesaber",
-    ptx_module = "lightsable",
-    ptx_module = "sable",
-    ptx_module = "firesable",
-    ptx_module = "florete",
-    ptx_module = "espada"
-))]
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "lwr"))]
 pub mod lwr;
-#[cfg(any(
-    not(target_arch = "nvptx64"),
-    ptx_module = "ml-kem-512",
-    ptx_module = "ml-kem-768",
-    ptx_module = "ml-kem-1024"
-))]
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "ml_kem"))]
 pub mod ml_kem;
-#[cfg(any(
-    not(target_arch = "nvptx64"),
-    ptx_module = "ntruhps2048509",
-    ptx_module = "ntruhps2048677",
-    ptx_module = "ntruhps4096821",
-    ptx_module = "ntruhrss701",
-    ptx_module = "ees1171ep1",
-    ptx_module = "probes"
-))]
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "ntru", ptx_module = "ees1171ep1", ptx_module = "probes"))]
 pub mod ntru;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "probes"))]
 pub mod probes;

@@ -76,8 +76,8 @@ pub trait Params: Copy + Default + Send + Sync + 'static {
     const SECRET_KEY_BYTES: usize = Self::REJECTION_KEY_AT + SEED_BYTES;
 }
 
-/// What the kernels assume of a set.
-const fn assert_supported<S: Params>() {
+/// Panics unless the set has what the kernels assume. In a constant, that stops the build.
+pub const fn assert_supported<S: Params>() {
     assert!(S::RING.is_exact(S::RANK, S::ETA) && S::RING.multiplies(S::RANK + 1, S::RANK));
     assert!(matches!((S::RING.degree(), S::MESSAGE_BITS), (256 | 768, 1) | (64, 4)));
     // A warp moves the parts of a key 16 bytes a lane, and a ciphertext at least 8.
