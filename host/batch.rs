@@ -8,8 +8,8 @@ use subtle::ConstantTimeEq;
 
 use self::kind::Kind;
 use crate::memory::{Borrowed, Host, HostMemory, Memory, OwnedMemory};
-use crate::runtime::{Input, Output, Runtime, Source, Storage};
-use crate::{AnyScheme, Error, Result, Scheme};
+use crate::runtime::{Input, Output, Runtime, Source, Storage, fill_randomly};
+use crate::{AnyScheme, Error, Record, Result, Scheme};
 
 pub mod kind {
     //! What the records of a [`Batch`](super::Batch) are.
@@ -98,8 +98,7 @@ impl<S: Scheme> Seeds<S> {
     pub fn random(scheme: S, count: usize) -> Result<Self> {
         let mut seeds = Self::empty(scheme);
         seeds.output(None, count)?;
-        getrandom::fill(seeds.as_bytes_mut()).map_err(|error| Error::Randomness(error.to_string()))?;
-        Ok(seeds)
+        fill_randomly(seeds.as_bytes_mut()).map(|()| seeds)
     }
 }
 
@@ -190,15 +189,14 @@ impl<S: Scheme, K: Kind, M: HostMemory> Batch<S, K, M> {
 
     /// The records in order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Record<'_, S, K>> {
-        let record = |bytes| Record { scheme: self.scheme, bytes, kind: PhantomData };
-        self.as_bytes().chunks_exact(self.record_bytes()).map(record)
+        self.as_bytes().chunks_exact(self.record_bytes()).map(|bytes| Record::whole(self.scheme, bytes))
     }
 }
 
 impl<S: Scheme, K: Kind, M: HostMemory + OwnedMemory> Batch<S, K, M> {
     /// All the records, to be filled in place. See [`Engine::zeroed`](crate::Engine::zeroed).
     pub fn as_bytes_mut(&mut self) -> &mut [u8] {
-        self.memory.storage().target().on_host().expect("a host memory is on the host")
+        self.memory.storage().host_bytes_mut()
     }
 }
 
@@ -215,54 +213,5 @@ impl<S: Scheme, K: Kind, M: Memory> Debug for Batch<S, K, M> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let redacted = if K::SECRET { ", redacted" } else { "" };
         write!(formatter, "Batch({} × {} {}{redacted})", self.len(), self.scheme.any(), K::NAME)
-    }
-}
-
-/// A view of one record.
-#[derive(Clone, Copy)]
-pub struct Record<'a, S, K> {
-    scheme: S,
-    bytes: &'a [u8],
-    kind: PhantomData<K>,
-}
-
-impl<'a, S: Scheme, K: Kind> Record<'a, S, K> {
-    /// Views `bytes`, which must be exactly one record.
-    pub fn from_slice(scheme: S, bytes: &'a [u8]) -> Result<Self> {
-        let expected = K::bytes(scheme.any().sizes());
-        if bytes.len() != expected {
-            return Err(Error::Length { scheme: scheme.any(), what: K::NAME, expected, actual: bytes.len() });
-        }
-        Ok(Self { scheme, bytes, kind: PhantomData })
-    }
-
-    /// The scheme.
-    pub fn scheme(&self) -> S {
-        self.scheme
-    }
-
-    /// The record's bytes.
-    pub fn as_bytes(&self) -> &'a [u8] {
-        self.bytes
-    }
-}
-
-/// Takes the same time wherever the bytes differ.
-impl<S: Scheme, K: Kind> PartialEq for Record<'_, S, K> {
-    fn eq(&self, other: &Self) -> bool {
-        self.scheme.any() == other.scheme.any() && self.bytes.ct_eq(other.bytes).into()
-    }
-}
-
-impl<S: Scheme, K: Kind> Eq for Record<'_, S, K> {}
-
-impl<S: Scheme, K: Kind> Debug for Record<'_, S, K> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Record({} {}, ", self.scheme.any(), K::NAME)?;
-        if K::SECRET {
-            write!(formatter, "redacted)")
-        } else {
-            write!(formatter, "{:x})", base16ct::HexDisplay(self.bytes))
-        }
     }
 }

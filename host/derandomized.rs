@@ -27,8 +27,8 @@ pub fn encapsulate<S: Scheme>(
 
 /// Encapsulates to one key with each record of coins.
 pub fn encapsulate_prepared<S: Scheme>(public: &PreparedPublicKey<S>, coins: &[u8]) -> Result<Encapsulated<S>> {
-    let mut sent = Encapsulated::empty(public.scheme);
-    public.engine.run_encapsulate(public.keys()?, Coins::Given(coins), &mut sent).map(|()| sent)
+    let mut sent = Encapsulated::empty(public.scheme());
+    public.key.encapsulate(Coins::Given(coins), &mut sent).map(|()| sent)
 }
 
 /// Starts a [key exchange](exchange) from each 64 bytes of coins. The same coins give the same secret key again.

@@ -9,7 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::kind::{self, Kind};
 use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
-use crate::runtime::{self, Runtime};
+use crate::runtime::{self, Driver, Runtime};
 use crate::{Batch, Ciphertexts, Decapsulated, Encapsulated, Error, PublicKeys, Record, Result, Scheme, SecretKeys};
 use crate::{Method, PreparedPublicKey, PreparedSecretKey, Seeds};
 
@@ -55,29 +55,40 @@ impl FromStr for Backend {
 #[must_use]
 pub struct EngineBuilder {
     backend: Backend,
-    device: usize,
+    devices: Vec<usize>,
     working_memory: usize,
 }
 
 impl EngineBuilder {
     /// Which GPU to use, in the driver's order. The default is 0.
     pub fn device(self, ordinal: usize) -> Self {
-        Self { device: ordinal, ..self }
+        self.devices([ordinal])
     }
 
-    /// The most device memory that the engine holds for its own use, over all threads; it pins at most as much host
-    /// memory. Batches and prepared keys are not counted. A lower limit makes chunks smaller. The default is 2 GiB.
+    /// Several GPUs, between which each batch in host memory is split. [`Device`](crate::memory::Device) memory is the
+    /// first one's, and a call that uses any runs there alone. The emulator makes a device for each ordinal.
+    pub fn devices(self, ordinals: impl IntoIterator<Item = usize>) -> Self {
+        Self { devices: ordinals.into_iter().collect(), ..self }
+    }
+
+    /// The most memory that the engine holds on each GPU for its own use, over all threads; it pins at most as much
+    /// host memory. Batches and prepared keys are not counted. A lower limit makes chunks smaller. The default is 2 GiB.
     pub fn working_memory(self, bytes: usize) -> Self {
         Self { working_memory: bytes, ..self }
     }
 
     /// Opens the back end. Kernels are loaded, and working memory is allocated, when they are first needed.
     pub fn build(self) -> Result<Engine> {
-        let open = |backend: Backend| match backend {
-            Backend::Cuda => {
-                runtime::open_cuda(self.device).map(|driver| Executor::device(driver, self.working_memory))
+        let open_each = |open: fn(usize) -> Result<Arc<dyn Driver>, String>| {
+            let drivers = self.devices.iter().map(|&ordinal| open(ordinal)).collect::<Result<Vec<_>, _>>()?;
+            if drivers.is_empty() {
+                return Err("the list of devices is empty".to_owned());
             }
-            Backend::Emulator => runtime::open_emulator().map(|driver| Executor::device(driver, self.working_memory)),
+            Ok(Executor::Device(Runtime::new(drivers, self.working_memory)))
+        };
+        let open = |backend: Backend| match backend {
+            Backend::Cuda => open_each(runtime::open_cuda),
+            Backend::Emulator => open_each(|_| runtime::open_emulator()),
             _ => ThreadPoolBuilder::new()
                 .build()
                 .map(Executor::Cpu)
@@ -98,12 +109,6 @@ pub(crate) enum Executor {
     /// A pool of its own, since rayon's global one panics if it cannot start.
     Cpu(ThreadPool),
     Device(Runtime),
-}
-
-impl Executor {
-    pub fn device(driver: Arc<dyn runtime::Driver>, working_memory: usize) -> Self {
-        Self::Device(Runtime::new(driver, working_memory))
-    }
 }
 
 /// Runs batches on one back end. It is cheap to clone, and any number of threads can use it at once.
@@ -133,7 +138,7 @@ impl Engine {
 
     /// An engine's settings, to be changed before it is built.
     pub fn builder(backend: Backend) -> EngineBuilder {
-        EngineBuilder { backend, device: 0, working_memory: 2 << 30 }
+        EngineBuilder { backend, devices: vec![0], working_memory: 2 << 30 }
     }
 
     pub(crate) fn on(backend: Backend, executor: Executor, fallback_reason: Option<String>) -> Self {
@@ -174,6 +179,11 @@ impl Engine {
             Executor::Cpu(pool) => format!("CPU, {} threads", pool.current_num_threads()),
             Executor::Device(runtime) => runtime.device_name(),
         }
+    }
+
+    /// Whether the two are clones, and so share their devices.
+    pub(crate) fn shares_devices_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.state, &other.state)
     }
 
     pub(crate) fn executor(&self) -> &Executor {

@@ -170,6 +170,52 @@ pub enum Error {
         /// What was being done, and what went wrong.
         message: String,
     },
+    /// The scheme has no standard for keys in PEM or DER.
+    #[error("{scheme} has no keys in PEM or DER; only ML-KEM does")]
+    #[non_exhaustive]
+    NoKeyFiles {
+        /// The scheme.
+        scheme: AnyScheme,
+    },
+    /// A key in PEM or DER cannot be read or written. The message counts keys from 1, as it does lines.
+    #[error("key {}{}: {reason}", index + 1, line.map(|line| format!(", from line {line}")).unwrap_or_default())]
+    #[non_exhaustive]
+    KeyFile {
+        /// Its place in the file, from zero.
+        index: usize,
+        /// In PEM, the line on which its block starts, from 1.
+        line: Option<usize>,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A file in PEM or DER holds no key of the kind asked for.
+    #[error("no key was found: {reason}")]
+    #[non_exhaustive]
+    NoKeys {
+        /// What the file holds instead.
+        reason: String,
+    },
+    /// A setting of a [`Batcher`](crate::Batcher) is out of range.
+    #[error("{name} is {value}, and must lie in {allowed:?}")]
+    #[non_exhaustive]
+    Setting {
+        /// The builder's method that sets it.
+        name: &'static str,
+        /// The value given.
+        value: usize,
+        /// The values that it may have.
+        allowed: RangeInclusive<usize>,
+    },
+    /// A batcher's queue is full, and the caller [chose not to wait](crate::batcher::WhenFull::Busy).
+    #[error("the batcher is busy: {queue} requests are waiting")]
+    #[non_exhaustive]
+    Busy {
+        /// The queue's length.
+        queue: usize,
+    },
+    /// The batcher was [shut down](crate::Batcher::shutdown) before the request joined its queue.
+    #[error("the batcher has been shut down")]
+    ShutDown,
     /// [`Engine::selftest`](crate::Engine::selftest) got a wrong answer.
     #[error("{scheme} failed its self-test: wrong digests for {}", list(digests))]
     #[non_exhaustive]
@@ -184,6 +230,11 @@ pub enum Error {
 impl Error {
     pub(crate) fn device(message: String) -> Self {
         Self::Device { message }
+    }
+
+    #[cfg(feature = "pkcs8")]
+    pub(crate) fn key_file(index: usize, line: Option<usize>, reason: String) -> Self {
+        Self::KeyFile { index, line, reason }
     }
 }
 
@@ -208,6 +259,13 @@ pub struct InvalidKey {
     pub index: usize,
     /// What is wrong with it.
     pub defect: KeyDefect,
+}
+
+impl InvalidKey {
+    /// A key that came in no batch.
+    pub(crate) fn alone(defect: KeyDefect) -> Self {
+        Self { index: 0, defect }
+    }
 }
 
 /// What is wrong with a key.

@@ -5,7 +5,7 @@ use crate::batch::whole_records;
 use crate::engine::Executor;
 use crate::kind::Kind;
 use crate::memory::{Memory, OwnedMemory};
-use crate::runtime::{Extent, Global, Input, Output, Pass, Records, Source, cpu};
+use crate::runtime::{Extent, Input, Output, Pass, Records, Source, Storage, cpu};
 use crate::schemes::ChunkKeys;
 use crate::{AnyScheme, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, InvalidKey, KeyDefect};
 use crate::{Method, PublicKeys, Result, Scheme, SecretKeys};
@@ -37,36 +37,44 @@ impl<'a> Coins<'a> {
 /// The keys of a batch.
 pub(crate) struct Keys<'a> {
     scheme: AnyScheme,
-    input: Input<'a>,
+    records: Input<'a>,
     mode: Mode<'a>,
 }
 
+#[derive(Clone, Copy)]
 enum Mode<'a> {
     Each { count: usize },
-    One { prepared_public_key: Source<'a> },
+    One { expanded_public_key: &'a [Storage] },
 }
 
 impl<'a> Keys<'a> {
     pub fn each(keys: &'a Batch<impl Scheme, impl Kind, impl Memory>) -> Self {
-        Self { scheme: keys.scheme().any(), input: keys.input(), mode: Mode::Each { count: keys.len() } }
+        Self { scheme: keys.scheme().any(), records: keys.input(), mode: Mode::Each { count: keys.len() } }
     }
 
-    pub fn one(scheme: AnyScheme, key: Source<'a>, prepared_public_key: Source<'a>) -> Self {
-        Self { scheme, input: Input::Repeated(key), mode: Mode::One { prepared_public_key } }
+    /// Each has a copy for each of the engine's devices.
+    pub fn one(scheme: AnyScheme, key: &'a [Storage], expanded_public_key: &'a [Storage]) -> Self {
+        Self { scheme, records: Input::Replicated(key), mode: Mode::One { expanded_public_key } }
     }
+}
 
-    fn require_count(&self, records: usize) -> Result {
-        match self.mode {
-            Mode::Each { count } if count != records => Err(Error::CountMismatch { keys: count, records }),
+impl<'a> Mode<'a> {
+    fn require_count(self, records: usize) -> Result {
+        match self {
+            Self::Each { count } if count != records => Err(Error::CountMismatch { keys: count, records }),
             _ => Ok(()),
         }
     }
 
-    fn prepared(&self) -> Option<Global<u8>> {
-        match self.mode {
-            Mode::Each { .. } => None,
-            Mode::One { prepared_public_key } => prepared_public_key.on_device(),
+    fn expanded(self) -> Input<'a> {
+        match self {
+            Self::Each { .. } => Input::ABSENT,
+            Self::One { expanded_public_key } => Input::Replicated(expanded_public_key),
         }
+    }
+
+    fn of_chunk(self, records: Records, expanded: Records) -> ChunkKeys {
+        ChunkKeys { records, prepared: matches!(self, Self::One { .. }).then(|| expanded.get(0)) }
     }
 }
 
@@ -97,47 +105,54 @@ impl Engine {
 
     pub(crate) fn run_encapsulate<S: Scheme>(
         &self,
-        keys: Keys<'_>,
+        Keys { scheme, records, mode }: Keys<'_>,
         coins: Coins<'_>,
         sent: &mut Encapsulated<S, impl OwnedMemory>,
     ) -> Result {
         sent.fill(|Encapsulated { ciphertexts, shared_secrets, .. }| {
-            let (scheme @ AnyScheme(family), prepared) = (keys.scheme, keys.prepared());
+            let AnyScheme(family) = scheme;
             scheme.require(ciphertexts.scheme())?;
             let (count, coins) = coins.open(scheme, scheme.sizes().encaps_coins)?;
-            keys.require_count(count)?;
+            mode.require_count(count)?;
             let outputs = [ciphertexts.output(self.runtime(), count)?, shared_secrets.output(self.runtime(), count)?];
             self.run(
                 scheme,
                 count,
-                ([keys.input, coins], outputs),
-                |pass, method, [records, coins], [ciphertexts, secrets]| {
-                    family.plan_encapsulate(pass, method, ChunkKeys { records, prepared }, coins, ciphertexts, secrets);
+                ([records, mode.expanded(), coins], outputs),
+                |pass, method, [records, expanded, coins], [ciphertexts, secrets]| {
+                    family.plan_encapsulate(
+                        pass,
+                        method,
+                        mode.of_chunk(records, expanded),
+                        coins,
+                        ciphertexts,
+                        secrets,
+                    );
                 },
-                |[key, coins], [ciphertext, secret]| family.encapsulate(key, coins, ciphertext, secret),
+                |[key, _, coins], [ciphertext, secret]| family.encapsulate(key, coins, ciphertext, secret),
             )
         })
     }
 
     pub(crate) fn run_decapsulate<S: Scheme>(
         &self,
-        keys: Keys<'_>,
+        Keys { scheme, records, mode }: Keys<'_>,
         ciphertexts: &Ciphertexts<S, impl Memory>,
         received: &mut Decapsulated<S, impl OwnedMemory>,
     ) -> Result {
         received.fill(|Decapsulated { shared_secrets, .. }| {
-            let (scheme @ AnyScheme(family), prepared, count) = (keys.scheme, keys.prepared(), ciphertexts.len());
+            let (AnyScheme(family), count) = (scheme, ciphertexts.len());
             scheme.require(ciphertexts.scheme())?;
             scheme.require(shared_secrets.scheme())?;
-            keys.require_count(count)?;
+            mode.require_count(count)?;
             self.run(
                 scheme,
                 count,
-                ([keys.input, ciphertexts.input()], [shared_secrets.output(self.runtime(), count)?]),
-                |pass, method, [records, ciphertexts], [secrets]| {
-                    family.plan_decapsulate(pass, method, ChunkKeys { records, prepared }, ciphertexts, secrets)
+                ([records, mode.expanded(), ciphertexts.input()], [shared_secrets.output(self.runtime(), count)?]),
+                |pass, method, [records, expanded, ciphertexts], [secrets]| {
+                    family.plan_decapsulate(pass, method, mode.of_chunk(records, expanded), ciphertexts, secrets)
                 },
-                |[key, ciphertext], [secret]| family.decapsulate(key, ciphertext, secret),
+                |[key, _, ciphertext], [secret]| family.decapsulate(key, ciphertext, secret),
             )
         })
     }

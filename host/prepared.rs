@@ -1,58 +1,44 @@
 //! One key for whole batches.
 
 use std::fmt::{self, Debug};
+use std::sync::Arc;
 
 use crate::kind::{self, Kind};
-use crate::memory::{Device, Memory, OwnedMemory};
+use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
-use crate::runtime::{Extent, Output, Place, Storage};
-use crate::{
-    Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, InvalidKey, KeyDefect, Record, Result, Scheme, SecretKeys,
-};
+use crate::runtime::{Extent, Input, Output, Pass, Place, Records, Runtime, Source, Storage};
+use crate::{AnyScheme, Ciphertexts, Decapsulated, Encapsulated, Engine, InvalidKey, KeyDefect, OwnedRecord, Record};
+use crate::{Result, Scheme};
 
 /// A public key that has been checked and expanded, and stays on the device. [`Engine::prepare_public`] makes one.
+/// It is cheap to clone.
+#[derive(Clone)]
 pub struct PreparedPublicKey<S> {
-    pub(crate) engine: Engine,
-    pub(crate) scheme: S,
-    /// What the scheme's launch plan made of the key or, on the CPU back end, the key itself.
-    expanded: Storage,
-    /// Why it cannot be encapsulated to. A valid secret key can hold such a public key, and still decapsulates.
-    defect: Option<KeyDefect>,
+    scheme: S,
+    pub(crate) key: Arc<Resident>,
 }
 
 impl<S: Scheme> PreparedPublicKey<S> {
     pub(crate) fn new(engine: &Engine, key: Record<'_, S, kind::PublicKey>) -> Result<Self> {
         let prepared = Self::expand(engine, key)?;
-        prepared.keys()?;
-        Ok(prepared)
+        prepared.key.require_valid().map(|()| prepared)
     }
 
     fn expand(engine: &Engine, key: Record<'_, S, kind::PublicKey>) -> Result<Self> {
-        let scheme = key.scheme();
-        let expanded = match engine.runtime() {
-            None => Storage::from_vec(key.as_bytes().to_vec(), false),
-            Some(runtime) => {
-                let (family, mut expanded) = (scheme.any().0, Storage::empty(Place::Device, false));
-                let (key, record_bytes) = (alone(key)?, family.prepared_bytes());
-                let output =
-                    Output { target: expanded.resize(Some(runtime), record_bytes)?, record_bytes, secret: false };
-                runtime.run(Extent::of_operations(1), [key.input()], [output], |pass, [key], [prepared]| {
-                    family.plan_prepare(pass, key.get(0), prepared.get(0));
-                })?;
-                expanded
-            }
-        };
-        Ok(Self {
-            engine: engine.clone(),
-            scheme,
-            expanded,
-            defect: scheme.any().0.check_public_key(key.as_bytes()).err(),
-        })
+        let (scheme, AnyScheme(family)) = (key.scheme(), key.scheme().any());
+        let plan = |pass: &mut Pass, key: Records, to: Records| family.plan_prepare(pass, key.get(0), to.get(0));
+        let defect = family.check_public_key(key.as_bytes()).err();
+        Ok(Self { scheme, key: Arc::new(Resident::new(engine, key, defect, family.prepared_bytes(), plan)?) })
     }
 
     /// The scheme.
     pub fn scheme(&self) -> S {
         self.scheme
+    }
+
+    /// The key in the scheme's standard bytes.
+    pub fn as_record(&self) -> Record<'_, S, kind::PublicKey> {
+        Record::whole(self.scheme, self.key.bytes())
     }
 
     /// Encapsulates `count` times to this key.
@@ -63,32 +49,25 @@ impl<S: Scheme> PreparedPublicKey<S> {
 
     /// Encapsulates `count` times to this key, in place of what `sent` held.
     pub fn encapsulate_into(&self, count: usize, sent: &mut Encapsulated<S, impl OwnedMemory>) -> Result {
-        self.engine.run_encapsulate(self.keys().inspect_err(|_| sent.clear())?, Coins::Fresh(count), sent)
-    }
-
-    pub(crate) fn keys(&self) -> Result<Keys<'_>> {
-        match self.defect {
-            Some(defect) => Err(InvalidKey { index: 0, defect }.into()),
-            None => Ok(Keys::one(self.scheme.any(), self.expanded.source(), self.expanded.source())),
-        }
+        self.key.encapsulate(Coins::Fresh(count), sent)
     }
 }
 
 /// A secret key that has been checked and expanded, and stays on the device. [`Engine::prepare`] makes one.
+/// It is cheap to clone, and is wiped when the last clone is dropped.
+#[derive(Clone)]
 pub struct PreparedSecretKey<S> {
     public: PreparedPublicKey<S>,
-    secret: SecretKeys<S, Device>,
+    pub(crate) key: Arc<Resident>,
 }
 
 impl<S: Scheme> PreparedSecretKey<S> {
     pub(crate) fn new(engine: &Engine, key: Record<'_, S, kind::SecretKey>) -> Result<Self> {
-        let family = key.scheme().any().0;
-        family.check_secret_key(key.as_bytes()).map_err(|defect| InvalidKey { index: 0, defect })?;
-        let public = PreparedPublicKey::expand(
-            engine,
-            Record::from_slice(key.scheme(), &family.public_key_of(key.as_bytes()))?,
-        )?;
-        Ok(Self { public, secret: engine.copy(&alone(key)?)? })
+        let (AnyScheme(family), bytes) = (key.scheme().any(), key.as_bytes());
+        family.check_secret_key(bytes).map_err(InvalidKey::alone)?;
+        let public = PreparedPublicKey::expand(engine, Record::whole(key.scheme(), &family.public_key_of(bytes)))?;
+        let secret = Resident::new(engine, key, None, bytes.len(), |pass, key, to| pass.copy(key, to, bytes.len()))?;
+        Ok(Self { key: Arc::new(Resident { public: Some(public.key.clone()), ..secret }), public })
     }
 
     /// The public key that belongs to it. ML-KEM does not check that part of a secret key, so encapsulating to it can
@@ -109,13 +88,80 @@ impl<S: Scheme> PreparedSecretKey<S> {
         ciphertexts: &Ciphertexts<S, impl Memory>,
         received: &mut Decapsulated<S, impl OwnedMemory>,
     ) -> Result {
-        let keys = Keys::one(self.public.scheme.any(), self.secret.source(), self.public.expanded.source());
-        self.public.engine.run_decapsulate(keys, ciphertexts, received)
+        self.key.decapsulate(ciphertexts, received)
     }
 }
 
-fn alone<S: Scheme, K: Kind>(record: Record<'_, S, K>) -> Result<Batch<S, K, impl Memory>> {
-    Batch::from_slice(record.scheme(), record.as_bytes())
+/// A prepared key of either kind, without its type.
+pub(crate) struct Resident {
+    pub engine: Engine,
+    pub scheme: AnyScheme,
+    /// The key in the scheme's standard bytes, for work on the CPU.
+    standard: Storage,
+    /// What the launch plans read, on each device.
+    on_devices: Vec<Storage>,
+    /// A secret key's public key, since decapsulation encrypts again.
+    public: Option<Arc<Resident>>,
+    /// Why it cannot be encapsulated to. A valid secret key can hold such a public key, and still decapsulates.
+    defect: Option<KeyDefect>,
+}
+
+impl Resident {
+    /// Has `plan` make `record_bytes` of the key on each device.
+    fn new<K: Kind>(
+        engine: &Engine,
+        key: Record<'_, impl Scheme, K>,
+        defect: Option<KeyDefect>,
+        record_bytes: usize,
+        plan: impl Fn(&mut Pass, Records, Records),
+    ) -> Result<Self> {
+        let (source, secret) = (Source::Ordinary(key.as_bytes()), K::SECRET);
+        let put_on = |device: Runtime| {
+            let mut storage = Storage::empty(Place::Device, secret);
+            let input = Input::Records { source, record_bytes: source.len(), secret };
+            let output = Output { target: storage.resize(Some(&device), record_bytes)?, record_bytes, secret };
+            device.run(Extent::of_operations(1), [input], [output], |pass, [key], [to]| plan(pass, key, to))?;
+            Ok(storage)
+        };
+        let on_devices =
+            engine.runtime().into_iter().flat_map(Runtime::each_device).map(put_on).collect::<Result<_>>()?;
+        let standard = OwnedRecord::from(key).into_storage();
+        Ok(Self { engine: engine.clone(), scheme: key.scheme().any(), standard, on_devices, public: None, defect })
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.standard.host_bytes()
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.defect.is_none()
+    }
+
+    fn require_valid(&self) -> Result {
+        self.defect.map_or(Ok(()), |defect| Err(InvalidKey::alone(defect).into()))
+    }
+
+    /// The CPU back end has no device, and reads the standard bytes.
+    fn copies(&self) -> &[Storage] {
+        if self.on_devices.is_empty() { std::slice::from_ref(&self.standard) } else { &self.on_devices }
+    }
+
+    fn keys(&self) -> Keys<'_> {
+        Keys::one(self.scheme, self.copies(), self.public.as_deref().unwrap_or(self).copies())
+    }
+
+    pub fn encapsulate(&self, coins: Coins<'_>, sent: &mut Encapsulated<impl Scheme, impl OwnedMemory>) -> Result {
+        self.require_valid().inspect_err(|_| sent.clear())?;
+        self.engine.run_encapsulate(self.keys(), coins, sent)
+    }
+
+    pub fn decapsulate<S: Scheme>(
+        &self,
+        ciphertexts: &Ciphertexts<S, impl Memory>,
+        received: &mut Decapsulated<S, impl OwnedMemory>,
+    ) -> Result {
+        self.engine.run_decapsulate(self.keys(), ciphertexts, received)
+    }
 }
 
 impl<S: Scheme> Debug for PreparedPublicKey<S> {

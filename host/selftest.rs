@@ -5,7 +5,7 @@ use std::slice;
 use sha3::{Digest, Sha3_256};
 use shake::{ExtendableOutput, Shake128};
 
-use crate::{Backend, Ciphertexts, Engine, Error, Result, Scheme, derandomized};
+use crate::{AnyScheme, Backend, Ciphertexts, Engine, Error, Result, Scheme, derandomized};
 
 /// The outputs that are hashed, in the order of [`KnownAnswers::digests`].
 const OUTPUTS: [&str; 10] = [
@@ -21,17 +21,19 @@ const OUTPUTS: [&str; 10] = [
     "one_key_decapsulated",
 ];
 
+/// SHA3-256 of each output, in hex.
+pub(crate) type Digests<Text = &'static str> = [Text; OUTPUTS.len()];
+
 /// What a scheme's reference code gives.
-pub(crate) struct KnownAnswers {
+pub(crate) struct KnownAnswers<Text = &'static str> {
     /// Operations of each kind.
     pub count: usize,
-    /// SHA3-256 of each output, in hex.
-    pub digests: [&'static str; OUTPUTS.len()],
+    pub digests: Digests<Text>,
 }
 
 /// A parameter set with known answers.
 pub(crate) trait Answered {
-    const DIGESTS: [&'static str; OUTPUTS.len()];
+    const DIGESTS: Digests;
 }
 
 impl Engine {
@@ -39,16 +41,28 @@ impl Engine {
     /// under one key, and the rejection secrets of damaged and of random ciphertexts.
     pub fn selftest(&self, scheme: impl Scheme) -> Result {
         let scheme = scheme.any();
+        match scheme.0.known_answers() {
+            Some(answers) => self.check_answers(scheme, &answers),
+            None => self.check_answers(scheme, &answers_of_a_new_set(scheme)?),
+        }
+    }
+
+    pub(crate) fn check_answers(&self, scheme: AnyScheme, expected: &KnownAnswers<impl AsRef<str>>) -> Result {
         // A GPU hashes small batches and large ones by different code.
         let engines =
             if self.backend() == Backend::Cuda { &self.with_each_keccak()[..] } else { slice::from_ref(self) };
-        engines.iter().try_for_each(|engine| engine.check_answers(scheme, &scheme.0.known_answers()))
+        engines.iter().try_for_each(|engine| {
+            let digests = engine.digests(scheme, expected.count)?;
+            let wrong = (0..OUTPUTS.len()).filter(|&i| digests[i] != expected.digests[i].as_ref());
+            let wrong: Vec<_> = wrong.map(|i| OUTPUTS[i]).collect();
+            if wrong.is_empty() { Ok(()) } else { Err(Error::Selftest { scheme, digests: wrong }) }
+        })
     }
 
-    pub(crate) fn check_answers(&self, scheme: crate::AnyScheme, expected: &KnownAnswers) -> Result {
+    fn digests(&self, scheme: AnyScheme, count: usize) -> Result<Digests<String>> {
         let sizes = scheme.sizes();
         let stream = |purpose: &str, record_bytes: usize| {
-            let mut bytes = vec![0; expected.count * record_bytes];
+            let mut bytes = vec![0; count * record_bytes];
             Shake128::digest_xof(format!("public/{purpose}"), &mut bytes);
             bytes
         };
@@ -59,7 +73,8 @@ impl Engine {
         let decapsulate = |bytes: &[u8]| self.decapsulate(&secret, &Ciphertexts::from_slice(scheme, bytes)?);
         let ciphertexts = sent.ciphertexts()?.as_bytes();
 
-        let digests = [
+        let digest = |output: &[u8]| base16ct::lower::encode_string(&Sha3_256::digest(output));
+        Ok([
             public.as_bytes(),
             secret.as_bytes(),
             ciphertexts,
@@ -71,12 +86,18 @@ impl Engine {
             one_key_sent.shared_secrets()?.as_bytes(),
             self.prepare(secret.get(0)?)?.decapsulate(one_key_sent.ciphertexts()?)?.shared_secrets()?.as_bytes(),
         ]
-        .map(|output| base16ct::lower::encode_string(&Sha3_256::digest(output)));
-
-        let wrong: Vec<_> =
-            (0..OUTPUTS.len()).filter(|&i| digests[i] != expected.digests[i]).map(|i| OUTPUTS[i]).collect();
-        if wrong.is_empty() { Ok(()) } else { Err(Error::Selftest { scheme, digests: wrong }) }
+        .map(digest))
     }
+}
+
+/// The CPU's answers, but with each decapsulation right by definition, so that a set too noisy to decrypt fails.
+fn answers_of_a_new_set(scheme: AnyScheme) -> Result<KnownAnswers<String>> {
+    const COUNT: usize = 100;
+    let mut digests = Engine::new(Backend::Cpu)?.digests(scheme, COUNT)?;
+    for (sent, received) in [(3, 4), (8, 9)] {
+        digests[received] = digests[sent].clone();
+    }
+    Ok(KnownAnswers { count: COUNT, digests })
 }
 
 /// Record i gets bit i mod 8 of byte (size − 1 − 37i) mod size flipped.

@@ -3,7 +3,7 @@
 use super::{Coefficient, Coefficients, Operands, Product, Role, Values, plans, reference};
 use crate::engine::Executor;
 use crate::memory::OwnedMemory;
-use crate::runtime::{Extent, Input, Pass, Records, Source, cpu};
+use crate::runtime::{Extent, Input, Pass, Records, cpu};
 use crate::{Engine, Error, Method, Result};
 
 impl Engine {
@@ -96,7 +96,7 @@ fn count_records(product: &Product, operands: [Option<Values<'_>>; 3]) -> Result
 
 fn input<'a>(product: &Product, role: Role, values: Option<Values<'a>>) -> Input<'a> {
     match product.operand(role).zip(values) {
-        None => Input::Repeated(Source::Ordinary(&[])),
+        None => Input::ABSENT,
         Some((operand, Values { source, .. })) if operand.fixed => Input::Repeated(source),
         Some((_, Values { source, value_bytes })) => {
             Input::Records { source, record_bytes: product.operand_length(role) * value_bytes, secret: true }

@@ -40,10 +40,20 @@ impl Column {
     }
 }
 
+/// Where a chunk runs.
+#[derive(Clone, Copy)]
+pub struct Seat<'a> {
+    pub device: usize,
+    pub lane: &'a Lane,
+    pub footprint: Footprint,
+}
+
 /// One chunk's commands, and the host's copies before and after them.
 pub struct Chunk<'a> {
     records: Range<usize>,
     capacity: usize,
+    /// Which of the runtime's devices runs it.
+    device: usize,
     pub pass: Pass,
     pinned: *mut u8,
     arena: Arena,
@@ -52,12 +62,12 @@ pub struct Chunk<'a> {
 }
 
 impl<'a> Chunk<'a> {
-    /// Without a lane, the chunk only serves to be measured.
-    pub fn new(records: Range<usize>, capacity: usize, warp_sponges: usize, lane: Option<(&Lane, Footprint)>) -> Self {
-        let footprint = lane.map(|(_, footprint)| footprint).unwrap_or_default();
-        let device = lane.and_then(|(lane, _)| lane.device.as_ref()).map_or(0, |buffer| buffer.address);
+    /// Without a seat, the chunk only serves to be measured.
+    pub fn new(records: Range<usize>, capacity: usize, warp_sponges: usize, seat: Option<Seat<'_>>) -> Self {
+        let (lane, footprint) = (seat.map(|seat| seat.lane), seat.map(|seat| seat.footprint).unwrap_or_default());
+        let device = lane.and_then(|lane| lane.device.as_ref()).map_or(0, |buffer| buffer.address);
         let pinned =
-            lane.and_then(|(lane, _)| lane.pinned.as_ref()).map_or(NonNull::dangling(), |buffer| buffer.raw().cast());
+            lane.and_then(|lane| lane.pinned.as_ref()).map_or(NonNull::dangling(), |buffer| buffer.raw().cast());
         Self {
             pass: Pass::new(
                 records.len(),
@@ -72,6 +82,7 @@ impl<'a> Chunk<'a> {
             delivery: Delivery { first: records.start, to_unstage: Vec::new(), verdicts: None },
             records,
             capacity,
+            device: seat.map_or(0, |seat| seat.device),
         }
     }
 
@@ -102,11 +113,14 @@ impl<'a> Chunk<'a> {
         to
     }
 
+    fn repeat(&mut self, source: Source<'a>) -> Records {
+        Records::repeat(source.on_device().unwrap_or_else(|| self.upload_secret(source.on_host().unwrap_or_default())))
+    }
+
     pub fn bring_in(&mut self, input: &'a Input<'a>) -> Records {
         match *input {
-            Input::Repeated(source) => Records::repeat(
-                source.on_device().unwrap_or_else(|| self.upload_secret(source.on_host().unwrap_or_default())),
-            ),
+            Input::Repeated(source) => self.repeat(source),
+            Input::Replicated(copies) => self.repeat(copies[self.device].source()),
             Input::Records { source, record_bytes, secret } => {
                 let part = source.slice(self.bytes(record_bytes));
                 if let Some(address) = part.on_device() {

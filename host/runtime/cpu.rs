@@ -56,6 +56,7 @@ fn read<'a>(input: &'a Input<'_>, index: usize, spare: &'a mut Vec<u8>) -> &'a [
     match input {
         Input::Records { source, record_bytes, .. } => &on_host(source)[index * record_bytes..][..*record_bytes],
         Input::Repeated(source) => on_host(source),
+        Input::Replicated(copies) => on_host(&copies[0].source()),
         Input::Coins { seed, record_bytes } => {
             spare.resize(*record_bytes, 0);
             Shake256::default().chain(&seed[..]).chain((index as u64).to_le_bytes()).finalize_xof_into(spare);

@@ -1,4 +1,4 @@
-//! Runs launch plans on a device: cuts a batch into chunks, and overlaps their copies and kernels on several streams.
+//! Runs launch plans on devices: cuts a batch into chunks, and overlaps their copies and kernels on several streams.
 //!
 //! Nothing here knows a scheme. [`cpu`] runs the same inputs and outputs through a function, record by record.
 
@@ -19,6 +19,8 @@ use std::sync::Arc;
 
 #[cfg(all(test, feature = "cuda"))]
 pub use cuda::MODULES;
+#[cfg(test)]
+pub use driver::Command;
 pub use driver::Driver;
 pub use pass::Pass;
 pub use pipeline::Extent;
@@ -35,24 +37,35 @@ pub enum Input<'a> {
     Records { source: Source<'a>, record_bytes: usize, secret: bool },
     /// One record for all. If it is on the host, each chunk takes it to the device as a secret.
     Repeated(Source<'a>),
+    /// One record for all, with a copy on each of the runtime's devices or, on the CPU back end, one on the host.
+    Replicated(&'a [Storage]),
     /// Record i is SHAKE256(seed ‖ i), with i as eight little-endian bytes. The box keeps moves from copying the seed.
     Coins { seed: Box<Zeroizing<[u8; 32]>>, record_bytes: usize },
 }
 
 impl<'a> Input<'a> {
+    /// A column that the operation does not use.
+    pub const ABSENT: Self = Self::Repeated(Source::Ordinary(&[]));
+
     /// Coins from one new seed of the operating system's.
     pub fn fresh_coins(record_bytes: usize) -> Result<Self> {
         let mut seed = Box::new(Zeroizing::new([0; 32]));
-        getrandom::fill(&mut **seed).map_err(|error| Error::Randomness(error.to_string()))?;
+        fill_randomly(&mut **seed)?;
         Ok(Self::Coins { seed, record_bytes })
     }
 
+    /// The caller's bytes, if there is one copy of them.
     fn source(&self) -> Option<Source<'a>> {
         match *self {
             Self::Records { source, .. } | Self::Repeated(source) => Some(source),
-            Self::Coins { .. } => None,
+            Self::Replicated(_) | Self::Coins { .. } => None,
         }
     }
+}
+
+/// Fills `bytes` from the operating system's random source.
+pub fn fill_randomly(bytes: &mut [u8]) -> Result {
+    getrandom::fill(bytes).map_err(|error| Error::Randomness(error.to_string()))
 }
 
 /// One column of a batch's outputs.
@@ -62,25 +75,42 @@ pub struct Output<'a> {
     pub secret: bool,
 }
 
-/// A device, and the streams and working memory that its callers share.
+/// One or more devices. The first holds the batches that are in device memory.
 pub struct Runtime {
-    driver: Arc<dyn Driver>,
-    lanes: lanes::Pool,
+    devices: Vec<Arc<Device>>,
+    /// The limit for each device.
     working_memory: usize,
 }
 
+/// A device, and the streams and working memory that its callers share.
+struct Device {
+    driver: Arc<dyn Driver>,
+    lanes: lanes::Pool,
+}
+
 impl Runtime {
-    pub fn new(driver: Arc<dyn Driver>, working_memory: usize) -> Self {
-        Self { lanes: lanes::Pool::new(&driver), driver, working_memory }
+    /// There must be at least one driver.
+    pub fn new(drivers: Vec<Arc<dyn Driver>>, working_memory: usize) -> Self {
+        let device = |driver| Arc::new(Device { lanes: lanes::Pool::new(&driver), driver });
+        Self { devices: drivers.into_iter().map(device).collect(), working_memory }
+    }
+
+    /// A view of each device alone, in order.
+    pub fn each_device(&self) -> impl Iterator<Item = Self> {
+        self.devices.iter().map(|device| Self { devices: vec![device.clone()], ..*self })
+    }
+
+    fn first_driver(&self) -> &Arc<dyn Driver> {
+        &self.devices[0].driver
     }
 
     pub fn device_name(&self) -> String {
-        self.driver.name()
+        self.devices.iter().map(|device| device.driver.name()).collect::<Vec<_>>().join(" + ")
     }
 
     #[cfg(test)]
     pub fn held_bytes(&self) -> [usize; 2] {
-        self.lanes.held_bytes()
+        self.devices[0].lanes.held_bytes()
     }
 
     /// Runs `plan` over a batch, and returns the index and the value of every verdict that is not zero.
@@ -133,6 +163,6 @@ pub fn open_emulator() -> Result<Arc<dyn Driver>, String> {
 }
 
 /// Locks `mutex`. Nothing here is left half-changed by a panic, so a poisoned lock is as good as any.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -1,11 +1,11 @@
-//! Cuts a batch into chunks and deals them to the lanes in turn. While one lane's chunk is copied in, others compute or
-//! are copied out.
+//! Cuts a batch into chunks and deals them to the lanes of every device in turn. While one lane's chunk is copied in,
+//! others compute or are copied out.
 
 use std::ops::Range;
 
-use super::chunk::{Chunk, Column, Delivery};
+use super::chunk::{Chunk, Column, Delivery, Seat};
 use super::driver::LANES;
-use super::lanes::{Footprint, Lane};
+use super::lanes::{Footprint, Lane, Lease};
 use super::pass::{ALIGNMENT, Pass};
 use super::storage::copy_on_host;
 use super::{Input, Output, Records, Runtime};
@@ -51,32 +51,35 @@ pub fn run(
         return Ok(Vec::new());
     }
     let columns = outputs.iter_mut().map(Column::new).collect();
-    let warp_sponges = extent.warp_sponges.unwrap_or_else(|| runtime.driver.warp_sponges());
+    let warp_sponges = extent.warp_sponges.unwrap_or_else(|| runtime.first_driver().warp_sponges());
     let mut job = Job { inputs, outputs: columns, plan, warp_sponges };
+    let devices = if job.touches_device_memory() { &runtime.devices[..1] } else { &runtime.devices };
     let lane_limit = runtime.working_memory / LANES / ALIGNMENT * ALIGNMENT;
     let (capacity, footprint) = job
-        .fit(extent, lane_limit)
+        .fit(Extent { count: count.div_ceil(devices.len()), ..extent }, lane_limit)
         .map_err(|needed| Error::WorkingMemory { needed: needed * LANES, limit: runtime.working_memory })?;
     let chunks = count.div_ceil(capacity);
-    // The chunks in flight share the GPU.
-    job.warp_sponges /= chunks.min(LANES);
+    let chunks_each = chunks.div_ceil(devices.len());
+    // The chunks in flight share their GPU.
+    job.warp_sponges /= chunks_each.min(LANES);
 
-    let mut lease = runtime.lanes.lease(chunks);
-    let lanes = lease.lanes.len();
-    let mut in_flight: Vec<Option<Delivery>> = (0..lanes).map(|_| None).collect();
-    let mut verdicts = Vec::new();
+    // Every caller takes the devices in the same order, so no two wait for each other.
+    let mut leases: Vec<Lease> = devices.iter().take(chunks).map(|device| device.lanes.lease(chunks_each)).collect();
+    let mut turns = take_turns(&mut leases);
+    let (lanes, mut verdicts) = (turns.len(), Vec::new());
     // The last round starts nothing, and only collects.
     for index in 0..chunks + lanes {
-        let lane = &mut lease.lanes[index % lanes];
-        if let Some(delivery) = in_flight[index % lanes].take() {
-            runtime.driver.synchronize(lane.stream)?;
+        let Turn { device, lane, in_flight } = &mut turns[index % lanes];
+        let driver = &devices[*device].driver;
+        if let Some(delivery) = in_flight.take() {
+            driver.synchronize(lane.stream)?;
             // SAFETY: the lane is idle, and the outputs are borrowed for the whole call.
             unsafe { delivery.collect(&mut verdicts) };
         }
         if index < chunks {
             lane.reserve(footprint, lane_limit)?;
-            let chunk =
-                job.chunk(index * capacity..count.min((index + 1) * capacity), capacity, Some((lane, footprint)));
+            let seat = Seat { device: *device, lane, footprint };
+            let chunk = job.chunk(index * capacity..count.min((index + 1) * capacity), capacity, Some(seat));
             for (bytes, staging) in chunk.to_stage {
                 // SAFETY: the lane is idle, and `reserve` made its pinned memory large enough.
                 copy_on_host(bytes, unsafe { std::slice::from_raw_parts_mut(staging, bytes.len()) });
@@ -84,15 +87,30 @@ pub fn run(
             for command in chunk.pass.commands {
                 // SAFETY: the commands reach the lane's pinned memory and this chunk's part of the arguments. Neither is
                 // touched until the stream is synchronised, which dropping the lease does at the latest.
-                unsafe { runtime.driver.submit(lane.stream, command) }?;
+                unsafe { driver.submit(lane.stream, command) }?;
             }
             if index + lanes >= chunks {
                 lane.wipe_device()?;
             }
-            in_flight[index % lanes] = Some(chunk.delivery);
+            *in_flight = Some(chunk.delivery);
         }
     }
     Ok(verdicts)
+}
+
+/// A lane, and the chunk that it is running.
+struct Turn<'a> {
+    device: usize,
+    lane: &'a mut Lane,
+    in_flight: Option<Delivery>,
+}
+
+/// The first lane of each device, then the second of each, and so on. A busy device lent fewer, and so gets less work.
+fn take_turns<'a>(leases: &'a mut [Lease<'_>]) -> Vec<Turn<'a>> {
+    let devices = 0..leases.len();
+    let mut lanes: Vec<_> = leases.iter_mut().map(|lease| lease.lanes.iter_mut()).collect();
+    let next = |device: usize| Some(Turn { device, lane: lanes[device].next()?, in_flight: None });
+    (0..LANES).flat_map(|_| devices.clone()).filter_map(next).collect()
 }
 
 struct Job<'a> {
@@ -103,6 +121,12 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
+    /// Whether a column is in the first device's memory, which the others cannot reach.
+    fn touches_device_memory(&self) -> bool {
+        self.outputs.iter().any(Column::is_on_device)
+            || self.inputs.iter().filter_map(Input::source).any(|source| source.on_device().is_some())
+    }
+
     /// The largest chunk that fits a lane of `limit` bytes, or else the bytes that one record needs.
     fn fit(&self, extent: Extent, limit: usize) -> Result<(usize, Footprint), usize> {
         let resident = self.outputs.iter().all(Column::is_on_device)
@@ -123,8 +147,8 @@ impl<'a> Job<'a> {
     }
 
     /// Writes down the work on `records`, and touches no memory.
-    fn chunk(&self, records: Range<usize>, capacity: usize, lane: Option<(&Lane, Footprint)>) -> Chunk<'a> {
-        let mut chunk = Chunk::new(records, capacity, self.warp_sponges, lane);
+    fn chunk(&self, records: Range<usize>, capacity: usize, seat: Option<Seat<'_>>) -> Chunk<'a> {
+        let mut chunk = Chunk::new(records, capacity, self.warp_sponges, seat);
         let inputs: Vec<Records> = self.inputs.iter().map(|input| chunk.bring_in(input)).collect();
         let outputs: Vec<Records> = self.outputs.iter().map(|column| chunk.make_room(column)).collect();
         (self.plan)(&mut chunk.pass, &inputs, &outputs);

@@ -65,7 +65,7 @@ impl Storage {
 
     /// Sets the length, and returns the bytes to be overwritten.
     pub fn resize(&mut self, runtime: Option<&Runtime>, len: usize) -> Result<Target<'_>> {
-        let driver = runtime.map(|runtime| &runtime.driver);
+        let driver = runtime.map(Runtime::first_driver);
         let ours = |owner: &Arc<dyn Driver>| driver.is_some_and(|driver| Arc::ptr_eq(driver, owner));
         let capacity = match (&self.buffer, self.place, driver) {
             (Buffer::Ordinary(bytes), Place::Host, _) | (Buffer::Ordinary(bytes), _, None) => bytes.len(),
@@ -111,6 +111,16 @@ impl Storage {
             Buffer::Pinned(buffer) => Source::Pinned(&buffer[..self.len]),
             Buffer::Device(buffer) => Source::Device { buffer, offset: 0, len: self.len },
         }
+    }
+
+    /// The bytes of a storage that is not on a device.
+    pub fn host_bytes(&self) -> &[u8] {
+        self.source().on_host().expect("the storage is on the host")
+    }
+
+    /// As [`host_bytes`](Self::host_bytes).
+    pub fn host_bytes_mut(&mut self) -> &mut [u8] {
+        self.target().on_host().expect("the storage is on the host")
     }
 
     pub fn target(&mut self) -> Target<'_> {
@@ -174,10 +184,12 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Fails if the bytes are on a device other than this runtime's.
+    /// Fails if the bytes are on a device other than this runtime's first.
     pub fn require_reachable(self, runtime: &Runtime) -> Result {
         match self {
-            Self::Device { buffer, .. } if !Arc::ptr_eq(&buffer.driver, &runtime.driver) => Err(Error::ForeignBatch),
+            Self::Device { buffer, .. } if !Arc::ptr_eq(&buffer.driver, runtime.first_driver()) => {
+                Err(Error::ForeignBatch)
+            }
             _ => Ok(()),
         }
     }

@@ -3,7 +3,7 @@
 pub(crate) mod ctru;
 pub(crate) mod frodo;
 pub(crate) mod lac;
-mod lwr;
+pub(crate) mod lwr;
 pub(crate) mod ml_kem;
 pub(crate) mod ntru;
 pub(crate) mod plain;
@@ -53,7 +53,7 @@ pub(crate) trait Family: Reference + Plans + Sync {
     fn name(&self) -> &'static str;
     fn sizes(&self) -> Sizes;
     fn standing(&self) -> Standing;
-    fn known_answers(&self) -> KnownAnswers;
+    fn known_answers(&self) -> Option<KnownAnswers>;
     fn exchange(&self) -> Option<&dyn Exchange> {
         None
     }

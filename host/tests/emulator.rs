@@ -30,7 +30,7 @@ impl Exported for Body {
 
 fn run(emulator: &Arc<Emulator>, body: fn(Global<u32>, Global<u32>)) -> Result<Vec<u8>> {
     let words: Vec<u8> = (0..64u32).flat_map(u32::to_le_bytes).collect();
-    transform(&Runtime::new(emulator.clone(), 1 << 20), (&words, 256), 256, |pass, from, to| {
+    transform(&Runtime::new(vec![emulator.clone()], 1 << 20), (&words, 256), 256, |pass, from, to| {
         pass.launch(Body(body, from.get(0), to.get(0)));
     })
 }

@@ -4,9 +4,12 @@
 #[path = "../../tests/api/support.rs"]
 mod support;
 
+mod batcher;
 mod case_files;
 mod ctru;
+mod devices;
 mod emulator;
+mod extending;
 mod frodo;
 mod kernels;
 mod lac;
@@ -17,10 +20,18 @@ mod ntt;
 mod products;
 #[cfg(feature = "cuda")]
 mod ptx;
+mod rigged;
 mod runtime;
 
-use crate::runtime::{Extent, Input, Output, Pass, Records, Runtime, Source, Target};
+use std::sync::Arc;
+
+use crate::engine::Executor;
+use crate::runtime::{Driver, Extent, Input, Output, Pass, Records, Runtime, Source, Target};
 use crate::{AnyScheme, Backend, Engine, Result};
+
+fn engine_on(drivers: Vec<Arc<dyn Driver>>, working_memory: usize) -> Engine {
+    Engine::on(Backend::Emulator, Executor::Device(Runtime::new(drivers, working_memory)), None)
+}
 
 fn halves(bytes: &[u8]) -> Vec<u16> {
     bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect()

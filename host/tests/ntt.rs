@@ -8,7 +8,6 @@ use tensorkem_device::probes::ntt::*;
 
 use super::support::random;
 use super::{halves, probe, transform};
-use crate::engine::Executor;
 use crate::ring::{Operand, Product, Reduction, Ring};
 use crate::runtime::emulator::Emulator;
 use crate::runtime::{Pass, Records};
@@ -135,7 +134,7 @@ fn check_plan(engine: &Engine, plan: fn(&mut Pass, [Records; 2], Records), count
 /// The passes of shared memory that conflicts add during `work`, which must use some.
 fn conflicts(work: impl FnOnce(Engine)) -> usize {
     let emulator = Arc::<Emulator>::default();
-    let engine = Engine::on(Backend::Emulator, Executor::device(emulator.clone(), 1 << 30), None);
+    let engine = super::engine_on(vec![emulator.clone()], 1 << 30);
     let counts = emulator.count_bank_conflicts(|| work(engine));
     assert!(counts.iter().any(|(_, count)| count.fewest > 0));
     counts.iter().map(|(_, count)| count.actual - count.fewest).sum()

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use shake::{ExtendableOutput, Shake256};
 use zeroize::Zeroizing;
 
-use super::output;
 use super::support::{is_heavy, random};
-use crate::engine::Executor;
+use super::{engine_on, output};
 use crate::memory::Device;
 use crate::ring::{Coefficients, Operand, Product, Reduction, Ring, Values};
 use crate::runtime::emulator::Emulator;
@@ -17,7 +16,7 @@ use crate::{NtruHps2048509, SecretKeys, derandomized};
 
 fn emulated(working_memory: usize) -> (Arc<Emulator>, Engine) {
     let emulator = Arc::<Emulator>::default();
-    (emulator.clone(), Engine::on(Backend::Emulator, Executor::device(emulator, working_memory), None))
+    (emulator.clone(), engine_on(vec![emulator], working_memory))
 }
 
 fn holds(emulator: &Emulator, secret: &[u8]) -> bool {
@@ -216,7 +215,7 @@ fn the_kernels_have_few_bank_conflicts() {
 
 #[test]
 fn the_selftest_names_a_wrong_digest() {
-    let mut answers = Saber.any().0.known_answers();
+    let mut answers = Saber.any().0.known_answers().unwrap();
     answers.digests[5] = answers.digests[4];
     let outcome = Engine::new(Backend::Cpu).unwrap().check_answers(Saber.any(), &answers);
     assert_eq!(outcome, Err(Error::Selftest { scheme: Saber.any(), digests: vec!["flipped_decapsulated"] }));

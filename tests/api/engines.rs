@@ -17,6 +17,7 @@ fn auto_says_what_it_took_and_cuda_never_falls_back() {
         Err(error) => panic!("{error}"),
     }
     assert!(matches!(Engine::builder(Backend::Cuda).device(usize::MAX).build(), Err(Error::Unavailable { .. })));
+    assert!(matches!(Engine::builder(Backend::Emulator).devices([]).build(), Err(Error::Unavailable { .. })));
 }
 
 #[test]
@@ -32,6 +33,28 @@ fn names_parse_loosely_and_near_misses_get_suggestions() {
 
 on_backends! {
     [cpu, emulator, cuda]
+
+    /// On a GPU, the one card is named three times.
+    fn several_devices_give_the_same_bytes(backend) {
+        let (engine, cpu) = (Engine::builder(backend).devices([0; 3]).build().unwrap(), open(Backend::Cpu));
+        for count in [1, 2, 7, if backend == Backend::Cuda { 100_003 } else { 10 }] {
+            let coins = crate::support::random("devices", count * 64);
+            let (mut public, secret) = derandomized::keygen(&engine, MlKem512, &coins).unwrap();
+            assert_eq!(derandomized::keygen(&cpu, MlKem512, &coins).unwrap().1, secret);
+
+            let (key, coins) = (engine.prepare(secret.get(0).unwrap()).unwrap(), &coins[..count * 32]);
+            let sent = derandomized::encapsulate_prepared(key.public(), coins).unwrap().into_parts().unwrap();
+            let on_cpu = derandomized::encapsulate_prepared(&cpu.prepare_public(public.get(0).unwrap()).unwrap(), coins);
+            assert_eq!(sent, on_cpu.unwrap().into_parts().unwrap());
+            assert_eq!(key.decapsulate(&sent.0).unwrap().shared_secrets().unwrap(), &sent.1);
+            let resident: Ciphertexts<_, memory::Device> = engine.copy(&sent.0).unwrap();
+            assert_eq!(key.decapsulate(&resident).unwrap().shared_secrets().unwrap(), &sent.1);
+
+            public.as_bytes_mut()[(count - 1) * 800..][..2].fill(0xff);
+            let refused = engine.encapsulate(&public).unwrap();
+            assert_eq!(refused.invalid_keys().iter().map(|key| key.index).collect::<Vec<_>>(), [count - 1]);
+        }
+    }
 
     /// More threads than the engine has lanes, all sharing one prepared key.
     fn many_threads_share_an_engine(backend) {

@@ -3,12 +3,15 @@
 #[macro_use]
 mod support;
 
+mod batcher;
 mod batches;
 mod ctru;
 mod engines;
 mod exchange;
 mod frodo;
 mod kem;
+mod kem_traits;
+mod key_files;
 mod lac;
 mod lwr;
 mod millions;
@@ -16,6 +19,8 @@ mod ml_kem;
 mod ntru;
 mod peers;
 mod ring;
+mod stress;
+mod tls;
 mod unpadded_ntru;
 
 use tensorkem::{AnyScheme, Backend, Engine};

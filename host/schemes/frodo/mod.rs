@@ -33,7 +33,7 @@ impl<S: Params + Answered> Family for Set<S> {
         if (S::ROWS, S::COLUMNS) == (8, 8) { Standing::NistAlternate } else { Standing::Experimental }
     }
 
-    fn known_answers(&self) -> KnownAnswers {
-        KnownAnswers { count: 20, digests: S::DIGESTS }
+    fn known_answers(&self) -> Option<KnownAnswers> {
+        Some(KnownAnswers { count: 20, digests: S::DIGESTS })
     }
 }

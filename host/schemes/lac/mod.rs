@@ -34,7 +34,7 @@ impl<S: Params + Answered> Family for Set<S> {
         Standing::Research
     }
 
-    fn known_answers(&self) -> KnownAnswers {
-        KnownAnswers { count: 100, digests: S::DIGESTS }
+    fn known_answers(&self) -> Option<KnownAnswers> {
+        Some(KnownAnswers { count: 100, digests: S::DIGESTS })
     }
 }

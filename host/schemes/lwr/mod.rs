@@ -9,35 +9,43 @@ use tensorkem_device::lwr::*;
 
 use super::{Exchange, Family};
 use crate::Method::{self, *};
-use crate::selftest::{Answered, KnownAnswers};
+use crate::selftest::{Answered, Digests, KnownAnswers};
 use crate::{Sizes, Standing};
 
 pub struct Set<S>(pub S);
 
 /// What the host knows of a set, and the kernels need not.
-trait Member: Params + Answered {
-    const STANDING: Standing;
+struct Listing {
+    standing: Standing,
     /// The default, schoolbook, and those that the papers measured.
-    const METHODS: &'static [Method];
+    methods: &'static [Method],
+    digests: Option<Digests>,
 }
 
-macro_rules! members {
-    ($($($set:ident),+: $standing:ident, $methods:expr;)+) => {$($(
-        impl Member for $set {
-            const STANDING: Standing = Standing::$standing;
-            const METHODS: &'static [Method] = &$methods;
+macro_rules! listings {
+    ($($($set:ident),+: $standing:ident, $methods:expr;)+) => {
+        /// A set needs no listing. Without one it is experimental, and has no known answers.
+        fn listing<S: Params>() -> &'static Listing {
+            match S::NAME {
+                $($($set::NAME => &Listing {
+                    standing: Standing::$standing,
+                    methods: &$methods,
+                    digests: Some($set::DIGESTS),
+                },)+)+
+                _ => &Listing { standing: Standing::Experimental, methods: &[Fused, Schoolbook], digests: None },
+            }
         }
-    )+)+};
+    };
 }
 
-members! {
+listings! {
     LightSaber, Saber, FireSaber: NistFinalist, [Fused, Schoolbook, Tmvp2, Tmvp2Integer];
     LightSable, Sable, FireSable: Research, [Fused, Schoolbook, Restructured, Tmvp2, Tmvp2Integer];
     Florete: Research, [Fused, Schoolbook, MultiplyThenReduce];
     Espada: Research, [Fused, Schoolbook];
 }
 
-impl<S: Member> Family for Set<S> {
+impl<S: Params> Family for Set<S> {
     fn name(&self) -> &'static str {
         S::NAME
     }
@@ -54,11 +62,11 @@ impl<S: Member> Family for Set<S> {
     }
 
     fn standing(&self) -> Standing {
-        S::STANDING
+        listing::<S>().standing
     }
 
-    fn known_answers(&self) -> KnownAnswers {
-        KnownAnswers { count: 100, digests: S::DIGESTS }
+    fn known_answers(&self) -> Option<KnownAnswers> {
+        listing::<S>().digests.map(|digests| KnownAnswers { count: 100, digests })
     }
 
     fn exchange(&self) -> Option<&dyn Exchange> {

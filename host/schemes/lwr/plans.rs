@@ -3,7 +3,7 @@
 use tensorkem_device::key_hash::HashPublicKey;
 use tensorkem_device::lwr::*;
 
-use super::{Member, Set};
+use super::{Set, listing};
 use crate::runtime::{Global, Pass, Records};
 use crate::schemes::unfused::{Multiplication, launch_arithmetic};
 use crate::schemes::{ChunkKeys, Plans, hash_public_keys};
@@ -80,9 +80,9 @@ impl<S: Params> Set<S> {
     }
 }
 
-impl<S: Member> Plans for Set<S> {
+impl<S: Params> Plans for Set<S> {
     fn methods(&self) -> &'static [Method] {
-        S::METHODS
+        listing::<S>().methods
     }
 
     fn plan_keygen(&self, pass: &mut Pass, method: Method, coins: Records, public_keys: Records, secret_keys: Records) {

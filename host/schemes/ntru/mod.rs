@@ -33,7 +33,7 @@ impl<S: Params + Answered> Family for Set<S> {
         Standing::NistFinalist
     }
 
-    fn known_answers(&self) -> KnownAnswers {
-        KnownAnswers { count: 100, digests: S::DIGESTS }
+    fn known_answers(&self) -> Option<KnownAnswers> {
+        Some(KnownAnswers { count: 100, digests: S::DIGESTS })
     }
 }

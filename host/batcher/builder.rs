@@ -1,0 +1,118 @@
+//! A batcher's settings.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::desk::Desk;
+use super::queue::Queue;
+use super::service::{Service, Workers};
+use super::trickle::Trickle;
+use super::{Batcher, WhenFull};
+use crate::{Backend, Engine, Error, Result, Scheme};
+
+/// What the CPU may serve.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Routing {
+    /// A [trickle](BatcherBuilder::trickle). A batch that fails on the GPU fails its requests.
+    #[default]
+    Soonest,
+    /// Nothing. An engine on the CPU back end is refused.
+    GpuOnly,
+    /// A trickle, and each batch that fails on the GPU. The next batch tries the GPU again.
+    Failover,
+}
+
+/// The settings of a [`Batcher`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct BatcherBuilder<S> {
+    engine: Engine,
+    scheme: S,
+    max_batch: usize,
+    max_wait: Duration,
+    in_flight: usize,
+    queue: usize,
+    routing: Routing,
+    trickle: Option<usize>,
+}
+
+impl<S: Scheme> BatcherBuilder<S> {
+    pub(super) fn new(engine: &Engine, scheme: S) -> Self {
+        Self {
+            engine: engine.clone(),
+            scheme,
+            max_batch: ((8 << 20) / scheme.any().sizes().secret_key).min(1024),
+            max_wait: Duration::from_micros(100),
+            in_flight: 6,
+            queue: 1 << 16,
+            routing: Routing::default(),
+            trickle: None,
+        }
+    }
+
+    /// A batch leaves as soon as it has this many requests, from 1 to 2^20. The default is 1,024, or as many as have
+    /// 8 MiB of secret keys.
+    pub fn max_batch(self, requests: usize) -> Self {
+        Self { max_batch: requests, ..self }
+    }
+
+    /// How long a request waits for others to join its batch. The default is 100 µs.
+    pub fn max_wait(self, wait: Duration) -> Self {
+        Self { max_wait: wait, ..self }
+    }
+
+    /// The most batches that are being filled, run or answered at once, from 1 to 256. Each has a thread, and pinned
+    /// memory for [`max_batch`](Self::max_batch) requests of each operation. The default is 6.
+    pub fn in_flight(self, batches: usize) -> Self {
+        Self { in_flight: batches, ..self }
+    }
+
+    /// The most requests that wait for a batch, from 1 to 2^24. The default is 65,536.
+    pub fn queue(self, requests: usize) -> Self {
+        Self { queue: requests, ..self }
+    }
+
+    /// What the CPU may serve.
+    pub fn routing(self, routing: Routing) -> Self {
+        Self { routing, ..self }
+    }
+
+    /// The most waiting requests that the CPU serves. By default [`build`](Self::build) measures how many one core
+    /// answers in the time that the GPU takes for one. Under [`Routing::GpuOnly`] it is zero.
+    pub fn trickle(self, requests: usize) -> Self {
+        Self { trickle: Some(requests), ..self }
+    }
+
+    /// Loads the scheme's kernels, pins the batches' memory and starts the threads.
+    pub fn build(self) -> Result<Batcher<S>> {
+        self.check()?;
+        let Self { engine, scheme, max_batch, max_wait, in_flight, queue, routing, trickle } = self;
+        let desk = || Desk::new(&engine, scheme.any(), max_batch);
+        let mut desks = std::iter::repeat_with(desk).take(in_flight).collect::<Result<Vec<_>>>()?;
+        let given = if routing == Routing::GpuOnly { Some(0) } else { trickle };
+        let trickle = Trickle::measure(&mut desks[0], given)?;
+        let can_fail_over = routing == Routing::Failover && engine.backend() != Backend::Cpu;
+        let failover = can_fail_over.then(|| Engine::new(Backend::Cpu)).transpose()?;
+        let (queue, counters) = (Queue::new(queue, max_batch, max_wait), Default::default());
+        let workers =
+            Workers::start(Service { scheme: scheme.any(), engine, failover, queue, trickle, counters }, desks)?;
+        Ok(Batcher { scheme, when_full: WhenFull::default(), workers: Arc::new(workers) })
+    }
+
+    fn check(&self) -> Result {
+        let limits = [
+            ("max_batch", self.max_batch, 1 << 20),
+            ("in_flight", self.in_flight, 256),
+            ("queue", self.queue, 1 << 24),
+        ];
+        if let Some((name, value, most)) = limits.into_iter().find(|&(_, value, most)| !(1..=most).contains(&value)) {
+            return Err(Error::Setting { name, value, allowed: 1..=most });
+        }
+        if self.routing == Routing::GpuOnly && self.engine.backend() == Backend::Cpu {
+            let reason = self.engine.fallback_reason().unwrap_or("the engine was built for the CPU").to_owned();
+            return Err(Error::Unavailable { backend: Backend::Cuda, reason });
+        }
+        self.scheme.any().resolve(self.engine.method()).map(drop)
+    }
+}

@@ -1,0 +1,123 @@
+//! One request, as the batcher holds it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_channel::oneshot;
+use tracing::Span;
+use zeroize::Zeroizing;
+
+use crate::kind::{self, Kind};
+use crate::prepared::Resident;
+use crate::runtime::{Storage, fill_randomly};
+use crate::{AnyScheme, Error, InvalidKey, Result};
+
+pub enum Key {
+    Own(Storage),
+    Prepared(Arc<Resident>),
+}
+
+impl Key {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Own(key) => key.host_bytes(),
+            Self::Prepared(key) => key.bytes(),
+        }
+    }
+}
+
+pub enum Operation {
+    Keygen,
+    Encapsulate(Key),
+    /// With the ciphertext.
+    Decapsulate(Key, Storage),
+}
+
+impl Operation {
+    pub const NAMES: [&str; 3] = ["keygen", "encaps", "decaps"];
+
+    /// Its place in [`NAMES`](Self::NAMES).
+    pub fn index(&self) -> usize {
+        match self {
+            Self::Keygen => 0,
+            Self::Encapsulate(..) => 1,
+            Self::Decapsulate(..) => 2,
+        }
+    }
+
+    pub fn key(&self) -> Option<&Key> {
+        if let Self::Encapsulate(key) | Self::Decapsulate(key, _) = self { Some(key) } else { None }
+    }
+
+    pub fn ciphertext(&self) -> Option<&[u8]> {
+        if let Self::Decapsulate(_, ciphertext) = self { Some(ciphertext.host_bytes()) } else { None }
+    }
+}
+
+/// The caller allocates all of a job and gets all of it back, since freeing on another thread contends for the
+/// allocator's locks.
+pub struct Job {
+    pub operation: Operation,
+    /// A decapsulation leaves the second empty.
+    pub outputs: [Storage; 2],
+    pub submitted: Instant,
+    pub span: Span,
+}
+
+impl Job {
+    pub fn new(scheme: AnyScheme, operation: Operation) -> Self {
+        fn room<K: Kind>(scheme: AnyScheme) -> Storage {
+            Storage::from_vec(vec![0; K::bytes(scheme.sizes())], K::SECRET)
+        }
+        let outputs = match operation {
+            Operation::Keygen => [room::<kind::PublicKey>(scheme), room::<kind::SecretKey>(scheme)],
+            Operation::Encapsulate(..) => [room::<kind::Ciphertext>(scheme), room::<kind::SharedSecret>(scheme)],
+            Operation::Decapsulate(..) => [room::<kind::SharedSecret>(scheme), Storage::from_vec(Vec::new(), false)],
+        };
+        Self { operation, outputs, submitted: Instant::now(), span: Span::current() }
+    }
+
+    /// Fills the outputs on this thread.
+    pub fn run_here(&mut self, scheme @ AnyScheme(family): AnyScheme) -> Result {
+        let coins = |bytes: usize| {
+            let mut coins = Zeroizing::new(vec![0; bytes]);
+            fill_randomly(&mut coins).map(|()| coins)
+        };
+        let (sizes, [first, second]) = (scheme.sizes(), self.outputs.each_mut().map(Storage::host_bytes_mut));
+        let verdict = match &self.operation {
+            Operation::Keygen => return coins(sizes.keygen_coins).map(|coins| family.keygen(&coins, first, second)),
+            Operation::Encapsulate(key) => family.encapsulate(key.bytes(), &coins(sizes.encaps_coins)?, first, second),
+            Operation::Decapsulate(key, ciphertext) => family.decapsulate(key.bytes(), ciphertext.host_bytes(), first),
+        };
+        Ok(verdict.map_err(InvalidKey::alone)?)
+    }
+}
+
+pub type Answer = Result<Box<Job>>;
+
+/// A job, and the way back to its caller. Answering uses it up, so no request is answered twice.
+pub struct Ticket {
+    pub job: Box<Job>,
+    reply: oneshot::Sender<Answer>,
+}
+
+impl Ticket {
+    pub fn new(job: Job) -> (Self, oneshot::Receiver<Answer>) {
+        let (reply, answer) = oneshot::channel();
+        (Self { job: Box::new(job), reply }, answer)
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.reply.is_canceled()
+    }
+
+    /// Has `fill` write the outputs. If the caller has gone, they are wiped.
+    pub fn answer(mut self, fill: impl FnOnce(&mut Job) -> Result) {
+        let outcome = fill(&mut self.job);
+        let _ = self.reply.send(outcome.map(|()| self.job));
+    }
+
+    pub fn fail(self, error: Error) {
+        self.answer(|_| Err(error));
+    }
+}

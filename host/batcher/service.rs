@@ -1,0 +1,162 @@
+//! The threads that take batches from the queue, and the choice of where each runs.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use rayon::ThreadPool;
+use rayon::prelude::*;
+use tracing::span::EnteredSpan;
+
+use super::Counters;
+use super::desk::Desk;
+use super::job::{Operation, Ticket};
+use super::queue::Queue;
+use super::trickle::Trickle;
+use crate::engine::Executor;
+use crate::runtime::lock;
+use crate::{AnyScheme, Engine, Error, Result};
+
+/// What callers and workers share.
+pub struct Service {
+    pub scheme: AnyScheme,
+    pub engine: Engine,
+    /// An engine on the CPU, for batches that fail on the GPU.
+    pub failover: Option<Engine>,
+    pub queue: Queue,
+    pub trickle: Trickle,
+    pub counters: Mutex<Counters>,
+}
+
+impl Service {
+    pub fn counters(&self) -> MutexGuard<'_, Counters> {
+        lock(&self.counters)
+    }
+
+    pub fn has_trickle(&self, patience: Duration) -> bool {
+        self.trickle.admits(self.queue.len(), patience)
+    }
+
+    /// Serves the queue on a caller's thread, if it is a trickle. That saves waking a worker and being woken by it.
+    pub fn serve_trickle(&self, patience: Duration) {
+        let waiting = self.queue.len();
+        if self.trickle.admits(waiting, patience) {
+            self.sort(self.queue.take(waiting)).for_each(|tickets| self.serve_here(tickets));
+        }
+    }
+
+    fn work(&self, mut desk: Desk) {
+        while let Some(batch) = self.queue.next_batch() {
+            self.trickle.observe(batch.len());
+            let is_trickle = self.trickle.admits(batch.len(), Duration::MAX);
+            for tickets in self.sort(batch) {
+                let serve = || if is_trickle { self.serve_here(tickets) } else { self.serve_crowd(&mut desk, tickets) };
+                // A panic drops the tickets, which fails their requests and no others.
+                let _ = catch_unwind(AssertUnwindSafe(serve));
+            }
+        }
+    }
+
+    /// The requests that are still wanted, in a list for each operation that has any.
+    fn sort(&self, batch: Vec<Ticket>) -> impl Iterator<Item = Vec<Ticket>> {
+        let (mut lists, mut seen, now) = (Operation::NAMES.map(|_| Vec::new()), Counters::default(), Instant::now());
+        for ticket in batch {
+            if ticket.is_abandoned() {
+                seen.cancelled += 1;
+            } else {
+                seen.wait_microseconds.record(now.duration_since(ticket.job.submitted).as_micros() as u64);
+                lists[ticket.job.operation.index()].push(ticket);
+            }
+        }
+        let mut counters = self.counters();
+        counters.cancelled += seen.cancelled;
+        counters.wait_microseconds.merge(&seen.wait_microseconds);
+        lists.into_iter().filter(|list| !list.is_empty())
+    }
+
+    fn serve_here(&self, tickets: Vec<Ticket>) {
+        let _span = self.span("cpu", &tickets);
+        self.counters().count(tickets.len(), |counters| &mut counters.on_cpu);
+        tickets.into_iter().for_each(|ticket| ticket.answer(|job| job.run_here(self.scheme)));
+    }
+
+    fn serve_on_every_core(&self, pool: &ThreadPool, tickets: Vec<Ticket>) {
+        let _span = self.span("cpu", &tickets);
+        self.counters().count(tickets.len(), |counters| &mut counters.on_cpu);
+        pool.install(|| tickets.into_par_iter().for_each(|ticket| ticket.answer(|job| job.run_here(self.scheme))));
+    }
+
+    fn serve_crowd(&self, desk: &mut Desk, tickets: Vec<Ticket>) {
+        if let Executor::Cpu(pool) = self.engine.executor() {
+            return self.serve_on_every_core(pool, tickets);
+        }
+        let _span = self.span("gpu", &tickets);
+        let operations: Vec<&Operation> = tickets.iter().map(|ticket| &ticket.job.operation).collect();
+        match desk.run(&operations) {
+            Ok(results) => {
+                self.counters().count(tickets.len(), |counters| &mut counters.on_gpu);
+                (0..).zip(tickets).for_each(|(index, ticket)| ticket.answer(|job| results.deliver(index, job)));
+            }
+            Err(error) => self.recover(&error, tickets),
+        }
+    }
+
+    fn recover(&self, error: &Error, tickets: Vec<Ticket>) {
+        tracing::warn!(%error, failover = self.failover.is_some(), "a batch failed on the GPU");
+        self.counters().gpu_failures += 1;
+        match self.failover.as_ref().map(Engine::executor) {
+            Some(Executor::Cpu(pool)) => self.serve_on_every_core(pool, tickets),
+            _ => {
+                self.counters().count(tickets.len(), |counters| &mut counters.failed);
+                tickets.into_iter().for_each(|ticket| ticket.fail(error.clone()));
+            }
+        }
+    }
+
+    fn span(&self, on: &str, tickets: &[Ticket]) -> EnteredSpan {
+        let (scheme, operation) = (self.scheme.name(), Operation::NAMES[tickets[0].job.operation.index()]);
+        let span = tracing::debug_span!("batch", scheme, operation, requests = tickets.len(), on);
+        if !span.is_disabled() {
+            tickets.iter().for_each(|ticket| _ = span.follows_from(&ticket.job.span));
+        }
+        span.entered()
+    }
+}
+
+/// The threads of a service, which end when this is dropped.
+pub struct Workers {
+    pub service: Arc<Service>,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Workers {
+    pub fn start(service: Service, desks: Vec<Desk>) -> Result<Self> {
+        let workers = Self { service: Arc::new(service), threads: Mutex::default() };
+        for desk in desks {
+            let (service, backend) = (workers.service.clone(), desk.engine().backend());
+            let thread = thread::Builder::new().name("tensorkem-batch".to_owned()).spawn(move || service.work(desk));
+            let refusal = |error| Error::Unavailable { backend, reason: format!("a thread cannot start: {error}") };
+            lock(&workers.threads).push(thread.map_err(refusal)?);
+        }
+        Ok(workers)
+    }
+
+    pub fn stop(&self) {
+        self.service.queue.close();
+        let mut threads = lock(&self.threads);
+        for worker in threads.drain(..) {
+            // Waking a caller can drop its task, and with it the last batcher, on a worker's own thread.
+            if worker.thread().id() != thread::current().id() {
+                let _ = worker.join();
+            }
+        }
+        self.service.queue.desert();
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

@@ -1,0 +1,137 @@
+//! The batcher on a device that stalls or fails.
+
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures::FutureExt;
+
+use super::rigged::{Call, Rigged, fault};
+use crate::batcher::{BatcherBuilder, Routing, WhenFull};
+use crate::{Batcher, Engine, Error, LightSaber, Result};
+
+/// Batches leave only when they have `size` requests, and none is a trickle.
+fn by_size(engine: &Engine, size: usize) -> BatcherBuilder<LightSaber> {
+    Batcher::builder(engine, LightSaber).max_batch(size).max_wait(Duration::MAX).trickle(0)
+}
+
+/// Each key generation says that it has begun, and then stalls until the sender is dropped.
+fn stall(device: &Rigged) -> (Receiver<()>, Sender<()>) {
+    let ((begin, begun), (hold, held)) = (channel(), channel());
+    let held = Mutex::new(held);
+    device.on_call(move |call| {
+        if matches!(call, Call::Launch { kernel: "KeygenProduct", .. }) {
+            let _ = (begin.send(()), held.lock().unwrap().recv());
+        }
+        Ok(())
+    });
+    (begun, hold)
+}
+
+fn fail_key_generation(device: &Rigged, how: fn() -> Result) {
+    device
+        .on_call(move |call| if matches!(call, Call::Launch { kernel: "KeygenProduct", .. }) { how() } else { Ok(()) });
+}
+
+#[test]
+fn several_batches_are_in_flight() -> Result {
+    let (device, engine) = Rigged::with_engine(1 << 24);
+    let batcher = by_size(&engine, 1).in_flight(3).build()?;
+    let (begun, hold) = stall(&device);
+    let requests = [(); 3].map(|()| batcher.keygen());
+    assert_eq!(begun.iter().take(3).count(), 3);
+    drop(hold);
+    requests.into_iter().try_for_each(|request| request.wait().map(drop))
+}
+
+#[test]
+fn a_full_queue_is_busy_or_waited_for() -> Result {
+    let (device, engine) = Rigged::with_engine(1 << 24);
+    let batcher = by_size(&engine, 1).in_flight(1).queue(2).build()?;
+    let (begun, hold) = stall(&device);
+    let running = batcher.keygen();
+    begun.recv().unwrap();
+    let (queued, dropped) = (batcher.keygen(), batcher.keygen());
+    assert_eq!(batcher.when_full(WhenFull::Busy).keygen().wait(), Err(Error::Busy { queue: 2 }));
+    let mut outside = [(); 3].map(|()| batcher.keygen());
+    assert!(outside.iter_mut().all(|request| request.now_or_never().is_none()));
+
+    drop((dropped, hold));
+    // The last comes first, so those that are not being polled must not stand in its way.
+    [running, queued].into_iter().chain(outside).rev().try_for_each(|request| request.wait().map(drop))?;
+    let counters = batcher.counters();
+    assert_eq!((counters.on_gpu, counters.cancelled, counters.busy), (5, 1, 1));
+    Ok(())
+}
+
+#[test]
+fn shutting_down_answers_the_queue_and_fails_the_rest() -> Result {
+    let (device, engine) = Rigged::with_engine(1 << 24);
+    let batcher = by_size(&engine, 1).in_flight(1).queue(1).build()?;
+    let (begun, hold) = stall(&device);
+    let running = batcher.keygen();
+    begun.recv().unwrap();
+    let (queued, outside) = (batcher.keygen(), batcher.keygen());
+    std::thread::scope(|scope| {
+        scope.spawn(|| batcher.shutdown());
+        assert_eq!(outside.wait(), Err(Error::ShutDown));
+        drop(hold);
+    });
+    assert!([running, queued].into_iter().all(|request| matches!(request.now_or_never(), Some(Ok(_)))));
+    assert_eq!(batcher.keygen().wait(), Err(Error::ShutDown));
+    Ok(())
+}
+
+#[test]
+fn a_failed_batch_fails_only_its_own_requests() -> Result {
+    let (device, engine) = Rigged::with_engine(1 << 24);
+    let (batcher, public) = (by_size(&engine, 2).in_flight(1).build()?, engine.keygen::<LightSaber>(1)?.0);
+    let failures: [(fn() -> Result, _); 2] =
+        [(|| Err(fault()), fault()), (|| panic!("an injected panic"), Error::device("the batch panicked".to_owned()))];
+    for (how, error) in failures {
+        fail_key_generation(&device, how);
+        let (keygen, encaps) = (batcher.keygen(), batcher.encapsulate(public.get(0)?));
+        assert_eq!(keygen.wait(), Err(error));
+        encaps.wait()?;
+    }
+    device.on_call(|_| Ok(()));
+    [batcher.keygen(), batcher.keygen()].into_iter().try_for_each(|request| request.wait().map(drop))?;
+    let counters = batcher.counters();
+    assert_eq!((counters.on_gpu, counters.on_cpu, counters.failed, counters.gpu_failures), (4, 0, 1, 1));
+    Ok(())
+}
+
+#[test]
+fn the_cpu_takes_over_while_the_gpu_fails() -> Result {
+    let (device, engine) = Rigged::with_engine(1 << 24);
+    let batcher = by_size(&engine, 1).routing(Routing::Failover).build()?;
+    let key = engine.prepare(engine.keygen::<LightSaber>(1)?.1.get(0)?)?;
+    device.on_call(|_| Err(fault()));
+    batcher.keygen().wait()?;
+    let (ciphertext, sent) = batcher.encapsulate_prepared(key.public()).wait()?;
+    assert_eq!(batcher.decapsulate_prepared(&key, &ciphertext).wait()?, sent);
+    device.on_call(|_| Ok(()));
+    assert_eq!(batcher.decapsulate_prepared(&key, &ciphertext).wait()?, sent);
+    let counters = batcher.counters();
+    assert_eq!((counters.on_gpu, counters.on_cpu, counters.failed, counters.gpu_failures), (1, 3, 0, 3));
+    Ok(())
+}
+
+#[test]
+fn a_batch_under_one_prepared_key_takes_the_one_key_kernel() -> Result {
+    let (device, engine) = Rigged::with_engine(1 << 24);
+    let (batcher, public) = (by_size(&engine, 2).build()?, engine.keygen::<LightSaber>(2)?.0);
+    let keys = [engine.prepare_public(public.get(0)?)?, engine.prepare_public(public.get(1)?)?];
+    let calls = Arc::new(Mutex::new(Vec::new()));
+    let seen = calls.clone();
+    device.on_call(move |call| {
+        seen.lock().unwrap().push(call);
+        Ok(())
+    });
+    for (pair, kernel) in [([0, 0], "EncryptFixed"), ([0, 1], "EncryptEach")] {
+        let requests = pair.map(|key| batcher.encapsulate_prepared(&keys[key]));
+        requests.into_iter().try_for_each(|request| request.wait().map(drop))?;
+        assert!(std::mem::take(&mut *calls.lock().unwrap()).contains(&Call::Launch { kernel, count: 2 }));
+    }
+    Ok(())
+}

@@ -1,0 +1,128 @@
+//! Single requests.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use futures::executor::block_on;
+use tensorkem::batcher::Routing;
+use tensorkem::*;
+
+use crate::open;
+
+on_backends! {
+    [cpu, emulator, cuda]
+
+    fn every_operation_works_blocking_and_on_any_executor(backend) {
+        let (engine, other_engine) = (open(backend), open(Backend::Cpu));
+        let batcher = Batcher::builder(&engine, MlKem512).trickle(0).build().unwrap();
+        let (public, secret) = batcher.keygen().wait().unwrap();
+        let (ciphertext, sent) = block_on(batcher.encapsulate(&public)).unwrap();
+        let tokio = tokio::runtime::Runtime::new().unwrap();
+        assert_eq!(tokio.block_on(tokio.spawn(batcher.decapsulate(&secret, &ciphertext))).unwrap().unwrap(), sent);
+        for key in [&engine, &other_engine].map(|engine| engine.prepare(secret.as_record()).unwrap()) {
+            assert_eq!(batcher.decapsulate_prepared(&key, &ciphertext).wait().unwrap(), sent);
+            let (ciphertext, sent) = batcher.encapsulate_prepared(key.public()).wait().unwrap();
+            assert_eq!(batcher.decapsulate(&secret, &ciphertext).wait().unwrap(), sent);
+        }
+        assert_eq!(batcher.counters().gpu_share(), if backend == Backend::Cpu { 0.0 } else { 1.0 });
+        assert_eq!(format!("{secret:?}"), "Record(ml-kem-512 secret key, redacted)");
+    }
+
+    fn a_batch_leaves_when_it_is_full_or_due(backend) {
+        let (engine, max_wait) = (open(backend), Duration::from_millis(50));
+        let builder = Batcher::builder(&engine, LightSaber).max_batch(5).trickle(0);
+        let batcher = builder.clone().max_wait(Duration::MAX).build().unwrap();
+        assert!([(); 10].map(|()| batcher.keygen()).into_iter().all(|request| request.wait().is_ok()));
+        let sizes = batcher.counters().batch_sizes;
+        assert_eq!((Vec::from_iter(sizes.buckets()), sizes.mean(), sizes.quantile(0.99)), (vec![(4..=7, 2)], 5.0, 7));
+
+        let (batcher, start) = (builder.max_wait(max_wait).build().unwrap(), Instant::now());
+        batcher.keygen().wait().unwrap();
+        assert!(start.elapsed() >= max_wait / 2 && batcher.counters().wait_microseconds.sum() >= 25_000);
+    }
+
+    fn dropping_the_batcher_answers_what_it_holds(backend) {
+        let batcher = Batcher::builder(&open(backend), LightSaber).max_wait(Duration::MAX).trickle(0).build().unwrap();
+        let request = batcher.keygen();
+        drop(batcher);
+        request.wait().unwrap();
+    }
+}
+
+on_backends! {
+    [emulator, cuda]
+
+    fn a_trickle_goes_to_the_cpu_and_a_crowd_to_the_gpu(backend) {
+        let builder = Batcher::builder(&open(backend), MlKem512).max_batch(8).max_wait(Duration::MAX).trickle(2);
+        let batcher = builder.clone().build().unwrap();
+        let (public, _) = batcher.keygen().wait().unwrap();
+        assert!([(); 8].map(|()| batcher.encapsulate(&public)).into_iter().all(|request| request.wait().is_ok()));
+        let counters = batcher.counters();
+        assert_eq!((counters.on_cpu, counters.on_gpu), (1, 8));
+
+        let batcher = builder.max_wait(Duration::ZERO).routing(Routing::GpuOnly).build().unwrap();
+        batcher.keygen().wait().unwrap();
+        assert_eq!((batcher.trickle(), batcher.counters().on_gpu), (0, 1));
+    }
+}
+
+#[test]
+fn the_trickle_is_measured() {
+    let trickle = |backend| Batcher::new(&open(backend), MlKem512).unwrap().trickle();
+    assert!(trickle(Backend::Cpu) == 1 && trickle(Backend::Emulator) > 1);
+}
+
+#[test]
+fn every_scheme_is_served() {
+    let engine = open(Backend::Cpu);
+    for scheme in AnyScheme::all() {
+        let batcher = Batcher::builder(&engine, scheme).trickle(1).build().unwrap();
+        let (public, secret) = batcher.keygen().wait().unwrap();
+        let (ciphertext, sent) = batcher.encapsulate(&public).wait().unwrap();
+        assert_eq!(batcher.decapsulate(&secret, &ciphertext).wait().unwrap(), sent, "{scheme}");
+    }
+}
+
+#[test]
+fn bad_settings_and_mixed_schemes_are_named() {
+    let engine = open(Backend::Cpu);
+    let builder = Batcher::builder(&engine, Saber.any());
+    let refusal = |builder: batcher::BatcherBuilder<_>| builder.build().unwrap_err().to_string();
+    assert!(refusal(builder.clone().max_batch(0)).starts_with("max_batch is 0"));
+    assert!(refusal(builder.clone().in_flight(0)).starts_with("in_flight is 0"));
+    assert!(refusal(builder.clone().queue(usize::MAX)).starts_with("queue is"));
+    assert!(refusal(builder.clone().routing(Routing::GpuOnly)).contains("built for the CPU"));
+
+    let (batcher, (public, _)) = (builder.build().unwrap(), engine.keygen_for(Sable.any(), 1).unwrap());
+    let prepared = engine.prepare_public(public.get(0).unwrap()).unwrap();
+    for request in [batcher.encapsulate(public.get(0).unwrap()), batcher.encapsulate_prepared(&prepared)] {
+        assert_eq!(request.wait(), Err(Error::SchemeMismatch(Saber.any(), Sable.any())));
+    }
+}
+
+/// The subscriber is global, since workers have threads of their own. No other test sets one.
+#[test]
+fn each_batch_has_a_span() {
+    #[derive(Clone, Default)]
+    struct Log(Arc<Mutex<Vec<u8>>>);
+    impl std::io::Write for Log {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0.lock().unwrap().write(bytes)
+        }
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+    let log = Log::default();
+    let writer = log.clone();
+    let subscriber =
+        tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(move || writer.clone());
+    let subscriber = subscriber.with_span_events(tracing_subscriber::fmt::format::FmtSpan::NEW).finish();
+    tracing::subscriber::set_global_default(subscriber).unwrap();
+
+    let builder = Batcher::builder(&open(Backend::Emulator), LightSable).max_batch(3).max_wait(Duration::MAX);
+    let batcher = builder.trickle(0).build().unwrap();
+    assert!([(); 3].map(|()| batcher.keygen()).into_iter().all(|request| request.wait().is_ok()));
+    let log = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
+    assert!(log.contains(r#"batch{scheme="lightsable" operation="keygen" requests=3 on="gpu"}"#), "{log}");
+}
