@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, ValueEnum};
+use tensorkem::key_files::{self, Encoding};
 use tensorkem::{AnyScheme, Backend, Engine, Method};
 
 use crate::bench::kems::Subject;
@@ -64,6 +65,20 @@ pub struct Keygen {
     /// Where to write the secret keys
     #[arg(long, value_name = "FILE")]
     pub secret_keys: PathBuf,
+    /// What a secret key in PEM or DER holds [default: seed]
+    #[arg(long, value_name = "FORM", value_enum, ignore_case = true)]
+    pub private_form: Option<PrivateForm>,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum PrivateForm {
+    /// The 64-byte seed, as RFC 9935 recommends
+    #[default]
+    Seed,
+    /// The key in the bytes of FIPS 203
+    Expanded,
+    /// Both, as OpenSSL writes by default
+    Both,
 }
 
 #[derive(Args)]
@@ -161,7 +176,7 @@ pub struct Common {
     /// The scheme, as `tensorkem list` names it
     #[arg(long, value_name = "NAME")]
     pub scheme: AnyScheme,
-    /// The form of every file
+    /// The form of the files
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Raw)]
     pub format: Format,
     /// Replace outputs that exist
@@ -171,12 +186,40 @@ pub struct Common {
     pub engine: EngineFlags,
 }
 
+impl Common {
+    pub fn open(&self) -> Result<Engine> {
+        if self.format.encoding().is_some() {
+            key_files::require_support(self.scheme).context("use `--format raw` or `--format hex`")?;
+        }
+        self.engine.open(&[self.scheme])
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
     /// The scheme's standard bytes
     Raw,
     /// One record a line, in hexadecimal
     Hex,
+    /// ML-KEM keys as SPKI and PKCS#8 in PEM; the other files are raw
+    Pem,
+    /// The same in DER
+    Der,
+}
+
+impl Format {
+    pub fn encoding(self) -> Option<Encoding> {
+        match self {
+            Self::Raw | Self::Hex => None,
+            Self::Pem => Some(Encoding::Pem),
+            Self::Der => Some(Encoding::Der),
+        }
+    }
+
+    /// What the flag means for one file.
+    pub fn of_file(self, holds_keys: bool) -> Self {
+        if self.encoding().is_some() && !holds_keys { Self::Raw } else { self }
+    }
 }
 
 #[derive(Args)]
@@ -184,14 +227,14 @@ pub struct BackendFlags {
     /// auto, cuda, cpu or emulator; auto takes the GPU if there is a usable one
     #[arg(long, value_name = "NAME", default_value_t = Backend::Auto, help_heading = "Back end")]
     backend: Backend,
-    /// Which GPU, counting from 0
-    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Back end")]
-    device: usize,
+    /// Which GPU, counting from 0; a list with commas splits each batch between several
+    #[arg(long = "device", value_name = "N", default_value = "0", value_delimiter = ',', help_heading = "Back end")]
+    devices: Vec<usize>,
 }
 
 impl BackendFlags {
     pub fn open(&self) -> Result<Engine> {
-        Ok(Engine::builder(self.backend).device(self.device).build()?)
+        Ok(Engine::builder(self.backend).devices(self.devices.clone()).build()?)
     }
 }
 

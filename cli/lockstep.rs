@@ -40,7 +40,7 @@ pub fn for_each_batch<const N: usize>(
 fn describe_counts(count: Option<usize>, inputs: &[Option<&mut Input>], done: usize) -> String {
     let files = inputs.iter().flatten().map(|input| {
         let total = input.total.map_or_else(|| format!("at least {}", done + input.len()), |total| total.to_string());
-        format!("{} holds {total} {}", input.name, input.contents.plural)
+        format!("{} holds {total} {}", input.name, input.contents().plural())
     });
     files.chain(count.map(|count| format!("--count is {count}"))).collect::<Vec<_>>().join(", and ")
 }

@@ -1,32 +1,45 @@
 //! `tensorkem keygen`, `encaps` and `decaps`.
 
-use anyhow::{Result, anyhow};
-use tensorkem::{Batch, Engine, Error, Record, derandomized, kind};
+use anyhow::{Result, anyhow, ensure};
+use tensorkem::{Batch, Engine, Error, Record, Seeds, derandomized, key_files, kind};
 
-use crate::arguments::{Common, Decaps, Encaps, Keygen, describe};
-use crate::input::{CIPHERTEXTS, ENCAPS_COINS, Input, KEYGEN_COINS, PUBLIC_KEYS, SECRET_KEYS, SEEDS};
+use crate::arguments::{Common, Decaps, Encaps, Keygen, PrivateForm, describe};
+use crate::input::{Contents, Input};
 use crate::lockstep::for_each_batch;
 use crate::output::{Output, commit};
 use crate::paths::require_distinct;
 
-pub fn keygen(Keygen { common, count, seeds, coins, public_keys, secret_keys }: &Keygen) -> Result<()> {
+pub fn keygen(Keygen { common, count, seeds, coins, public_keys, secret_keys, private_form }: &Keygen) -> Result<()> {
     require_distinct(
         &[("--seeds", seeds.as_deref()), ("--coins", coins.as_deref())],
         &[("--public-keys", public_keys), ("--secret-keys", secret_keys)],
     )?;
-    let given = seeds.as_ref().map(|path| (path, SEEDS)).or(coins.as_ref().map(|path| (path, KEYGEN_COINS)));
-    let mut coins = given.map(|(path, contents)| Input::open(path, contents, common)).transpose()?;
+    let encoding = common.format.encoding();
+    ensure!(encoding.is_some() || private_form.is_none(), "--private-form needs `--format pem` or `--format der`");
+    let (scheme, engine) = (common.scheme, common.open()?);
+    let given =
+        seeds.as_ref().map(|path| (path, Contents::Seeds)).or(coins.as_ref().map(|path| (path, Contents::KeygenCoins)));
+    let mut given = given.map(|(path, contents)| Input::open(path, contents, common, &engine)).transpose()?;
     let mut public_keys = Output::create::<kind::PublicKey>(public_keys, common)?;
     let mut secret_keys = Output::create::<kind::SecretKey>(secret_keys, common)?;
-    let (scheme, engine) = (common.scheme, common.engine.open(&[common.scheme])?);
 
-    let done = for_each_batch(scheme, *count, [coins.as_mut()], |length, [coins]| {
-        let (public, secret) = match coins {
-            Some(coins) => engine.keygen_from_seeds(&Batch::from_slice(scheme, coins.batch())?)?,
-            None => engine.keygen_for(scheme, length)?,
+    let done = for_each_batch(scheme, *count, [given.as_mut()], |length, [given]| {
+        // A key file may hold the seed, so it is drawn here and not in the engine.
+        let drawn = (given.is_none() && encoding.is_some()).then(|| Seeds::random(scheme, length)).transpose()?;
+        let seeds = given.map(Input::batch).or(drawn.as_ref().map(Batch::as_bytes));
+        let seeds = seeds.map(|bytes| Seeds::from_slice(scheme, bytes)).transpose()?;
+        let (public, secret) = seeds
+            .as_ref()
+            .map_or_else(|| engine.keygen_for(scheme, length), |seeds| engine.keygen_from_seeds(seeds))?;
+        let Some((encoding, seeds)) = encoding.zip(seeds) else {
+            return public_keys.write(&public).and_then(|()| secret_keys.write(&secret));
         };
-        public_keys.write(&public)?;
-        secret_keys.write(&secret)
+        public_keys.write_bytes(&key_files::encode_public_keys(&public, encoding)?)?;
+        secret_keys.write_bytes(&match private_form.unwrap_or_default() {
+            PrivateForm::Seed => key_files::encode_seeds(&seeds, encoding),
+            PrivateForm::Expanded => key_files::encode_secret_keys(&secret, encoding),
+            PrivateForm::Both => key_files::encode_seeds_and_keys(&seeds, &secret, encoding),
+        }?)
     })?;
     commit([secret_keys, public_keys]).map(|()| report(common, &engine, done, "key pair"))
 }
@@ -36,11 +49,11 @@ pub fn encaps(Encaps { common, public_keys, count, coins, ciphertexts, shared_se
         &[("--public-keys", Some(public_keys)), ("--coins", coins.as_deref())],
         &[("--ciphertexts", ciphertexts), ("--shared-secrets", shared_secrets)],
     )?;
-    let mut keys = Input::open(public_keys, PUBLIC_KEYS, common)?;
-    let mut coins = coins.as_ref().map(|path| Input::open(path, ENCAPS_COINS, common)).transpose()?;
+    let (scheme, engine) = (common.scheme, common.open()?);
+    let mut keys = Input::open(public_keys, Contents::PublicKeys, common, &engine)?;
+    let mut coins = coins.as_ref().map(|path| Input::open(path, Contents::EncapsCoins, common, &engine)).transpose()?;
     let mut ciphertexts = Output::create::<kind::Ciphertext>(ciphertexts, common)?;
     let mut shared_secrets = Output::create::<kind::SharedSecret>(shared_secrets, common)?;
-    let (scheme, engine) = (common.scheme, common.engine.open(&[common.scheme])?);
     let prepared = prepare_lone(&keys, |key| engine.prepare_public(Record::from_slice(scheme, key)?))?;
 
     let inputs = [prepared.is_none().then_some(&mut keys), coins.as_mut()];
@@ -64,10 +77,10 @@ pub fn decaps(Decaps { common, secret_keys, ciphertexts, shared_secrets }: &Deca
         &[("--secret-keys", Some(secret_keys)), ("--ciphertexts", Some(ciphertexts))],
         &[("--shared-secrets", shared_secrets)],
     )?;
-    let mut keys = Input::open(secret_keys, SECRET_KEYS, common)?;
-    let mut ciphertexts = Input::open(ciphertexts, CIPHERTEXTS, common)?;
+    let (scheme, engine) = (common.scheme, common.open()?);
+    let mut keys = Input::open(secret_keys, Contents::SecretKeys, common, &engine)?;
+    let mut ciphertexts = Input::open(ciphertexts, Contents::Ciphertexts, common, &engine)?;
     let mut shared_secrets = Output::create::<kind::SharedSecret>(shared_secrets, common)?;
-    let (scheme, engine) = (common.scheme, common.engine.open(&[common.scheme])?);
     let prepared = prepare_lone(&keys, |key| engine.prepare(Record::from_slice(scheme, key)?))?;
 
     let inputs = [prepared.is_none().then_some(&mut keys), Some(&mut ciphertexts)];

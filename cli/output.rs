@@ -20,7 +20,7 @@ const HELD_BYTES: usize = 16 << 20;
 /// Records on their way to one output. Dropped without [`commit`], it leaves nothing.
 pub struct Output {
     name: String,
-    format: Format,
+    is_hex: bool,
     pending: Pending,
 }
 
@@ -42,25 +42,22 @@ enum Pending {
 
 impl Output {
     pub fn create<K: Kind>(path: &Path, common: &Common) -> Result<Self> {
-        Self::open(path, common.format, K::SECRET, common.force)
+        Self::open(path, common.format == Format::Hex, K::SECRET, common.force)
     }
 
     /// An output for [`write_bytes`](Self::write_bytes), which holds no secret.
     pub fn create_plain(path: &Path, force: bool) -> Result<Self> {
-        Self::open(path, Format::Raw, false, force)
+        Self::open(path, false, false, force)
     }
 
-    fn open(path: &Path, format: Format, secret: bool, force: bool) -> Result<Self> {
+    fn open(path: &Path, is_hex: bool, secret: bool, force: bool) -> Result<Self> {
         let name = if is_standard(path) { "standard output".to_owned() } else { path.display().to_string() };
         let pending = Pending::new(path, secret, force).with_context(|| name.clone())?;
-        Ok(Self { name, format, pending })
+        Ok(Self { name, is_hex, pending })
     }
 
     pub fn write<K: Kind>(&mut self, batch: &Batch<AnyScheme, K>) -> Result<()> {
-        match self.format {
-            Format::Raw => self.write_bytes(batch.as_bytes()),
-            Format::Hex => self.write_bytes(&hex_lines(batch)?),
-        }
+        if self.is_hex { self.write_bytes(&hex_lines(batch)?) } else { self.write_bytes(batch.as_bytes()) }
     }
 
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {

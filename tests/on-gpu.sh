@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs a bundle on a machine that has a GPU and no Rust. `./dev bundle` copies this in as `run`.
-# usage: run [test] [sanitize] [bench] [profile] [profile-ntt]     (default: the first three)
+# usage: run [test] [sanitize] [bench] [server] [profile] [profile-ntt]     (default: the first three)
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
@@ -43,7 +43,8 @@ for step in "$@"; do
             # Left out: the tests that are too long under a sanitizer, and the one that asks for impossible allocations.
             for tool in memcheck racecheck; do
                 gpu_tests "compute-sanitizer --tool $tool --error-exitcode 1" --quiet --test-threads 1 \
-                    --skip million --skip one_more_than_a_chunk --skip a_failed_call_names --skip in_large_batches
+                    --skip million --skip one_more_than_a_chunk --skip a_failed_call_names --skip in_large_batches \
+                    --skip stress
             done
             ;;
         bench)
@@ -57,6 +58,11 @@ for step in "$@"; do
                 ./tensorkem bench --backend cuda --scheme "$scheme" --batch $batch | grep "^$scheme"
             done
             ./peers
+            ;;
+        server)
+            ./batcher --backend cuda --threads 4,6,8,10
+            (ulimit -n 16384 && ./handshakes --backend cuda)
+            ./gateway
             ;;
         profile)
             # Under the profiler each operation runs six times, and these launches are those in device memory.
@@ -84,7 +90,7 @@ for step in "$@"; do
             done
             ;;
         *)
-            echo "unknown step $step: choose test, sanitize, bench, profile or profile-ntt" >&2
+            echo "unknown step $step: choose test, sanitize, bench, server, profile or profile-ntt" >&2
             exit 2
             ;;
     esac

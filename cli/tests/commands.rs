@@ -1,61 +1,24 @@
 //! The command line as its users run it.
 
-use std::collections::BTreeMap;
+mod folder;
+
 use std::fs;
 
 use assert_cmd::Command;
+use folder::Folder;
 use serde_json::Value;
-use tempfile::TempDir;
 use tensorkem::{Backend, Engine, MlKem768, Saber, Seeds, derandomized};
-
-/// A folder to run commands in.
-struct Folder(TempDir);
 
 impl Folder {
     /// With three saber key pairs in `pk` and `sk`, and an encapsulation to each in `ct` and `ss`.
     fn with_records(format: &str) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
+        let folder = Self::new();
         folder
             .succeeds(&format!("keygen --scheme saber --format {format} --count 3 --public-keys pk --secret-keys sk"));
         folder.succeeds(&format!(
             "encaps --scheme saber --format {format} --public-keys pk --ciphertexts ct --shared-secrets ss"
         ));
         folder
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tensorkem"));
-        command.current_dir(&self.0).args(line.split(' '));
-        command
-    }
-
-    #[track_caller]
-    fn succeeds(&self, line: &str) -> Vec<u8> {
-        self.command(line).assert().success().get_output().stdout.clone()
-    }
-
-    /// The command must fail with a message that has all the `parts`, and change nothing.
-    #[track_caller]
-    fn fails(&self, line: &str, parts: &[&str]) {
-        let before = self.contents();
-        let output = self.command(line).output().unwrap();
-        let message = String::from_utf8(output.stderr).unwrap();
-        assert!(matches!(output.status.code(), Some(1 | 2)), "{line}: {message}");
-        assert!(message.starts_with("error: ") && parts.iter().all(|part| message.contains(part)), "{line}: {message}");
-        assert!(output.stdout.is_empty() && self.contents() == before, "{line} left something behind");
-    }
-
-    fn contents(&self) -> BTreeMap<String, Vec<u8>> {
-        let names = fs::read_dir(&self.0).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
-        names.map(|name| (name.clone(), self.read(&name))).collect()
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        fs::write(self.0.path().join(name), bytes).unwrap();
     }
 }
 
@@ -73,6 +36,13 @@ fn a_round_trip_agrees_on_every_back_end() {
         let line = format!("{DECAPS} --secret-keys sk --ciphertexts ct --backend {backend} --method fused --device 0");
         assert_eq!(folder.succeeds(&line), folder.read("ss"));
     }
+    let line = format!("{DECAPS} --secret-keys sk --ciphertexts ct --backend emulator --device 0,1");
+    folder.command(&line).assert().stdout(folder.read("ss"));
+    assert!(
+        String::from_utf8(folder.succeeds("selftest --scheme lightsable --backend emulator --device 0,1"))
+            .unwrap()
+            .contains("GPU + emulated")
+    );
 }
 
 #[test]

@@ -1,0 +1,76 @@
+//! Against OpenSSL 3.5 or later, which `OPENSSL` names. `./dev test` installs it, and builds the example server.
+
+mod folder;
+
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+
+use folder::Folder;
+
+fn openssl(folder: &Folder, line: &str, input: &str) -> String {
+    let mut command = assert_cmd::Command::new(std::env::var("OPENSSL").expect("OPENSSL names the program"));
+    let run = command.current_dir(&folder.0).args(line.split(' ')).write_stdin(input).assert().success();
+    String::from_utf8_lossy(&run.get_output().stdout).into_owned()
+}
+
+/// With the keys in `pk` and `sk`, each side decapsulates what the other encapsulates.
+fn exchange_both_ways(folder: &Folder, scheme: &str, format: &str) {
+    let (flags, theirs) =
+        (format!("--scheme {scheme} --format {format} --force"), format!("pkeyutl -keyform {format}"));
+    folder.succeeds(&format!("encaps {flags} --public-keys pk --ciphertexts ct --shared-secrets sent"));
+    openssl(folder, &format!("{theirs} -decap -inkey sk -in ct -secret received"), "");
+    assert_eq!((folder.read("received"), folder.read("sent").len()), (folder.read("sent"), 32));
+
+    openssl(folder, &format!("{theirs} -encap -pubin -inkey pk -out ct -secret sent"), "");
+    let received = folder.succeeds(&format!("decaps {flags} --secret-keys sk --ciphertexts ct --shared-secrets -"));
+    assert_eq!(received, folder.read("sent"));
+}
+
+#[test]
+#[ignore = "needs OpenSSL 3.5"]
+fn keys_made_by_either_side_work_on_both() {
+    let folder = Folder::new();
+    for scheme in ["ml-kem-512", "ml-kem-768", "ml-kem-1024"] {
+        for (ours, theirs) in [("seed", "seed-only"), ("expanded", "priv-only"), ("both", "seed-priv")] {
+            for format in ["pem", "der"] {
+                let flags = format!("--scheme {scheme} --format {format} --private-form {ours} --force");
+                folder.succeeds(&format!("keygen {flags} --public-keys pk --secret-keys sk"));
+                exchange_both_ways(&folder, scheme, format);
+
+                let form = format!("-outform {format} -provparam ml-kem.output_formats={theirs}");
+                openssl(&folder, &format!("pkey -inform {format} -in sk -out rewritten {form}"), "");
+                assert_eq!(folder.read("rewritten"), folder.read("sk"));
+
+                // `-text` adds a description after the block.
+                let text = if format == "pem" { " -text" } else { "" };
+                openssl(&folder, &format!("genpkey -algorithm {scheme} -out sk -outpubkey pk {form}{text}"), "");
+                exchange_both_ways(&folder, scheme, format);
+            }
+        }
+    }
+}
+
+struct Server(Child);
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+#[test]
+#[ignore = "needs OpenSSL 3.5"]
+fn s_client_shakes_hands_with_the_example_server() {
+    let program = Path::new(env!("CARGO_BIN_EXE_tensorkem")).with_file_name("examples").join("https_server");
+    let started = Command::new(program).arg("127.0.0.1:0").stdout(Stdio::piped()).spawn();
+    let mut server = Server(started.expect("`cargo test` builds the example"));
+    let banner = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+    let address = banner.strip_prefix("https://").unwrap().split(' ').next().unwrap();
+
+    for (group, served) in [("X25519MLKEM768", 1), ("MLKEM768", 2), ("X25519", 2)] {
+        let line = format!("s_client -connect {address} -groups {group} -ign_eof");
+        let transcript = openssl(&Folder::new(), &line, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
+        assert!(transcript.contains(&format!("Key exchange: {group}\nBatcher: {served} served")), "{transcript}");
+    }
+}

@@ -1,0 +1,47 @@
+#!/usr/bin/env bash
+# Builds and runs the product outside the checkout, as a user gets it. `./dev installs` calls this.
+# usage: installs.sh CHECKOUT ARCHIVES
+set -euo pipefail
+checkout=$1 archives=$2
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+export CARGO_TARGET_DIR=$work/target
+
+for features in "" cuda; do
+    echo "== cargo install from git, with features: ${features:-none}"
+    cargo install --locked --git "file://$checkout" --root "$work" --features "$features" tensorkem-cli
+    flags=(--scheme ml-kem-768 --format pem --force)
+    bin/tensorkem keygen "${flags[@]}" --count 100 --public-keys pk --secret-keys sk
+    bin/tensorkem encaps "${flags[@]}" --public-keys pk --ciphertexts ct --shared-secrets sent
+    bin/tensorkem decaps "${flags[@]}" --secret-keys sk --ciphertexts ct --shared-secrets received
+    cmp sent received
+done
+
+# A compiler whose sysroot has the standard library, and not its source.
+host=$(rustc --print host-tuple)
+mkdir -p sysroot/lib/rustlib
+ln -s "$(rustc --print sysroot)/lib/rustlib/$host" sysroot/lib/rustlib/
+printf '#!/bin/sh\nexec rustc --sysroot "%s" "$@"\n' "$work/sysroot" >rustc
+chmod +x rustc
+export RUSTC=$work/rustc
+unset RUST_SRC_PATH
+
+cargo new --quiet --vcs none consumer
+cd consumer
+for archive in "$archives"/*.crate; do tar --extract --file "$archive"; done
+library=$(echo tensorkem-[0-9]*)
+cp "$library/examples/million.rs" src/main.rs
+cat >>Cargo.toml <<TOML
+tensorkem = "${library#tensorkem-}"
+
+[patch.crates-io]
+tensorkem.path = "$library"
+tensorkem-device.path = "$(echo tensorkem-device-*)"
+TOML
+for features in "" tensorkem/cuda; do
+    echo "== a new crate on the archives, with features: ${features:-none}"
+    cargo run --release --features "$features"
+done
+grep --quiet --fixed-strings .entry "$CARGO_TARGET_DIR/release/consumer" || { echo "it has no kernels" >&2 && exit 1; }
+echo "== every install works"
