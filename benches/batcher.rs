@@ -186,7 +186,7 @@ fn main() -> Result<()> {
     println!("{} outstanding, {}, {cores} cores", arguments.outstanding, engine.device_name());
     let keys = Keys { engine, public, secret };
 
-    for &threads in if arguments.threads.is_empty() { &[cores.div_ceil(2)][..] } else { &arguments.threads } {
+    for threads in if arguments.threads.is_empty() { vec![cores.div_ceil(2)] } else { arguments.threads.clone() } {
         let batcher = builder.clone().build()?;
         keys.load("batcher", threads, &arguments, async |key, log| {
             let start = Instant::now();

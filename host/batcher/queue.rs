@@ -57,21 +57,25 @@ impl Queue {
         self.tickets.capacity()
     }
 
-    /// Gives the ticket back if there is no room. Any other will be answered.
+    /// Gives the ticket back if there is no room. Any other will be answered, after an [`alert`](Self::alert).
     pub fn push(&self, ticket: Ticket) -> Result<(), Ticket> {
         if self.closed.load(SeqCst) {
             ticket.fail(Error::ShutDown);
             return Ok(());
         }
-        self.tickets.push(ticket)?;
-        // The leader and `desert` write their flag and then read the queue, so one side always sees the other.
-        if self.len() >= self.wake_at.load(SeqCst) && self.wake_at.swap(NEVER, SeqCst) != NEVER {
-            self.arrivals.notify(1);
-        }
+        self.tickets.push(ticket).inspect_err(|_| self.alert())?;
+        // `desert` writes its flag and then reads the queue, so one side always sees the other.
         if self.deserted.load(SeqCst) {
             self.fail_all();
         }
         Ok(())
+    }
+
+    /// Wakes the leader if the queue has the length that it waits for. It writes that and then reads the queue.
+    pub fn alert(&self) {
+        if self.len() >= self.wake_at.load(SeqCst) && self.wake_at.swap(NEVER, SeqCst) != NEVER {
+            self.arrivals.notify(1);
+        }
     }
 
     /// Fires when a [`push`](Self::push) that fails after this call is worth trying again.

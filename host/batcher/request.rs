@@ -31,11 +31,19 @@ enum Stage {
     Refused(Error),
     /// The queue was full.
     Outside(Ticket, Receiver<Answer>, Option<EventListener>),
-    Queued(Receiver<Answer>),
-    /// It found a trickle, and let other tasks run to see whether they make it a crowd.
+    /// It is part of a trickle, for which no worker has been woken. It will serve that when it is awaited.
+    Trickling(Receiver<Answer>),
+    /// It has let other tasks run, to see whether they make the trickle a crowd.
     Yielded(Receiver<Answer>),
     Waiting(Receiver<Answer>),
     Done,
+}
+
+impl Stage {
+    fn leave_to_workers(service: &Service, answer: Receiver<Answer>) -> Self {
+        service.queue.alert();
+        Self::Waiting(answer)
+    }
 }
 
 impl<S: Scheme, T> Request<S, T> {
@@ -44,7 +52,8 @@ impl<S: Scheme, T> Request<S, T> {
         let stage = operation.map_or_else(Stage::Refused, |operation| {
             let (ticket, answer) = Ticket::new(Job::new(service.scheme, operation));
             match (service.queue.push(ticket), batcher.when_full) {
-                (Ok(()), _) => Stage::Queued(answer),
+                (Ok(()), _) if service.has_trickle() => Stage::Trickling(answer),
+                (Ok(()), _) => Stage::leave_to_workers(&service, answer),
                 (Err(ticket), WhenFull::Wait) => Stage::Outside(ticket, answer, None),
                 (Err(_), WhenFull::Busy) => {
                     service.counters().busy += 1;
@@ -57,7 +66,7 @@ impl<S: Scheme, T> Request<S, T> {
 
     /// Blocks this thread until the answer comes.
     pub fn wait(mut self) -> Result<T> {
-        if self.service.has_trickle(Duration::MAX) {
+        if matches!(self.stage, Stage::Trickling(_)) {
             std::thread::yield_now();
         }
         pollster::block_on(std::future::poll_fn(|context| self.advance(context, Duration::MAX)))
@@ -81,22 +90,30 @@ impl<S: Scheme, T> Request<S, T> {
                 Stage::Outside(ticket, answer, _) => {
                     let room = self.service.queue.room();
                     match self.service.queue.push(ticket) {
-                        Ok(()) => Stage::Waiting(answer),
+                        Ok(()) => Stage::leave_to_workers(&self.service, answer),
                         Err(ticket) => Stage::Outside(ticket, answer, Some(room)),
                     }
                 }
-                Stage::Queued(answer) if self.service.has_trickle(patience) => {
+                Stage::Trickling(answer) => {
                     self.stage = Stage::Yielded(answer);
                     context.waker().wake_by_ref();
                     return Poll::Pending;
                 }
                 Stage::Yielded(answer) => {
                     self.service.serve_trickle(patience);
-                    Stage::Waiting(answer)
+                    Stage::leave_to_workers(&self.service, answer)
                 }
-                Stage::Queued(answer) | Stage::Waiting(answer) => Stage::Waiting(answer),
-                Stage::Done => panic!("a request was polled after it had been answered"),
+                Stage::Waiting(_) | Stage::Done => panic!("a request was polled after it had been answered"),
             };
+        }
+    }
+}
+
+/// A trickle's keys must not stay in the queue until the next request comes.
+impl<S, T> Drop for Request<S, T> {
+    fn drop(&mut self) {
+        if matches!(std::mem::replace(&mut self.stage, Stage::Done), Stage::Trickling(_) | Stage::Yielded(_)) {
+            self.service.queue.alert();
         }
     }
 }

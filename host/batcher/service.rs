@@ -34,8 +34,8 @@ impl Service {
         lock(&self.counters)
     }
 
-    pub fn has_trickle(&self, patience: Duration) -> bool {
-        self.trickle.admits(self.queue.len(), patience)
+    pub fn has_trickle(&self) -> bool {
+        self.trickle.admits(self.queue.len(), Duration::MAX)
     }
 
     /// Serves the queue on a caller's thread, if it is a trickle. That saves waking a worker and being woken by it.

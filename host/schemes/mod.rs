@@ -8,7 +8,7 @@ pub(crate) mod ml_kem;
 pub(crate) mod ntru;
 pub(crate) mod plain;
 pub(crate) mod prime_field;
-mod slots;
+pub(crate) mod slots;
 mod unfused;
 
 use tensorkem_device::hash::SEED_BYTES;

@@ -21,6 +21,7 @@ pub fn centred(value: u16, bits: usize) -> u16 {
 }
 
 /// Each value modulo 2^`width`, lowest bit first. Zeros fill the last byte.
+#[inline(always)]
 pub fn pack(values: &[u16], width: usize) -> Bytes {
     let mut bytes = Zeroizing::new(Vec::with_capacity((values.len() * width).div_ceil(8)));
     for octet in values.chunks(8) {
@@ -30,13 +31,17 @@ pub fn pack(values: &[u16], width: usize) -> Bytes {
     bytes
 }
 
-/// Every whole field of `width` bits.
+/// Every whole field of `width` bits. It is inlined, like its kin, so that the width becomes a constant.
+#[inline(always)]
 pub fn unpack(bytes: &[u8], width: usize) -> Coefficients {
-    let mut values = Zeroizing::new(Vec::with_capacity(bytes.len() * 8 / width));
-    for octet in bytes.chunks(width) {
+    let fields = |octet: &[u8]| {
         let bits = octet.iter().rfold(0u128, |bits, &byte| bits << 8 | u128::from(byte));
-        values.extend((0..octet.len() * 8 / width).map(|index| (bits >> (index * width)) as u16 & mask(width)));
-    }
+        std::array::from_fn::<u16, 8, _>(|index| (bits >> (index * width)) as u16 & mask(width))
+    };
+    let mut values = Zeroizing::new(Vec::with_capacity(bytes.len() * 8 / width));
+    let (octets, rest) = bytes.split_at(bytes.len() / width * width);
+    octets.chunks_exact(width).for_each(|octet| values.extend_from_slice(&fields(octet)));
+    values.extend_from_slice(&fields(rest)[..rest.len() * 8 / width]);
     values
 }
 
@@ -76,9 +81,12 @@ pub fn select(choice: Choice, if_set: &[u8], if_clear: &[u8]) -> Bytes {
 }
 
 /// Centred binomial noise in two's complement: the ones in each field of η bits, minus those in the next.
+#[inline(always)]
 pub fn binomial(bits: &[u8], eta: usize) -> Coefficients {
     let ones = |field: u16| (0..eta).fold(0, |ones: u16, bit| ones.wrapping_add(field >> bit & 1));
-    Zeroizing::new(unpack(bits, eta).chunks(2).map(|pair| ones(pair[0]).wrapping_sub(ones(pair[1]))).collect())
+    let mut values = unpack(bits, 2 * eta);
+    values.iter_mut().for_each(|pair| *pair = ones(*pair).wrapping_sub(ones(*pair >> eta)));
+    values
 }
 
 /// Σ_j left\[j\] · right\[j\] in `ring`, modulo 2^16.

@@ -1,4 +1,4 @@
-//! The transforms of ML-KEM and CTRU on the CPU, by their definition and with no butterflies.
+//! A transform on the CPU, by its definition and with no butterflies. CTRU runs on it, and it judges ML-KEM's.
 //!
 //! Slot i of a polynomial is its remainder modulo x² − γ_i. So its even coefficients, as a polynomial in x², are
 //! evaluated at every γ_i, and so are its odd ones. Both that and the way back are a fixed matrix.

@@ -64,3 +64,21 @@ on_backends! {
         }
     }
 }
+
+#[test]
+fn the_cpus_butterflies_equal_the_definition() {
+    use crate::schemes::ml_kem::transform::{back, forward, inner_product};
+    let definition =
+        crate::schemes::slots::Domain::<3329>::new(17, (0..128u8).map(|i| u32::from(i.reverse_bits()) + 1));
+    let noise = super::halves(&super::support::random("butterflies", 2 * 1024));
+    let below = |bound: u16| Vec::from_iter(noise.iter().map(|value| value % bound));
+    for list in [below(3329), vec![3328; 1024], vec![3328u16.wrapping_neg(); 1024], vec![0; 1024]] {
+        assert_eq!(forward(&list), definition.forward(&list));
+    }
+    for slots in [below(3329), vec![3328; 256]] {
+        assert_eq!(back(slots.clone().into()), definition.back(&slots));
+    }
+    for (left, right) in [(below(4096), below(4001)), (vec![4095; 1024], vec![4095; 1024])] {
+        assert_eq!(inner_product(&left, &right), definition.inner_product(&left, &right));
+    }
+}

@@ -67,6 +67,19 @@ on_backends! {
 }
 
 #[test]
+fn a_trickle_that_nobody_awaits_holds_nobody_up() {
+    let batcher = Batcher::builder(&open(Backend::Cpu), MlKem512).queue(1).trickle(5).build().unwrap();
+    let ignored = batcher.keygen();
+    batcher.keygen().wait().unwrap();
+    ignored.wait().unwrap();
+
+    drop(batcher.keygen());
+    while batcher.counters().cancelled + batcher.counters().on_cpu < 3 {
+        std::thread::yield_now();
+    }
+}
+
+#[test]
 fn the_trickle_is_measured() {
     let trickle = |backend| Batcher::new(&open(backend), MlKem512).unwrap().trickle();
     assert!(trickle(Backend::Cpu) == 1 && trickle(Backend::Emulator) > 1);

@@ -3,6 +3,7 @@
 mod answers;
 mod plans;
 mod reference;
+pub(crate) mod transform;
 
 use tensorkem_device::hash::SEED_BYTES;
 use tensorkem_device::ml_kem::Params;

@@ -1,7 +1,5 @@
 //! ML-KEM on the CPU. The numbers are those of the algorithms and sections of FIPS 203.
 
-use std::sync::LazyLock;
-
 use sha3::{Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake128, Shake256, Update, XofReader};
 use subtle::ConstantTimeEq;
@@ -10,17 +8,13 @@ use tensorkem_device::ml_kem::{ETA_2, KEY_BITS, N, Params, Q, packed_bytes};
 use zeroize::Zeroizing;
 
 use super::Set;
+use super::transform::{back, forward, inner_product};
 use crate::schemes::Reference;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, join, pack, select, unpack};
 use crate::schemes::prime_field::PrimeField;
-use crate::schemes::slots::Domain;
 use crate::{KeyDefect, Result};
 
 type Field = PrimeField<Q>;
-
-/// Section 4.3: γ_i is 17 to the power 2 · (i with its seven bits reversed) + 1.
-static RING: LazyLock<Domain<Q>> =
-    LazyLock::new(|| Domain::new(17, (0..128u8).map(|i| u32::from(i.reverse_bits()) + 1)));
 
 impl<S: Params> Reference for Set<S> {
     /// Algorithms 13 and 16.
@@ -28,14 +22,11 @@ impl<S: Params> Reference for Set<S> {
         let (seed, rejection_key) = coins.split_at(SEED_BYTES);
         let seeds = hash::<Sha3_512>(&[seed, &[S::K as u8]]);
         let (matrix_seed, noise_seed) = seeds.split_at(SEED_BYTES);
-        let [secret, error] = [0, S::K].map(|first| RING.forward(&noise(noise_seed, S::ETA_1, first, S::K)));
+        let [secret, error] = [0, S::K].map(|first| forward(&noise(noise_seed, S::ETA_1, first, S::K)));
         let (vector, public_seed) = public_key.split_at_mut(S::VECTOR_BYTES);
         for (row, packed) in vector.chunks_mut(packed_bytes(1, KEY_BITS)).enumerate() {
-            let entries: Vec<u16> = (0..S::K).flat_map(|column| matrix_entry(matrix_seed, row, column)).collect();
-            packed.copy_from_slice(&pack(
-                &Field::add(&RING.inner_product(&entries, &secret), &error[row * N..]),
-                KEY_BITS,
-            ));
+            let entries = matrix_entries(matrix_seed, (0..S::K).map(|column| (row, column)));
+            packed.copy_from_slice(&pack(&Field::add(&inner_product(&entries, &secret), &error[row * N..]), KEY_BITS));
         }
         public_seed.copy_from_slice(matrix_seed);
         let key_hash = hash::<Sha3_256>(&[public_key]);
@@ -83,13 +74,13 @@ impl<S: Params> Set<S> {
     /// Algorithm 14.
     fn encrypt(public_key: &[u8], message: &[u8], noise_seed: &[u8]) -> Bytes {
         let (vector, matrix_seed) = public_key.split_at(S::VECTOR_BYTES);
-        let secret = RING.forward(&noise(noise_seed, S::ETA_1, 0, S::K));
+        let secret = forward(&noise(noise_seed, S::ETA_1, 0, S::K));
         let noisy = |slots: &[u16], index: usize| {
-            Field::add(&RING.back(&RING.inner_product(slots, &secret)), &noise(noise_seed, ETA_2, S::K + index, 1))
+            Field::add(&back(inner_product(slots, &secret)), &noise(noise_seed, ETA_2, S::K + index, 1))
         };
         let mut ciphertext = Zeroizing::new(Vec::with_capacity(S::CIPHERTEXT_BYTES));
         for column in 0..S::K {
-            let entries: Vec<u16> = (0..S::K).flat_map(|row| matrix_entry(matrix_seed, row, column)).collect();
+            let entries = matrix_entries(matrix_seed, (0..S::K).map(|row| (row, column)));
             ciphertext.extend_from_slice(&compress(noisy(&entries, column), S::U_BITS));
         }
         let masked = Field::add(&noisy(&unpack(vector, KEY_BITS), S::K), &decompress(message, 1));
@@ -100,26 +91,36 @@ impl<S: Params> Set<S> {
     /// Algorithm 15.
     pub fn decrypt(packed_secret: &[u8], ciphertext: &[u8]) -> Bytes {
         let (u, v) = ciphertext.split_at(S::U_BYTES);
-        let transformed = RING.forward(&decompress(u, S::U_BITS));
-        let mut product = RING.back(&RING.inner_product(&unpack(packed_secret, KEY_BITS), &transformed));
+        let transformed = forward(&decompress(u, S::U_BITS));
+        let mut product = back(inner_product(&unpack(packed_secret, KEY_BITS), &transformed));
         product.iter_mut().for_each(|value| *value = value.wrapping_neg());
         compress(Field::add(&decompress(v, S::V_BITS), &product), 1)
     }
 }
 
-/// Algorithm 7. The seed is public.
-fn matrix_entry(seed: &[u8], row: usize, column: usize) -> Vec<u16> {
-    let mut stream = Shake128::default().chain(seed).chain([column as u8, row as u8]).finalize_xof();
-    let (mut entry, mut block) = (Vec::with_capacity(2 * N), [0; 168]);
-    while entry.len() < N {
-        stream.read(&mut block);
-        entry.extend(unpack(&block, KEY_BITS).iter().filter(|&&candidate| u32::from(candidate) < Q));
+/// Algorithm 7, for the entries at these rows and columns. The seed is public.
+fn matrix_entries(seed: &[u8], places: impl ExactSizeIterator<Item = (usize, usize)>) -> Vec<u16> {
+    let mut entries = Vec::with_capacity(places.len() * N);
+    for (row, column) in places {
+        let mut stream = Shake128::default().chain(seed).chain([column as u8, row as u8]).finalize_xof();
+        let (mut entry, mut length, mut block) = ([0; 2 * N], 0, [0; 168]);
+        while length < N {
+            stream.read(&mut block);
+            for &[low, middle, high] in block.as_chunks().0 {
+                for candidate in [u16::from_le_bytes([low, middle & 15]), u16::from_le_bytes([middle, high]) >> 4] {
+                    // A refused candidate is overwritten, which is faster than a branch that cannot be predicted.
+                    entry[length] = candidate;
+                    length += usize::from(u32::from(candidate) < Q);
+                }
+            }
+        }
+        entries.extend_from_slice(&entry[..N]);
     }
-    entry.truncate(N);
-    entry
+    entries
 }
 
 /// Algorithm 8, for `count` polynomials from number `first` on.
+#[inline(always)]
 fn noise(seed: &[u8], eta: usize, first: usize, count: usize) -> Coefficients {
     let mut polynomials = Zeroizing::new(Vec::with_capacity(count * N));
     for nonce in first..first + count {
@@ -130,12 +131,14 @@ fn noise(seed: &[u8], eta: usize, first: usize, count: usize) -> Coefficients {
 }
 
 /// Equation 4.7, and packing.
+#[inline(always)]
 fn compress(mut residues: Coefficients, bits: usize) -> Bytes {
     residues.iter_mut().for_each(|value| *value = Field::compress(*value, bits));
     pack(&residues, bits)
 }
 
 /// Unpacking, and equation 4.8.
+#[inline(always)]
 fn decompress(packed: &[u8], bits: usize) -> Coefficients {
     let mut values = unpack(packed, bits);
     values
