@@ -2,8 +2,6 @@
 //!
 //! The bytes may be secret, so each test looks at all of them, and at each in the same way.
 
-use subtle::{Choice, ConstantTimeEq};
-
 /// How much of a file is looked at.
 pub const HEAD_BYTES: usize = 1 << 16;
 
@@ -18,15 +16,20 @@ pub fn like_hex(head: &[u8]) -> bool {
     is_text & varies
 }
 
+/// In either letter case, and in UTF-8 or UTF-16.
 pub fn like_pem(head: &[u8]) -> bool {
-    holds(head, b"-----BEGIN ")
+    let lower_case = |(first, step)| head.iter().skip(first).step_by(step).map(|byte| byte | 0x20);
+    [(0, 1), (0, 2), (1, 2)].into_iter().fold(false, |found, units| found | holds(lower_case(units), b"-----begin "))
 }
 
 /// A key names its algorithm near its start, and ML-KEM's three identifiers differ only in a last byte.
 pub fn like_der(head: &[u8]) -> bool {
-    holds(&head[..head.len().min(20)], b"\x06\x09\x60\x86\x48\x01\x65\x03\x04\x04")
+    holds(head.iter().copied().take(20), b"\x06\x09\x60\x86\x48\x01\x65\x03\x04\x04")
 }
 
-fn holds(bytes: &[u8], mark: &[u8]) -> bool {
-    bytes.windows(mark.len()).fold(Choice::from(0), |found, window| found | window.ct_eq(mark)).into()
+/// `mark` has fewer than 16 bytes.
+fn holds(bytes: impl Iterator<Item = u8>, mark: &[u8]) -> bool {
+    let slide = |window: u128, byte: u8| (window << 8 | u128::from(byte)) & ((1 << (8 * mark.len())) - 1);
+    let wanted = mark.iter().copied().fold(0, slide);
+    bytes.fold((0, false), |(window, found), byte| (slide(window, byte), found | (slide(window, byte) == wanted))).1
 }

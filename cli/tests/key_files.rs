@@ -40,6 +40,7 @@ fn one_key_in_pem_serves_a_batch_however_it_was_saved() {
     let text = format!("\u{feff}My key:\n{}\n", String::from_utf8(folder.read("sk")).unwrap()).replace('\n', "\r\n");
     for file in [text.encode_utf16().flat_map(u16::to_le_bytes).collect(), text.into_bytes()] {
         folder.write("sk", file);
+        folder.fails(DECAPS, &["--format pem"]);
         assert_eq!(folder.succeeds(&format!("{DECAPS} --format pem")), folder.read("ss"));
     }
 }

@@ -1,7 +1,9 @@
 //! Cuts PEM blocks out of a stream.
 //!
-//! It goes by the hyphens and not by lines, so it takes any wrapping, indentation and line ends. Base64 has neither
-//! hyphens nor white space, so no branch here tells one of a secret's digits from another.
+//! It goes by the rows of hyphens and not by lines, so it takes any wrapping, indentation and line ends. Base64 has
+//! neither hyphens nor white space, so no branch here tells one of a secret's digits from another.
+//!
+//! To pass over a damaged key would give every later key the wrong number, so whatever may be one is an error.
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, Read};
@@ -14,17 +16,19 @@ use super::Reason;
 /// The most text in a key's block, and the most that is held of any other. The longest key takes 4.4 kB.
 const LONGEST_BLOCK: usize = 1 << 16;
 
-/// Hyphens on each side of a boundary.
-const HYPHENS: usize = 5;
+/// Shorter than the text of any key.
+const LONGEST_BOUNDARY: usize = 64;
+
+/// What stands on each side of a boundary.
+const MARK: &[u8] = b"-----";
 
 pub struct Blocks {
-    /// What came between two hyphens.
+    /// What came between two marks.
     piece: Zeroizing<Vec<u8>>,
-    /// The hyphens in a row before the next piece.
-    hyphens: usize,
-    /// The line of the next piece, from 1.
-    line: usize,
-    /// The line of the last BEGIN, or of an END that had none.
+    follows_mark: bool,
+    /// The lines on which the piece starts and ends, from 1.
+    lines: (usize, usize),
+    /// The line of the last BEGIN, or of a damaged boundary.
     pub block_line: Option<usize>,
     /// The first few labels that were passed over.
     pub skipped: BTreeSet<String>,
@@ -39,8 +43,8 @@ enum Piece {
 
 impl Blocks {
     pub fn new() -> Self {
-        let piece = Zeroizing::new(Vec::with_capacity(LONGEST_BLOCK));
-        Self { piece, hyphens: 0, line: 1, block_line: None, skipped: BTreeSet::new() }
+        let piece = Zeroizing::new(Vec::with_capacity(LONGEST_BLOCK + MARK.len()));
+        Self { piece, follows_mark: false, lines: (1, 1), block_line: None, skipped: BTreeSet::new() }
     }
 
     /// The bytes of the next block with this label, or `None` at the end.
@@ -50,69 +54,104 @@ impl Blocks {
         wanted: &str,
     ) -> Result<Option<Zeroizing<Vec<u8>>>, Reason> {
         loop {
-            let (line, piece) = (self.line, self.next_piece(stream)?);
-            if matches!(piece, Piece::Begin(_) | Piece::End(_)) {
-                self.block_line = Some(line);
-            }
+            let piece = self.next_piece(stream)?;
+            self.block_line = Some(self.lines.0);
             match piece {
                 Piece::Finished => return Ok(None),
-                Piece::Begin(label) if label == wanted => return self.read_block(stream, wanted).map(Some),
-                Piece::Begin(label) if label == "ENCRYPTED PRIVATE KEY" && label.ends_with(wanted) => {
+                Piece::Text => self.refuse_damaged_boundary(wanted)?,
+                Piece::End(label) if label.ends_with(wanted) => return Err(format!("END {label} has no BEGIN")),
+                Piece::End(_) => {}
+                Piece::Begin(label) if label == wanted => return self.decode_block(stream, wanted).map(Some),
+                Piece::Begin(label) if label.strip_suffix(wanted) == Some("ENCRYPTED ") => {
                     return Err("it is encrypted; decrypt it first, as `openssl pkey` does".to_owned());
                 }
-                // To pass over a key of another kind would give every later key the wrong number.
-                Piece::Begin(label) if label.ends_with(wanted) => {
+                Piece::Begin(label) if label.contains(wanted) => {
                     return Err(format!("it is labelled {label}, not {wanted}"));
                 }
-                Piece::End(label) if label.ends_with(wanted) => return Err(format!("END {label} has no BEGIN")),
-                Piece::Begin(label) if self.skipped.len() < 4 => _ = self.skipped.insert(label),
-                _ => {}
+                Piece::Begin(label) => {
+                    self.read_block(stream, &label, |_| Ok(()))?;
+                    self.skipped.extend((self.skipped.len() < 4).then_some(label));
+                }
             }
         }
     }
 
-    fn read_block(&mut self, stream: &mut impl BufRead, label: &str) -> Result<Zeroizing<Vec<u8>>, Reason> {
-        let mut digits = Zeroizing::new(Vec::new());
-        loop {
-            match self.next_piece(stream)? {
-                Piece::End(end) if end == label => break,
-                Piece::End(end) => return Err(format!("BEGIN {label} ends with END {end}")),
-                Piece::Begin(_) | Piece::Finished => return Err(format!("BEGIN {label} has no END")),
-                Piece::Text if self.piece.is_empty() => {}
-                Piece::Text if self.piece.len() == LONGEST_BLOCK => {
-                    return Err(format!("its block is longer than {LONGEST_BLOCK} bytes"));
-                }
-                Piece::Text if digits.is_empty() => digits = self.piece.clone(),
-                Piece::Text => {
-                    return Err(format!("it has a stray hyphen, or END {label} is damaged, on line {}", self.line));
-                }
+    fn refuse_damaged_boundary(&mut self, label: &str) -> Result<(), Reason> {
+        for boundary in [format!("BEGIN {label}"), format!("END {label}")] {
+            if let Some(start) = self.piece.windows(boundary.len()).position(|text| text == boundary.as_bytes()) {
+                self.block_line = Some(self.lines.0 + line_ends(&self.piece[..start]));
+                return Err(format!("{boundary} needs five hyphens on each side"));
             }
         }
+        Ok(())
+    }
+
+    fn decode_block(&mut self, stream: &mut impl BufRead, label: &str) -> Result<Zeroizing<Vec<u8>>, Reason> {
+        let mut digits = Zeroizing::new(Vec::new());
+        self.read_block(stream, label, |text| match text.len() {
+            0 => Ok(()),
+            LONGEST_BLOCK.. => Err(format!("its block is longer than {LONGEST_BLOCK} bytes")),
+            _ if !digits.is_empty() => Err(format!("END {label} is missing or damaged")),
+            _ => {
+                digits.extend_from_slice(text);
+                Ok(())
+            }
+        })?;
         digits.retain(|byte| !byte.is_ascii_whitespace());
         let length = Base64::decode_in_place(&mut digits).map_err(|_| "its text is not whole, valid Base64")?.len();
         digits.truncate(length);
         Ok(digits)
     }
 
+    /// Hands each piece of text to `take`, up to the block's END.
+    fn read_block(
+        &mut self,
+        stream: &mut impl BufRead,
+        label: &str,
+        mut take: impl FnMut(&[u8]) -> Result<(), Reason>,
+    ) -> Result<(), Reason> {
+        loop {
+            match self.next_piece(stream)? {
+                Piece::Text => take(&self.piece)?,
+                Piece::End(end) if end == label => return Ok(()),
+                Piece::End(end) => return Err(format!("BEGIN {label} ends with END {end}")),
+                Piece::Begin(_) | Piece::Finished => return Err(format!("BEGIN {label} has no END")),
+            }
+        }
+    }
+
     fn next_piece(&mut self, stream: &mut impl BufRead) -> Result<Piece, Reason> {
         self.piece.clear();
-        let read = stream.take(LONGEST_BLOCK as u64).read_until(b'-', &mut self.piece);
-        if read.map_err(|error| format!("cannot read it: {error}"))? == 0 {
+        while !self.piece.ends_with(MARK) {
+            // The limit must not cut a mark in two.
+            let room = LONGEST_BLOCK.saturating_sub(self.piece.len()).max(self.piece.ends_with(b"-").into());
+            let read = stream.take(room as u64).read_until(b'-', &mut self.piece);
+            if read.map_err(|error| format!("cannot read it: {error}"))? == 0 {
+                break;
+            }
+        }
+        self.lines = (self.lines.1, self.lines.1 + line_ends(&self.piece));
+        if self.piece.is_empty() {
             return Ok(Piece::Finished);
         }
-        self.line += self.piece.iter().map(|&byte| usize::from(byte == b'\n')).sum::<usize>();
-        let hyphen = usize::from(self.piece.pop_if(|last| *last == b'-').is_some());
-        let before = self.hyphens;
-        self.hyphens = if self.piece.is_empty() { before + hyphen } else { hyphen };
-        // A boundary is short, and no key is.
-        if before < HYPHENS || self.piece.len() > 64 {
+        let follows_mark = std::mem::replace(&mut self.follows_mark, self.piece.ends_with(MARK));
+        let length = self.piece.len() - if self.follows_mark { MARK.len() } else { 0 };
+        self.piece.truncate(length);
+        if !follows_mark || length > LONGEST_BOUNDARY {
             return Ok(Piece::Text);
         }
         let text = String::from_utf8_lossy(&self.piece).to_ascii_uppercase();
-        Ok(match text.split_once(' ') {
-            Some(("BEGIN", label)) => Piece::Begin(label.trim().to_owned()),
-            Some(("END", label)) => Piece::End(label.trim().to_owned()),
+        let (word, rest) =
+            text.trim_matches('-').split_once(char::is_whitespace).unwrap_or((text.trim_matches('-'), ""));
+        let label = rest.split_whitespace().collect::<Vec<_>>().join(" ");
+        Ok(match word {
+            "BEGIN" => Piece::Begin(label),
+            "END" => Piece::End(label),
             _ => Piece::Text,
         })
     }
+}
+
+fn line_ends(text: &[u8]) -> usize {
+    text.iter().map(|&byte| usize::from(byte == b'\n')).sum()
 }

@@ -14,8 +14,8 @@ use crate::{Batch, Engine, Error, PublicKeys, Result, Scheme, SecretKeys};
 
 /// Reads the keys of one scheme from a file that may hold any number of them.
 ///
-/// Each call gives up to `most` keys, and fewer only at the end. A file with no key at all is an error. The scheme's own
-/// checks come when a key is used, as for raw bytes.
+/// Each call gives up to `most` keys, and fewer only at the end. A file with no key at all is an error. After an error
+/// every call repeats it, so that no key goes missing unseen. The scheme's own checks come when a key is used.
 pub struct Reader<S, R> {
     scheme: S,
     algorithm: Algorithm,
@@ -23,6 +23,7 @@ pub struct Reader<S, R> {
     /// DER has none.
     blocks: Option<Blocks>,
     keys_read: usize,
+    failure: Option<Error>,
 }
 
 /// One key's DER, and where it was.
@@ -42,19 +43,29 @@ impl<S: Scheme, R: BufRead> Reader<S, R> {
     /// A reader of `stream`, which may be a `&[u8]`. Wiping the stream's own buffer is up to its owner.
     pub fn new(scheme: S, encoding: Encoding, stream: R) -> Result<Self> {
         let blocks = (encoding == Encoding::Pem).then(Blocks::new);
-        Ok(Self { scheme, algorithm: Algorithm::of(scheme.any())?, stream, blocks, keys_read: 0 })
+        Ok(Self { scheme, algorithm: Algorithm::of(scheme.any())?, stream, blocks, keys_read: 0, failure: None })
     }
 
     /// The next public keys.
     pub fn public_keys(&mut self, most: usize) -> Result<PublicKeys<S>> {
-        let documents = self.documents(PUBLIC_LABEL, most)?;
-        self.gather(&decode_each(&documents, |der| self.algorithm.decode_public(der))?)
+        self.read(PUBLIC_LABEL, most, |this, documents| {
+            this.gather(&decode_each(documents, |der| this.algorithm.decode_public(der))?)
+        })
     }
 
     /// The next secret keys, in any mix of the three forms. `engine` expands the seeds.
     pub fn secret_keys(&mut self, engine: &Engine, most: usize) -> Result<SecretKeys<S>> {
-        let documents = self.documents(PRIVATE_LABEL, most)?;
-        let decoded = decode_each(&documents, |der| self.algorithm.decode_private(der))?;
+        self.read(PRIVATE_LABEL, most, |this, documents| this.expand(engine, documents))
+    }
+
+    fn read<T>(&mut self, label: &str, most: usize, decode: impl FnOnce(&Self, &[Document]) -> Result<T>) -> Result<T> {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        let outcome = self.documents(label, most).and_then(|documents| decode(self, &documents));
+        outcome.inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    fn expand(&self, engine: &Engine, documents: &[Document]) -> Result<SecretKeys<S>> {
+        let decoded = decode_each(documents, |der| self.algorithm.decode_private(der))?;
         let seeds = decoded.iter().filter_map(|(key, _)| match *key {
             Private::Seed(seed) | Private::Both { seed, .. } => Some(seed),
             Private::Expanded(_) => None,

@@ -105,14 +105,16 @@ fn pem_is_read_as_people_save_it() {
     let texts = [
         clean.replace('\n', "\r\n"),
         clean.replace('\n', "\r"),
+        "\n".repeat((1 << 16) - 2) + &clean,
         clean.replace('\n', ""),
         clean.replace('\n', " \n\n\t"),
         clean.replace("BEGIN PUBLIC KEY", "begin public key"),
+        clean.replace(' ', "\u{a0}").replace("PUBLIC", "PUBLIC\n"),
         format!("\u{feff}Schlüssel - für ML-KEM\n----------\n{}", clean.replace(end, &format!("{end}--- next ---\n"))),
         format!("{certificate}{private}{clean}{}", "long text ".repeat(20_000)),
     ];
     texts.iter().for_each(|text| assert_eq!(read_public(Pem, text).unwrap(), keys.1));
-    assert_eq!(read_secret(Pem, &texts[6]).unwrap(), keys.2);
+    assert_eq!(read_secret(Pem, texts.last().unwrap()).unwrap(), keys.2);
 }
 
 #[test]
@@ -123,13 +125,17 @@ fn damaged_pem_names_the_key_the_line_and_the_cause() {
     let cases = [
         (good[..500].to_owned(), "has no END"),
         (good[..500].to_owned() + &good, "has no END"),
-        (good.replace("-----BEGIN", "—BEGIN"), "END PUBLIC KEY has no BEGIN"),
+        (good.replace("-----BEGIN", "—BEGIN"), "BEGIN PUBLIC KEY needs five hyphens"),
+        (good.replace("-----", "----"), "BEGIN PUBLIC KEY needs five hyphens"),
+        (good[27..].to_owned(), "END PUBLIC KEY has no BEGIN"),
+        (good[..15].to_owned(), "BEGIN PUBL has no END"),
+        (good.replace("-----END", "-----"), "missing or damaged"),
         (good.replace("END PUBLIC", "END PRIVATE"), "ends with END PRIVATE KEY"),
-        (good.replace(digits, &format!("-{}", &digits[1..])), "stray hyphen"),
+        (good.replace(digits, &format!("-{}", &digits[1..])), "Base64"),
         (good.replace(digits, &format!("#{}", &digits[1..])), "Base64"),
         (good.replace(digits, ""), "no SubjectPublicKeyInfo"),
         (good.replace(digits, &digits.repeat(2000)), "longer than"),
-        (good.replace("PUBLIC", "RSA PUBLIC"), "labelled RSA PUBLIC KEY"),
+        (good.replace("PUBLIC", "ML-KEM-512 PUBLIC"), "labelled ML-KEM-512 PUBLIC KEY"),
         (Keys::new(MlKem768, 1).public_pem(), "of ml-kem-768, not of ml-kem-512"),
     ];
     for (bad, cause) in cases {
@@ -163,6 +169,9 @@ fn damaged_der_names_the_key_and_the_cause() {
     }
     refused(read_public(Der, &seed), &["a private key, not a public one"]);
     refused(read_public(Der, ""), &["empty"]);
+    let file = [&public[..], &seed, &public].concat();
+    let mut reader = Reader::new(MlKem512, Der, &file[..]).unwrap();
+    (0..2).for_each(|_| refused(reader.public_keys(2), &["key 2"]));
 
     let with_public = [&hex("3082 0379 020101"), &seed[5..], &hex("8182 0321 00"), keys.1.as_bytes()].concat();
     assert_eq!(read_secret(Der, &with_public).unwrap(), keys.2);
