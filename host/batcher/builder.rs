@@ -79,7 +79,7 @@ impl<S: Scheme> BatcherBuilder<S> {
     }
 
     /// The most waiting requests that the CPU serves. By default [`build`](Self::build) measures how many one core
-    /// answers in the time that the GPU takes for one. Under [`Routing::GpuOnly`] it is zero.
+    /// answers in the time that one takes through the GPU. Under [`Routing::GpuOnly`] it is zero.
     pub fn trickle(self, requests: usize) -> Self {
         Self { trickle: Some(requests), ..self }
     }
@@ -91,7 +91,7 @@ impl<S: Scheme> BatcherBuilder<S> {
         let desk = || Desk::new(&engine, scheme.any(), max_batch);
         let mut desks = std::iter::repeat_with(desk).take(in_flight).collect::<Result<Vec<_>>>()?;
         let given = if routing == Routing::GpuOnly { Some(0) } else { trickle };
-        let trickle = Trickle::measure(&mut desks[0], given)?;
+        let trickle = Trickle::measure(&mut desks[0], max_wait, given)?;
         let can_fail_over = routing == Routing::Failover && engine.backend() != Backend::Cpu;
         let failover = can_fail_over.then(|| Engine::new(Backend::Cpu)).transpose()?;
         let (queue, counters) = (Queue::new(queue, max_batch, max_wait), Default::default());

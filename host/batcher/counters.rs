@@ -46,9 +46,10 @@ impl Display for Counters {
     }
 }
 
-/// Counts of values, in a bucket for each length in bits: 0, 1, 2 to 3, 4 to 7, and so on.
+/// Counts of values, in buckets whose ends differ by less than a factor of two. Their bounds may change.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Histogram {
+    /// One for each length in bits.
     buckets: [u64; u64::BITS as usize + 1],
     sum: u64,
 }

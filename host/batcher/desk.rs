@@ -7,11 +7,13 @@ use crate::kind::Kind;
 use crate::memory::Pinned;
 use crate::operations::Coins;
 use crate::prepared::Resident;
-use crate::{AnyScheme, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, InvalidKey};
+use crate::runtime::Runtime;
+use crate::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, InvalidKey};
 use crate::{PublicKeys, Result, SecretKeys};
 
 pub struct Desk {
     engine: Engine,
+    max_batch: usize,
     public: PublicKeys<AnyScheme, Pinned>,
     secret: SecretKeys<AnyScheme, Pinned>,
     ciphertexts: Ciphertexts<AnyScheme, Pinned>,
@@ -25,6 +27,7 @@ impl Desk {
         let count = if engine.runtime().is_some() { max_batch } else { 0 };
         Ok(Self {
             engine: engine.clone(),
+            max_batch,
             public: engine.zeroed(scheme, count)?,
             secret: engine.zeroed(scheme, count)?,
             ciphertexts: engine.zeroed(scheme, count)?,
@@ -45,10 +48,18 @@ impl Desk {
         self.public.scheme()
     }
 
+    /// Loads the kernels and sizes every lane on every device, so that no request waits for that. The emulator would
+    /// take minutes over a full batch.
+    pub fn warm_up(&mut self, operation: &Operation) -> Result {
+        let count = if self.engine.backend() == Backend::Emulator { self.max_batch.min(4) } else { self.max_batch };
+        self.run(&vec![operation; count])?;
+        self.engine.runtime().map_or(Ok(()), Runtime::level_lanes)
+    }
+
     /// Runs one or more operations of one kind.
     pub fn run(&mut self, operations: &[&Operation]) -> Result<Results<'_>> {
         let results = Results(self);
-        let Self { engine, public, secret, ciphertexts, sent, received } = &mut *results.0;
+        let Self { engine, public, secret, ciphertexts, sent, received, .. } = &mut *results.0;
         let keys = || operations.iter().filter_map(|operation| operation.key()).map(Key::bytes);
         let count = operations.len();
         match (operations[0], common_key(engine, operations)) {

@@ -93,6 +93,10 @@ impl Job {
     }
 }
 
+pub fn panicked() -> Error {
+    Error::device("the batch panicked".to_owned())
+}
+
 pub type Answer = Result<Box<Job>>;
 
 /// A job, and the way back to its caller. Answering uses it up, so no request is answered twice.

@@ -43,7 +43,7 @@ pub struct Batcher<S> {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum WhenFull {
-    /// It stays with its caller, and joins the queue while it is awaited.
+    /// It stays with its caller, and joins the queue in its turn.
     #[default]
     Wait,
     /// It fails with [`Error::Busy`](crate::Error::Busy).

@@ -1,19 +1,24 @@
 //! The bounded queue between callers and workers.
 //!
-//! A caller takes no lock, and wakes a worker only when it starts a batch or fills one. Workers take turns to lead:
-//! the leader alone waits for the next batch.
+//! While there is room a caller takes no lock, and wakes a worker only when it starts a batch or fills one. Workers take
+//! turns to lead: the leader alone waits for the next batch. Wherever two sides must not miss each other, each writes
+//! first and then reads what the other writes.
 
-use std::sync::Mutex;
+use std::collections::VecDeque;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use crossbeam_queue::ArrayQueue;
-use event_listener::{Event, EventListener, Listener};
+use event_listener::{Event, Listener};
 
 use super::job::Ticket;
 use crate::Error;
 use crate::runtime::lock;
+
+/// A ticket that waits for room. Its caller owns it, and leaves the line by dropping it.
+pub type Place = Mutex<Option<Ticket>>;
 
 pub struct Queue {
     tickets: ArrayQueue<Ticket>,
@@ -24,10 +29,12 @@ pub struct Queue {
     /// The length at which the leader wants waking.
     wake_at: AtomicUsize,
     arrivals: Event,
-    room: Event,
+    /// Those who wait for room, in order.
+    line: Mutex<VecDeque<Weak<Place>>>,
+    has_line: AtomicBool,
     /// No ticket is let in.
     closed: AtomicBool,
-    /// No worker is left.
+    /// The workers take no more.
     deserted: AtomicBool,
 }
 
@@ -43,7 +50,8 @@ impl Queue {
             leadership: Mutex::new(Instant::now()),
             wake_at: AtomicUsize::new(NEVER),
             arrivals: Event::new(),
-            room: Event::new(),
+            line: Mutex::default(),
+            has_line: AtomicBool::new(false),
             closed: AtomicBool::new(false),
             deserted: AtomicBool::new(false),
         }
@@ -63,32 +71,62 @@ impl Queue {
             ticket.fail(Error::ShutDown);
             return Ok(());
         }
-        self.tickets.push(ticket).inspect_err(|_| self.alert())?;
-        // `desert` writes its flag and then reads the queue, so one side always sees the other.
-        if self.deserted.load(SeqCst) {
-            self.fail_all();
-        }
-        Ok(())
+        let pushed = if self.has_line.load(SeqCst) { Err(ticket) } else { self.tickets.push(ticket) };
+        self.fail_latecomers();
+        pushed.inspect_err(|_| self.alert())
     }
 
-    /// Wakes the leader if the queue has the length that it waits for. It writes that and then reads the queue.
+    /// Has the ticket join the queue in its turn.
+    pub fn line_up(&self, ticket: Ticket) -> Arc<Place> {
+        let (place, mut line) = (Arc::new(Mutex::new(Some(ticket))), lock(&self.line));
+        line.push_back(Arc::downgrade(&place));
+        self.has_line.store(true, SeqCst);
+        drop(line);
+        self.advance_line();
+        place
+    }
+
+    fn advance_line(&self) {
+        if !self.has_line.load(SeqCst) {
+            return;
+        }
+        let (mut line, mut refused) = (lock(&self.line), Vec::new());
+        while let Some(first) = line.front() {
+            if let Some(place) = first.upgrade() {
+                let mut ticket = lock(&place);
+                refused.extend(ticket.take_if(|_| self.closed.load(SeqCst)));
+                *ticket = ticket.take().and_then(|ticket| self.tickets.push(ticket).err());
+                if ticket.is_some() {
+                    break;
+                }
+            }
+            line.pop_front();
+        }
+        self.has_line.store(!line.is_empty(), SeqCst);
+        drop(line);
+        self.alert();
+        self.fail_latecomers();
+        refused.into_iter().for_each(|ticket| ticket.fail(Error::ShutDown));
+    }
+
+    /// Wakes the leader if the queue has the length that it waits for.
     pub fn alert(&self) {
-        if self.len() >= self.wake_at.load(SeqCst) && self.wake_at.swap(NEVER, SeqCst) != NEVER {
+        let wanted = self.wake_at.load(SeqCst);
+        if wanted != NEVER && self.len() >= wanted && self.wake_at.swap(NEVER, SeqCst) != NEVER {
             self.arrivals.notify(1);
         }
     }
 
-    /// Fires when a [`push`](Self::push) that fails after this call is worth trying again.
-    pub fn room(&self) -> EventListener {
-        self.room.listen()
-    }
-
     /// Up to `most` tickets, oldest first.
     pub fn take(&self, most: usize) -> Vec<Ticket> {
+        let taken = self.pop(most);
+        self.advance_line();
+        taken
+    }
+
+    fn pop(&self, most: usize) -> Vec<Ticket> {
         let mut taken = Vec::with_capacity(most.min(self.len()));
         taken.extend(std::iter::from_fn(|| self.tickets.pop()).take(most));
-        // All are woken, since one that is no longer polled would keep the news from the rest.
-        self.room.notify(usize::MAX);
         taken
     }
 
@@ -101,11 +139,18 @@ impl Queue {
         }
         self.wait_for(self.max_batch, oldest.checked_add(self.max_wait));
         let (now, closed) = (Instant::now(), self.closed.load(SeqCst));
-        let batch = self.take(self.max_batch);
+        let batch = self.pop(self.max_batch);
         if batch.len() < self.max_batch {
             *oldest = now;
         }
-        (!(closed && batch.is_empty())).then_some(batch)
+        drop(oldest);
+        self.advance_line();
+        if closed && batch.is_empty() {
+            self.deserted.store(true, SeqCst);
+            self.fail_latecomers();
+            return None;
+        }
+        Some(batch)
     }
 
     /// It loops, since a late wake-up may have been meant for an earlier wait.
@@ -129,16 +174,13 @@ impl Queue {
     pub fn close(&self) {
         self.closed.store(true, SeqCst);
         self.arrivals.notify(usize::MAX);
-        self.room.notify(usize::MAX);
+        self.advance_line();
     }
 
-    /// Fails the tickets that got in as the last worker left.
-    pub fn desert(&self) {
-        self.deserted.store(true, SeqCst);
-        self.fail_all();
-    }
-
-    fn fail_all(&self) {
-        self.take(usize::MAX).into_iter().for_each(|ticket| ticket.fail(Error::ShutDown));
+    /// Fails the tickets that slipped in as the queue closed.
+    fn fail_latecomers(&self) {
+        if self.deserted.load(SeqCst) {
+            self.pop(usize::MAX).into_iter().for_each(|ticket| ticket.fail(Error::ShutDown));
+        }
     }
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use event_listener::EventListener;
 use futures_channel::oneshot::Receiver;
 
-use super::job::{Answer, Job, Operation, Ticket};
+use super::job::{Answer, Job, Operation, Ticket, panicked};
+use super::queue::Place;
 use super::service::Service;
 use super::{Batcher, WhenFull};
 use crate::runtime::Storage;
@@ -22,99 +22,54 @@ const LONGEST_POLL: Duration = Duration::from_micros(250);
 #[must_use = "dropping a request cancels it"]
 pub struct Request<S, T> {
     scheme: S,
-    service: Arc<Service>,
-    stage: Stage,
+    answer: Result<Receiver<Answer>>,
     unpack: fn(S, [Storage; 2]) -> T,
+    duty: Option<Duty>,
+    /// Its place in the line, if the queue was full.
+    _place: Option<Arc<Place>>,
 }
 
-enum Stage {
-    Refused(Error),
-    /// The queue was full.
-    Outside(Ticket, Receiver<Answer>, Option<EventListener>),
-    /// It is part of a trickle, for which no worker has been woken. It will serve that when it is awaited.
-    Trickling(Receiver<Answer>),
-    /// It has let other tasks run, to see whether they make the trickle a crowd.
-    Yielded(Receiver<Answer>),
-    Waiting(Receiver<Answer>),
-    Done,
+/// A request that joins a trickle wakes no worker, so it must serve the trickle, or wake one after all.
+struct Duty {
+    service: Arc<Service>,
+    /// Other tasks have had a turn, in which they may have made the trickle a crowd.
+    has_yielded: bool,
 }
 
-impl Stage {
-    fn leave_to_workers(service: &Service, answer: Receiver<Answer>) -> Self {
-        service.queue.alert();
-        Self::Waiting(answer)
+impl Drop for Duty {
+    fn drop(&mut self) {
+        self.service.queue.alert();
     }
 }
 
 impl<S: Scheme, T> Request<S, T> {
     pub(super) fn submit(batcher: &Batcher<S>, operation: Result<Operation>, unpack: fn(S, [Storage; 2]) -> T) -> Self {
-        let service = batcher.workers.service.clone();
-        let stage = operation.map_or_else(Stage::Refused, |operation| {
+        let (service, mut duty, mut place) = (&batcher.workers.service, None, None);
+        let answer = operation.and_then(|operation| {
             let (ticket, answer) = Ticket::new(Job::new(service.scheme, operation));
             match (service.queue.push(ticket), batcher.when_full) {
-                (Ok(()), _) if service.has_trickle() => Stage::Trickling(answer),
-                (Ok(()), _) => Stage::leave_to_workers(&service, answer),
-                (Err(ticket), WhenFull::Wait) => Stage::Outside(ticket, answer, None),
+                (Ok(()), _) if service.has_trickle() => {
+                    duty = Some(Duty { service: service.clone(), has_yielded: false })
+                }
+                (Ok(()), _) => service.queue.alert(),
+                (Err(ticket), WhenFull::Wait) => place = Some(service.queue.line_up(ticket)),
                 (Err(_), WhenFull::Busy) => {
                     service.counters().busy += 1;
-                    Stage::Refused(Error::Busy { queue: service.queue.capacity() })
+                    return Err(Error::Busy { queue: service.queue.capacity() });
                 }
             }
+            Ok(answer)
         });
-        Self { scheme: batcher.scheme, service, stage, unpack }
+        Self { scheme: batcher.scheme, answer, unpack, duty, _place: place }
     }
 
     /// Blocks this thread until the answer comes.
     pub fn wait(mut self) -> Result<T> {
-        if matches!(self.stage, Stage::Trickling(_)) {
+        if let Some(duty) = self.duty.take() {
             std::thread::yield_now();
+            duty.service.serve_trickle(Duration::MAX);
         }
-        pollster::block_on(std::future::poll_fn(|context| self.advance(context, Duration::MAX)))
-    }
-
-    /// `patience` is how long this thread may work on a trickle.
-    fn advance(&mut self, context: &mut Context<'_>, patience: Duration) -> Poll<Result<T>> {
-        loop {
-            match &mut self.stage {
-                Stage::Outside(.., Some(room)) => ready!(Pin::new(room).poll(context)),
-                Stage::Waiting(answer) => {
-                    let answer = ready!(Pin::new(answer).poll(context));
-                    self.stage = Stage::Done;
-                    let job = answer.unwrap_or_else(|_| Err(Error::device("the batch panicked".to_owned())));
-                    return Poll::Ready(job.map(|job| (self.unpack)(self.scheme, job.outputs)));
-                }
-                _ => {}
-            }
-            self.stage = match std::mem::replace(&mut self.stage, Stage::Done) {
-                Stage::Refused(error) => return Poll::Ready(Err(error)),
-                Stage::Outside(ticket, answer, _) => {
-                    let room = self.service.queue.room();
-                    match self.service.queue.push(ticket) {
-                        Ok(()) => Stage::leave_to_workers(&self.service, answer),
-                        Err(ticket) => Stage::Outside(ticket, answer, Some(room)),
-                    }
-                }
-                Stage::Trickling(answer) => {
-                    self.stage = Stage::Yielded(answer);
-                    context.waker().wake_by_ref();
-                    return Poll::Pending;
-                }
-                Stage::Yielded(answer) => {
-                    self.service.serve_trickle(patience);
-                    Stage::leave_to_workers(&self.service, answer)
-                }
-                Stage::Waiting(_) | Stage::Done => panic!("a request was polled after it had been answered"),
-            };
-        }
-    }
-}
-
-/// A trickle's keys must not stay in the queue until the next request comes.
-impl<S, T> Drop for Request<S, T> {
-    fn drop(&mut self) {
-        if matches!(std::mem::replace(&mut self.stage, Stage::Done), Stage::Trickling(_) | Stage::Yielded(_)) {
-            self.service.queue.alert();
-        }
+        pollster::block_on(self)
     }
 }
 
@@ -124,7 +79,17 @@ impl<S: Scheme, T> Future for Request<S, T> {
     type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        self.advance(context, LONGEST_POLL)
+        if let Some(duty) = self.duty.as_mut().filter(|duty| !duty.has_yielded) {
+            duty.has_yielded = true;
+            context.waker().wake_by_ref();
+            return Poll::Pending;
+        }
+        if let Some(duty) = self.duty.take() {
+            duty.service.serve_trickle(LONGEST_POLL);
+        }
+        let answer = ready!(Pin::new(self.answer.as_mut().map_err(|error| error.clone())?).poll(context));
+        let job = answer.unwrap_or_else(|_| Err(panicked()))?;
+        Poll::Ready(Ok((self.unpack)(self.scheme, job.outputs)))
     }
 }
 

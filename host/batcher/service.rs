@@ -11,7 +11,7 @@ use tracing::span::EnteredSpan;
 
 use super::Counters;
 use super::desk::Desk;
-use super::job::{Operation, Ticket};
+use super::job::{Operation, Ticket, panicked};
 use super::queue::Queue;
 use super::trickle::Trickle;
 use crate::engine::Executor;
@@ -35,7 +35,7 @@ impl Service {
     }
 
     pub fn has_trickle(&self) -> bool {
-        self.trickle.admits(self.queue.len(), Duration::MAX)
+        !self.trickle.is_crowded() && self.trickle.admits(self.queue.len(), Duration::MAX)
     }
 
     /// Serves the queue on a caller's thread, if it is a trickle. That saves waking a worker and being woken by it.
@@ -81,10 +81,13 @@ impl Service {
         tickets.into_iter().for_each(|ticket| ticket.answer(|job| job.run_here(self.scheme)));
     }
 
-    fn serve_on_every_core(&self, pool: &ThreadPool, tickets: Vec<Ticket>) {
+    fn serve_on_every_core(&self, pool: &ThreadPool, mut tickets: Vec<Ticket>) {
         let _span = self.span("cpu", &tickets);
         self.counters().count(tickets.len(), |counters| &mut counters.on_cpu);
-        pool.install(|| tickets.into_par_iter().for_each(|ticket| ticket.answer(|job| job.run_here(self.scheme))));
+        let run = |ticket: &mut Ticket| ticket.job.run_here(self.scheme);
+        let outcomes: Vec<Result> = pool.install(|| tickets.par_iter_mut().map(run).collect());
+        // Callers are woken on this thread, which `Workers::stop` knows not to wait for.
+        tickets.into_iter().zip(outcomes).for_each(|(ticket, outcome)| ticket.answer(|_| outcome));
     }
 
     fn serve_crowd(&self, desk: &mut Desk, tickets: Vec<Ticket>) {
@@ -93,7 +96,8 @@ impl Service {
         }
         let _span = self.span("gpu", &tickets);
         let operations: Vec<&Operation> = tickets.iter().map(|ticket| &ticket.job.operation).collect();
-        match desk.run(&operations) {
+        let run = || { desk }.run(&operations);
+        match catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(panicked())) {
             Ok(results) => {
                 self.counters().count(tickets.len(), |counters| &mut counters.on_gpu);
                 (0..).zip(tickets).for_each(|(index, ticket)| ticket.answer(|job| results.deliver(index, job)));
@@ -151,7 +155,6 @@ impl Workers {
                 let _ = worker.join();
             }
         }
-        self.service.queue.desert();
     }
 }
 

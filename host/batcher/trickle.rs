@@ -12,6 +12,9 @@ use crate::{Backend, Result};
 /// Under load the queue is short just after each batch leaves. So for this long after a crowd, nothing is a trickle.
 const CROWD_MEMORY: Duration = Duration::from_millis(5);
 
+/// Whoever asks for a longer wait wants large batches, and not a large trickle.
+const LONGEST_WAIT_COUNTED: Duration = Duration::from_micros(100);
+
 pub struct Trickle {
     pub most: usize,
     /// The CPU's time for the scheme's slowest operation.
@@ -22,8 +25,8 @@ pub struct Trickle {
 }
 
 impl Trickle {
-    /// Times each operation on the CPU and on the desk's engine, which also loads its kernels.
-    pub fn measure(desk: &mut Desk, given: Option<usize>) -> Result<Self> {
+    /// Times each operation on the CPU and on the desk's engine, after warming that up.
+    pub fn measure(desk: &mut Desk, max_wait: Duration, given: Option<usize>) -> Result<Self> {
         let (scheme, rounds) = (desk.scheme(), if given.is_some() { 1 } else { 4 });
         let mut pair = Job::new(scheme, Operation::Keygen);
         pair.run_here(scheme)?;
@@ -36,7 +39,10 @@ impl Trickle {
             let on_cpu = shortest(rounds, || job.run_here(scheme))?;
             let on_gpu = match desk.engine().backend() {
                 Backend::Cpu => on_cpu,
-                _ => shortest(rounds, || desk.run(&[&job.operation]).map(drop))?,
+                _ => {
+                    desk.warm_up(&job.operation)?;
+                    shortest(rounds, || desk.run(&[&job.operation]).map(drop))? + max_wait.min(LONGEST_WAIT_COUNTED)
+                }
             };
             most = most.min(on_gpu.div_duration_f64(on_cpu) as usize);
             cpu_time = cpu_time.max(on_cpu);
@@ -48,7 +54,11 @@ impl Trickle {
     pub fn admits(&self, requests: usize, patience: Duration) -> bool {
         (1..=self.most).contains(&requests)
             && self.cpu_time.as_secs_f64() * requests as f64 <= patience.as_secs_f64()
-            && self.crowded_until.load(Relaxed) <= self.epoch.elapsed().as_micros() as u64
+            && !self.is_crowded()
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.crowded_until.load(Relaxed) > self.epoch.elapsed().as_micros() as u64
     }
 
     pub fn observe(&self, requests: usize) {

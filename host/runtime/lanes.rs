@@ -29,15 +29,28 @@ impl Lane {
     /// Grows the lane's memory, by doubling so that it seldom has to, but never past `limit`. The stream must be idle.
     pub fn reserve(&mut self, footprint: Footprint, limit: usize) -> Result {
         let grown = |usage: Usage| usage.total().next_power_of_two().min(limit);
-        if self.device.as_ref().map_or(0, |buffer| buffer.bytes) < footprint.device.total() {
-            self.device = None;
-            self.device = Some(DeviceBuffer::new(&self.driver, grown(footprint.device))?);
-        }
-        if self.pinned.as_ref().map_or(0, |buffer| buffer.len()) < footprint.pinned.total() {
-            self.pinned = None;
-            self.pinned = Some(PinnedBuffer::new(&self.driver, grown(footprint.pinned))?);
-        }
+        let [device, pinned] = self.held_bytes();
+        let wanted = |held: usize, usage: Usage| if held < usage.total() { grown(usage) } else { held };
+        self.grow([wanted(device, footprint.device), wanted(pinned, footprint.pinned)])?;
         self.dirty = footprint;
+        Ok(())
+    }
+
+    /// Its device memory and its pinned memory.
+    fn held_bytes(&self) -> [usize; 2] {
+        [self.device.as_ref().map_or(0, |buffer| buffer.bytes), self.pinned.as_ref().map_or(0, |buffer| buffer.len())]
+    }
+
+    /// The old memory goes first, so that the two are never held together.
+    fn grow(&mut self, [device, pinned]: [usize; 2]) -> Result {
+        if self.held_bytes()[0] < device {
+            self.device = None;
+            self.device = Some(DeviceBuffer::new(&self.driver, device)?);
+        }
+        if self.held_bytes()[1] < pinned {
+            self.pinned = None;
+            self.pinned = Some(PinnedBuffer::new(&self.driver, pinned)?);
+        }
         Ok(())
     }
 
@@ -84,8 +97,7 @@ impl Pool {
     #[cfg(test)]
     pub fn held_bytes(&self) -> [usize; 2] {
         let lanes = &lock(&self.queue).idle;
-        let device = lanes.iter().flat_map(|lane| &lane.device).map(|buffer| buffer.bytes).sum();
-        [device, lanes.iter().flat_map(|lane| &lane.pinned).map(|buffer| buffer.len()).sum()]
+        [0, 1].map(|memory| lanes.iter().map(|lane| lane.held_bytes()[memory]).sum())
     }
 
     /// Waits for one lane, and takes up to `most` if more are idle.
@@ -106,6 +118,14 @@ impl Pool {
 pub struct Lease<'a> {
     pool: &'a Pool,
     pub lanes: Vec<Lane>,
+}
+
+impl Lease<'_> {
+    /// Grows each lane to the size of the largest.
+    pub fn level(mut self) -> Result {
+        let largest = [0, 1].map(|memory| self.lanes.iter().map(|lane| lane.held_bytes()[memory]).max().unwrap_or(0));
+        self.lanes.iter_mut().try_for_each(|lane| lane.grow(largest))
+    }
 }
 
 impl Drop for Lease<'_> {

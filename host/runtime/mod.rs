@@ -108,6 +108,11 @@ impl Runtime {
         self.devices.iter().map(|device| device.driver.name()).collect::<Vec<_>>().join(" + ")
     }
 
+    /// Gives every idle lane the memory of the largest on its device.
+    pub fn level_lanes(&self) -> Result {
+        self.devices.iter().try_for_each(|device| device.lanes.lease(driver::LANES).level())
+    }
+
     #[cfg(test)]
     pub fn held_bytes(&self) -> [usize; 2] {
         self.devices[0].lanes.held_bytes()

@@ -56,11 +56,13 @@ fn a_full_queue_is_busy_or_waited_for() -> Result {
     let mut outside = [(); 3].map(|()| batcher.keygen());
     assert!(outside.iter_mut().all(|request| request.now_or_never().is_none()));
 
-    drop((dropped, hold));
-    // The last comes first, so those that are not being polled must not stand in its way.
-    [running, queued].into_iter().chain(outside).rev().try_for_each(|request| request.wait().map(drop))?;
+    let [first, left, last] = outside;
+    drop((dropped, left, hold));
+    // Once the last has its answer, so have all before it, though nobody has polled them.
+    last.wait()?;
+    assert!([running, queued, first].into_iter().all(|request| matches!(request.now_or_never(), Some(Ok(_)))));
     let counters = batcher.counters();
-    assert_eq!((counters.on_gpu, counters.cancelled, counters.busy), (5, 1, 1));
+    assert_eq!((counters.on_gpu, counters.cancelled, counters.busy), (4, 1, 1));
     Ok(())
 }
 
@@ -97,7 +99,7 @@ fn a_failed_batch_fails_only_its_own_requests() -> Result {
     device.on_call(|_| Ok(()));
     [batcher.keygen(), batcher.keygen()].into_iter().try_for_each(|request| request.wait().map(drop))?;
     let counters = batcher.counters();
-    assert_eq!((counters.on_gpu, counters.on_cpu, counters.failed, counters.gpu_failures), (4, 0, 1, 1));
+    assert_eq!((counters.on_gpu, counters.on_cpu, counters.failed, counters.gpu_failures), (4, 0, 2, 2));
     Ok(())
 }
 
@@ -134,4 +136,13 @@ fn a_batch_under_one_prepared_key_takes_the_one_key_kernel() -> Result {
         assert!(std::mem::take(&mut *calls.lock().unwrap()).contains(&Call::Launch { kernel, count: 2 }));
     }
     Ok(())
+}
+
+#[test]
+fn no_request_waits_for_an_allocation() -> Result {
+    let devices = [Rigged::new(), Rigged::new()];
+    let engine = super::engine_on(vec![devices[0].clone(), devices[1].clone()], 1 << 24);
+    let batcher = by_size(&engine, 4).build()?;
+    devices.iter().for_each(|device| device.on_call(|call| if call == Call::Allocate { Err(fault()) } else { Ok(()) }));
+    [(); 24].map(|()| batcher.keygen()).into_iter().try_for_each(|request| request.wait().map(drop))
 }

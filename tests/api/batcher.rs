@@ -41,6 +41,26 @@ on_backends! {
         assert!(start.elapsed() >= max_wait / 2 && batcher.counters().wait_microseconds.sum() >= 25_000);
     }
 
+    /// As when an executor frees a task that owns the batcher.
+    fn a_wake_up_may_drop_the_last_batcher(backend) {
+        struct Owner(Mutex<Option<Batcher<LightSaber>>>, std::sync::mpsc::Sender<()>);
+        impl std::task::Wake for Owner {
+            fn wake(self: Arc<Self>) {
+                drop(self.0.lock().unwrap().take());
+                let _ = self.1.send(());
+            }
+        }
+        let builder = Batcher::builder(&open(backend), LightSaber).max_batch(2).max_wait(Duration::MAX).trickle(0);
+        let (batcher, (dropped, has_dropped)) = (builder.in_flight(1).build().unwrap(), std::sync::mpsc::channel());
+        let mut first = batcher.keygen();
+        let owner = Arc::new(Owner(Mutex::new(Some(batcher)), dropped));
+        let waker = owner.clone().into();
+        assert!(std::pin::Pin::new(&mut first).poll(&mut std::task::Context::from_waker(&waker)).is_pending());
+        let others = owner.0.lock().unwrap().as_ref().map(|batcher| [batcher.keygen(), batcher.keygen()]).unwrap();
+        has_dropped.recv().unwrap();
+        assert!(others.into_iter().chain([first]).all(|request| request.wait().is_ok()));
+    }
+
     fn dropping_the_batcher_answers_what_it_holds(backend) {
         let batcher = Batcher::builder(&open(backend), LightSaber).max_wait(Duration::MAX).trickle(0).build().unwrap();
         let request = batcher.keygen();
