@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Builds and runs the product outside the checkout, as a user gets it. `./dev installs` calls this.
-# usage: installs.sh CHECKOUT ARCHIVES
+# usage: installs.sh CHECKOUT ARCHIVES OLDEST_RUST
 set -euo pipefail
-checkout=$1 archives=$2
+checkout=$1 archives=$2 oldest_rust=$3
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
@@ -18,13 +18,8 @@ for features in "" cuda; do
     cmp sent received
 done
 
-# A compiler whose sysroot has the standard library, and not its source.
-host=$(rustc --print host-tuple)
-mkdir -p sysroot/lib/rustlib
-ln -s "$(rustc --print sysroot)/lib/rustlib/$host" sysroot/lib/rustlib/
-printf '#!/bin/sh\nexec rustc --sysroot "%s" "$@"\n' "$work/sysroot" >rustc
-chmod +x rustc
-export RUSTC=$work/rustc
+# This toolchain has no rust-src.
+export PATH=$oldest_rust/bin:$PATH
 unset RUST_SRC_PATH
 
 cargo new --quiet --vcs none consumer
@@ -39,8 +34,8 @@ tensorkem = "${library#tensorkem-}"
 tensorkem.path = "$library"
 tensorkem-device.path = "$(echo tensorkem-device-*)"
 TOML
-for features in "" tensorkem/cuda; do
-    echo "== a new crate on the archives, with features: ${features:-none}"
+for features in "" "$(echo tensorkem/{cuda,emulator,kem,pkcs8,rustls})"; do
+    echo "== a new crate on the archives, by $(rustc --version), with features: ${features:-none}"
     cargo run --release --features "$features"
 done
 grep --quiet --fixed-strings .entry "$CARGO_TARGET_DIR/release/consumer" || { echo "it has no kernels" >&2 && exit 1; }

@@ -1,7 +1,6 @@
 //! The number-theoretic transform: finding one for a ring, and launching it.
 
-use tensorkem_device::arch::Exported;
-use tensorkem_device::ntt::{CTRU, CTRU_SECOND, ML_KEM, Prime, Transform, Tree, Trunk};
+use tensorkem_device::ntt::{CTRU, CTRU_SECOND, ML_KEM, Prime, Tree, Trunk};
 use tensorkem_device::products::Band;
 use tensorkem_device::products::ntt::*;
 
@@ -60,43 +59,31 @@ pub fn is_known(ring: Ring) -> bool {
 
 pub fn multiply(pass: &mut Pass, work: Work) {
     let Work { ring, generators, vectors, inner, results } = work;
-    let (tree, prime) = (tree(ring).expect("the method suits"), Prime(ring.q()));
     let factors = [generators.polynomials, vectors.polynomials];
     let product = NttProduct { factors, inner: inner as u32, shape: work.radices(), results };
-    let is_own = own_tree(ring).is_some();
-    if is_own
-        && (try_known::<3329, _>(pass, product, tree, ML_KEM)
-            || try_known::<3457, _>(pass, product, tree, CTRU)
-            || try_known::<7681, _>(pass, product, tree, CTRU_SECOND))
-    {
-        return;
+    let units = pass.count() * product.shape.units();
+    // Results start an allocation, so those of the schemes' lengths are aligned.
+    match is_known(ring).then_some(ring.q()) {
+        Some(3329) => pass.launch_over(units, KnownNtt::<3329>(product)),
+        Some(3457) => pass.launch_over(units, KnownNtt::<3457>(product)),
+        Some(7681) => pass.launch_over(units, KnownNtt::<7681>(product)),
+        _ => {
+            let kernel = general_kernel(pass, ring, product);
+            pass.launch_over(units, kernel);
+        }
     }
+}
 
+/// Has the device work out the roots that the kernel reads.
+fn general_kernel(pass: &mut Pass, ring: Ring, product: NttProduct) -> GeneralNtt {
+    let (tree, prime) = (tree(ring).expect("the method suits"), Prime(ring.q()));
     let mut roots = (1..prime.0).map(|base| prime.power(base, (prime.0 - 1) / tree.order()));
     let root = roots.find(|&root| tree.has_root(prime, root)).expect("the tree's order divides q − 1");
     let entries = tree.table_length() as usize;
     let prepare =
         PrepareRoots::new(tree, prime, root, [(); 2].map(|()| pass.public_space(entries * size_of::<u32>()).cast()));
-    let left_over = if is_own { vec![Band::identity(ring.n())] } else { bands(ring) };
+    let left_over = if own_tree(ring).is_some() { vec![Band::identity(ring.n())] } else { bands(ring) };
     let bands = std::array::from_fn(|index| left_over.get(index).copied().unwrap_or(Band::identity(0)));
     pass.launch_over(entries, prepare);
-    let kernel = GeneralNtt { product, transform: RuntimeTransform::new(prepare), bands };
-    pass.launch_over(pass.count() * product.shape.units(), kernel);
-}
-
-/// Launches a scheme's own transform if it is this one. Results start an allocation, so those of its lengths are aligned.
-fn try_known<const Q: u32, const N: usize>(
-    pass: &mut Pass,
-    product: NttProduct,
-    tree: Tree,
-    known: &Transform<N>,
-) -> bool
-where
-    KnownNtt<Q>: Exported,
-{
-    let suits = (product.results.modulus.get(), tree) == (Q, known.tree);
-    if suits {
-        pass.launch_over(pass.count() * product.shape.units(), KnownNtt::<Q>(product));
-    }
-    suits
+    GeneralNtt { product, transform: RuntimeTransform::new(prepare), bands }
 }
