@@ -9,7 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::kind::{self, Kind};
 use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
-use crate::runtime::{self, Driver, Runtime};
+use crate::runtime::{self, Driver, ProcessBound, Runtime};
 use crate::{Batch, Ciphertexts, Decapsulated, Encapsulated, Error, PublicKeys, Record, Result, Scheme, SecretKeys};
 use crate::{Method, PreparedPublicKey, PreparedSecretKey, Seeds};
 
@@ -72,7 +72,8 @@ impl EngineBuilder {
     }
 
     /// The most memory that the engine holds on each GPU for its own use, over all threads; it pins at most as much
-    /// host memory. Batches and prepared keys are not counted. A lower limit makes chunks smaller. The default is 2 GiB.
+    /// host memory. Batches and prepared keys are not counted. A lower limit makes chunks smaller, as does a GPU
+    /// with less to spare. The default is 2 GiB.
     pub fn working_memory(self, bytes: usize) -> Self {
         Self { working_memory: bytes, ..self }
     }
@@ -91,7 +92,7 @@ impl EngineBuilder {
             Backend::Emulator => open_each(|_| runtime::open_emulator()),
             _ => ThreadPoolBuilder::new()
                 .build()
-                .map(Executor::Cpu)
+                .map(|pool| Executor::Cpu(ProcessBound::new(pool)))
                 .map_err(|error| format!("its threads cannot start: {error}")),
         };
         let engine = |backend: Backend, fallback_reason: Option<String>| match open(backend) {
@@ -107,12 +108,12 @@ impl EngineBuilder {
 
 pub(crate) enum Executor {
     /// A pool of its own, since rayon's global one panics if it cannot start.
-    Cpu(ThreadPool),
+    Cpu(ProcessBound<ThreadPool>),
     Device(Runtime),
 }
 
 /// Runs batches on one back end. It is cheap to clone, and any number of threads can use it at once.
-/// It does not survive a `fork`: make it in the child.
+/// In the child of a `fork`, its operations give [`Error::Forked`].
 ///
 /// Each operation has two forms. The plain one returns its results in ordinary memory. The `_into` one writes to
 /// outputs in [any memory](crate::memory), which it reuses; if it fails, it leaves them empty.

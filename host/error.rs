@@ -170,6 +170,9 @@ pub enum Error {
         /// What was being done, and what went wrong.
         message: String,
     },
+    /// An engine, a prepared key or a batcher was used in a child of the process that made it.
+    #[error("this was made before the process forked; make engines in the child, and none on a GPU before the fork")]
+    Forked,
     /// The scheme has no standard for keys in PEM or DER.
     #[error("{scheme} has no keys in PEM or DER; only ML-KEM does")]
     #[non_exhaustive]

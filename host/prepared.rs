@@ -123,8 +123,8 @@ impl Resident {
             device.run(Extent::of_operations(1), [input], [output], |pass, [key], [to]| plan(pass, key, to))?;
             Ok(storage)
         };
-        let on_devices =
-            engine.runtime().into_iter().flat_map(Runtime::each_device).map(put_on).collect::<Result<_>>()?;
+        let devices = engine.runtime().map_or(Ok(Vec::new()), Runtime::each_device)?;
+        let on_devices = devices.into_iter().map(put_on).collect::<Result<_>>()?;
         let standard = OwnedRecord::from(key).into_storage();
         Ok(Self { engine: engine.clone(), scheme: key.scheme().any(), standard, on_devices, public: None, defect })
     }

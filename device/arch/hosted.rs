@@ -74,6 +74,8 @@ pub trait Machine {
     fn store(&self, space: Space, address: u64, bytes: usize, value: [u32; 4], site: Site);
     /// Replaces a number of `bytes` bytes in device memory by what `change` makes of it, in one step.
     fn update(&self, address: u64, bytes: usize, change: &dyn Fn(u64) -> u64, site: Site);
+    /// Notes a hint that the line at `address` in device memory will be read.
+    fn prefetch(&self, address: u64);
     /// Waits for the other lanes, and returns this one's result.
     fn collective(&self, instruction: Collective, site: Site) -> [u32; 4];
 }
@@ -259,7 +261,9 @@ pub(super) fn add_global(address: u64, amount: u64) {
     machine(|machine| machine.update(address, 8, &|sum| sum.wrapping_add(amount), site));
 }
 
-pub(super) fn prefetch(_address: u64) {}
+pub(super) fn prefetch(address: u64) {
+    machine(|machine| machine.prefetch(address));
+}
 
 #[track_caller]
 fn collective(instruction: Collective) -> [u32; 4] {

@@ -1,49 +1,80 @@
-//! Kernels that are never launched. Tests read their PTX, to see that the compiler's known traps stay shut.
+//! Kernels by which tests see that the compiler's known traps stay shut, and that each check for leaks can fail.
 
-use crate::arch::{Global, Kernel, WARP, lane, sync_warp};
+use crate::arch::{Global, Kernel, Records, Shared, WARP, export_kernels, lane, rolled, sync_warp};
 use crate::constant_time::Mask;
 
-macro_rules! canary {
-    ($(#[$doc:meta])* $name:ident, |$words:ident| $body:block) => {
+macro_rules! canaries {
+    ($($(#[$doc:meta])* $name:ident, shared $shared_bytes:expr, |$input:ident, $output:ident| $body:block)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy)]
         #[repr(C)]
-        pub struct $name(pub Global<u32>);
+        pub struct $name(pub Records, pub Records);
 
         impl Kernel for $name {
             const THREADS: usize = WARP;
-            const RECORDS_PER_BLOCK: usize = WARP;
+            const RECORDS_PER_BLOCK: usize = 1;
+            const SHARED_BYTES: usize = $shared_bytes;
 
             fn run(self, _count: usize) {
-                let $words = self.0;
+                let ($input, $output): (Global<u32>, Global<u32>) = (self.0.get(0), self.1.get(0).at(lane()));
                 $body
             }
         }
-    };
+
+        export_kernels!("probes": $name);
+    )*};
 }
 
-canary! {
+/// The words that a canary may read. It writes one for each lane.
+pub const CANARY_WORDS: usize = WARP * WARP;
+
+canaries! {
     /// Must hold one barrier. Without `KEEP_WARPS_CONVERGED` in `build.rs` it holds one on each side of the branch.
-    BarrierCanary, |words| {
-        let value = if lane() < 7 { words.at(lane()).load() } else { 0 };
+    BarrierCanary, shared 0, |input, output| {
+        let value = if lane() < 7 { input.at(lane()).load() } else { 0 };
         sync_warp();
         if lane() < 7 {
-            words.at(WARP + lane()).store(value);
+            output.store(value);
         }
     }
-}
 
-canary! {
     /// Implicit rejection in small: no loaded word may reach an address or a branch.
-    SelectCanary, |words| {
-        let [difference, rejection_key, pre_key] = words.load_array();
-        words.at(3).store(Mask::nonzero(difference).select(rejection_key, pre_key));
+    SelectCanary, shared 0, |input, output| {
+        let [difference, rejection_key, pre_key] = input.load_array();
+        output.store(Mask::nonzero(difference).select(rejection_key, pre_key));
     }
-}
 
-canary! {
-    /// What a select must never become. The check that passes [`SelectCanary`] has to fail on this.
-    UnmaskedSelectCanary, |words| {
-        words.at(3).store(words.at(if words.load() == 0 { 2 } else { 1 }).load());
+    /// What a select must never become. Both addresses lie in one sector, so no counter of the GPU's tells them apart.
+    UnmaskedSelectCanary, shared 0, |input, output| {
+        output.store(input.at(if input.load() == 0 { 2 } else { 1 }).load());
+    }
+
+    /// Loops as often as a secret says.
+    SecretBranchCanary, shared 0, |input, output| {
+        output.store(rolled(input.at(lane()).load() as usize % 8).fold(0, |sum, index| sum ^ input.at(index).load()));
+    }
+
+    /// Looks a secret up in a table.
+    SecretAddressCanary, shared 0, |input, output| {
+        output.store(input.at(input.at(lane()).load() as usize % CANARY_WORDS).load());
+    }
+
+    /// Lets a secret choose a bank of shared memory.
+    SecretBankCanary, shared CANARY_WORDS * size_of::<u32>(), |input, output| {
+        let cell = Shared::base().at(lane() * WARP + input.at(lane()).load() as usize % WARP);
+        cell.store(lane() as u32);
+        sync_warp();
+        output.store(cell.load());
+    }
+
+    /// Divides by a secret.
+    SecretDivisorCanary, shared 0, |input, output| {
+        output.store(u32::MAX / (input.load() | 1));
+    }
+
+    /// Faults, by writing to no allocation.
+    StrayCanary, shared 0, |input, output| {
+        Global::new(0).at(lane()).store(input.load());
+        output.store(0);
     }
 }

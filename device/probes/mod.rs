@@ -1,9 +1,7 @@
 //! Kernels that only tests launch. Each probe exposes one building block, so that one test body can hold it against a
 //! plain twin on the emulator and on the GPU.
 
-mod canaries;
-
-pub use canaries::{BarrierCanary, SelectCanary, UnmaskedSelectCanary};
+pub mod canaries;
 
 use crate::arch::{self, Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Shared, Vector, WARP};
 use crate::arch::{block, export_kernels, lane, sync_warp};
@@ -16,7 +14,6 @@ use crate::{sampling, staging};
 export_kernels! {
     "probes":
     Instructions, Sponges<Hashes>, Repack, Binomial, CompareAndSelect, Sha256Lengths,
-    BarrierCanary, SelectCanary, UnmaskedSelectCanary,
 }
 
 /// Declares a probe that gives each record a block of one warp.

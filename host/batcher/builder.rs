@@ -8,6 +8,7 @@ use super::queue::Queue;
 use super::service::{Service, Workers};
 use super::trickle::Trickle;
 use super::{Batcher, WhenFull};
+use crate::runtime::ProcessBound;
 use crate::{Backend, Engine, Error, Result, Scheme};
 
 /// What the CPU may serve.
@@ -97,7 +98,7 @@ impl<S: Scheme> BatcherBuilder<S> {
         let (queue, counters) = (Queue::new(queue, max_batch, max_wait), Default::default());
         let workers =
             Workers::start(Service { scheme: scheme.any(), engine, failover, queue, trickle, counters }, desks)?;
-        Ok(Batcher { scheme, when_full: WhenFull::default(), workers: Arc::new(workers) })
+        Ok(Batcher { scheme, when_full: WhenFull::default(), workers: Arc::new(ProcessBound::new(workers)) })
     }
 
     fn check(&self) -> Result {

@@ -19,7 +19,7 @@ pub use self::request::Request;
 use self::service::Workers;
 use crate::kind::{Ciphertext, Kind, PublicKey, SecretKey, SharedSecret};
 use crate::prepared::Resident;
-use crate::runtime::Storage;
+use crate::runtime::{ProcessBound, Storage};
 use crate::{Engine, OwnedRecord, PreparedPublicKey, PreparedSecretKey, Record, Result, Scheme};
 
 /// The answer to a key generation.
@@ -36,7 +36,7 @@ pub type Decapsulation<S> = OwnedRecord<S, SharedSecret>;
 pub struct Batcher<S> {
     scheme: S,
     when_full: WhenFull,
-    workers: Arc<Workers>,
+    workers: Arc<ProcessBound<Workers>>,
 }
 
 /// What a request does if the queue has no room.
@@ -135,7 +135,7 @@ impl<S: Scheme> Batcher<S> {
     /// Answers the requests in the queue, and returns when its threads have ended. Requests that come later, or that
     /// were waiting for room, fail with [`Error::ShutDown`](crate::Error::ShutDown).
     pub fn shutdown(&self) {
-        self.workers.stop();
+        self.workers.usable().into_iter().for_each(Workers::stop);
     }
 }
 

@@ -12,7 +12,7 @@ use super::job::{Answer, Job, Operation, Ticket, panicked};
 use super::queue::Place;
 use super::service::Service;
 use super::{Batcher, WhenFull};
-use crate::runtime::Storage;
+use crate::runtime::{Process, Storage};
 use crate::{Error, Result, Scheme};
 
 /// The most work that one poll does on an executor's thread.
@@ -22,6 +22,7 @@ const LONGEST_POLL: Duration = Duration::from_micros(250);
 #[must_use = "dropping a request cancels it"]
 pub struct Request<S, T> {
     scheme: S,
+    process: Process,
     answer: Result<Receiver<Answer>>,
     unpack: fn(S, [Storage; 2]) -> T,
     duty: Option<Duty>,
@@ -45,7 +46,7 @@ impl Drop for Duty {
 impl<S: Scheme, T> Request<S, T> {
     pub(super) fn submit(batcher: &Batcher<S>, operation: Result<Operation>, unpack: fn(S, [Storage; 2]) -> T) -> Self {
         let (service, mut duty, mut place) = (&batcher.workers.service, None, None);
-        let answer = operation.and_then(|operation| {
+        let answer = batcher.workers.usable().and(operation).and_then(|operation| {
             let (ticket, answer) = Ticket::new(Job::new(service.scheme, operation));
             match (service.queue.push(ticket), batcher.when_full) {
                 (Ok(()), _) if service.has_trickle() => {
@@ -60,11 +61,12 @@ impl<S: Scheme, T> Request<S, T> {
             }
             Ok(answer)
         });
-        Self { scheme: batcher.scheme, answer, unpack, duty, _place: place }
+        Self { scheme: batcher.scheme, process: Process::current(), answer, unpack, duty, _place: place }
     }
 
     /// Blocks this thread until the answer comes.
     pub fn wait(mut self) -> Result<T> {
+        self.process.require_current()?;
         if let Some(duty) = self.duty.take() {
             std::thread::yield_now();
             duty.service.serve_trickle(Duration::MAX);
@@ -79,6 +81,7 @@ impl<S: Scheme, T> Future for Request<S, T> {
     type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
+        self.process.require_current()?;
         if let Some(duty) = self.duty.as_mut().filter(|duty| !duty.has_yielded) {
             duty.has_yielded = true;
             context.waker().wake_by_ref();

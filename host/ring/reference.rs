@@ -1,11 +1,12 @@
 //! Ring products on the CPU, in constant time: the plain product, and then long division by the ring's polynomial.
 //! It shares no code with the kernels, so that each checks the other.
 
-use subtle::{Choice, ConditionallySelectable, ConstantTimeEq, ConstantTimeGreater};
+use subtle::{Choice, ConditionallySelectable, ConstantTimeEq};
 use zeroize::Zeroizing;
 
 use super::product::Form;
 use super::{Product, Reduction, Ring, Role};
+use crate::runtime::reveal_whether_zero;
 
 type Residues = Zeroizing<Vec<u16>>;
 
@@ -92,7 +93,7 @@ impl Arithmetic {
         });
         let (least, most) = operand.allowed(self.ring).into_inner();
         let excess = values.iter().fold(0, |signs, value| signs | (value - least) | (most - value));
-        if (excess as u32).ct_gt(&(i32::MAX as u32)).into() {
+        if !reveal_whether_zero(excess as u32 >> 31) {
             return Err(role);
         }
         let mut residues = Residues::new(Vec::with_capacity(product.polynomials(role) * self.ring.product_length()));

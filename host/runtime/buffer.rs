@@ -24,12 +24,15 @@ impl DeviceBuffer {
         })
     }
 
-    /// Zeroes `range`. A device that fails at this has lost its context, and its memory with it, so no error is returned.
+    /// Zeroes `range`, and tries again if that fails. A device that fails twice has lost its context, and no command
+    /// reaches its memory any more, so no error is returned.
     pub fn wipe(&mut self, range: Range<usize>) {
-        let command = Command::Zero { at: self.address + range.start as u64, bytes: range.len() };
-        // SAFETY: the command touches no host memory.
-        let _ = unsafe { self.driver.submit(SPARE_STREAM, command) };
-        let _ = self.driver.synchronize(SPARE_STREAM);
+        let attempt = || {
+            let command = Command::Zero { at: self.address + range.start as u64, bytes: range.len() };
+            // SAFETY: the command touches no host memory.
+            unsafe { self.driver.submit(SPARE_STREAM, command) }.and(self.driver.synchronize(SPARE_STREAM))
+        };
+        let _ = attempt().or_else(|_| attempt());
     }
 }
 

@@ -287,7 +287,8 @@ fn check_allocation(memory: Place, bytes: usize, code: c_int) -> Result {
 }
 
 fn explain(code: c_int) -> String {
-    const CAUSES: [(CUresult, &str); 4] = [
+    const CAUSES: [(CUresult, &str); 5] = [
+        (CUresult::CUDA_ERROR_NOT_INITIALIZED, "the driver cannot start, as in a fork of a process that has used it"),
         (CUresult::CUDA_ERROR_STUB_LIBRARY, "no NVIDIA driver is installed, only its link stub"),
         (CUresult::CUDA_ERROR_NO_DEVICE, "the driver sees no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"),
         (CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "libcuda and the kernel's driver differ in version; reboot"),

@@ -16,17 +16,34 @@ pub struct Footprint {
     pub pinned: Usage,
 }
 
+impl Footprint {
+    /// The bytes of whichever memory it needs more of.
+    pub fn largest(self) -> usize {
+        self.device.total().max(self.pinned.total())
+    }
+}
+
 pub struct Lane {
     driver: Arc<dyn Driver>,
-    pub stream: usize,
+    stream: usize,
     pub device: Option<DeviceBuffer>,
     pub pinned: Option<PinnedBuffer>,
     /// What the present call may have written.
     dirty: Footprint,
+    progress: Progress,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    /// The stream is idle, and the device's memory holds no secret.
+    Clean,
+    /// The last command in the stream wipes the secrets.
+    Wiping,
+    Dirty,
 }
 
 impl Lane {
-    /// Grows the lane's memory, by doubling so that it seldom has to, but never past `limit`. The stream must be idle.
+    /// Grows the lane's memory, by doubling so that it seldom has to, but never past `limit`.
     pub fn reserve(&mut self, footprint: Footprint, limit: usize) -> Result {
         let grown = |usage: Usage| usage.total().next_power_of_two().min(limit);
         let [device, pinned] = self.held_bytes();
@@ -54,18 +71,45 @@ impl Lane {
         Ok(())
     }
 
-    /// Queues the wiping of the device's secrets, after all that the stream holds.
-    pub fn wipe_device(&mut self) -> Result {
-        let bytes = std::mem::take(&mut self.dirty.device.secret);
-        let Some(buffer) = self.device.as_ref().filter(|_| bytes > 0) else { return Ok(()) };
-        // SAFETY: the command touches no host memory.
-        unsafe { self.driver.submit(self.stream, Command::Zero { at: buffer.address, bytes }) }
+    /// Frees its memory, which must hold no secret.
+    pub fn release(&mut self) {
+        (self.device, self.pinned, self.dirty) = (None, None, Footprint::default());
     }
 
-    /// Leaves the lane idle and free of secrets, as far as a failed device allows.
+    /// # Safety
+    /// As for [`Driver::submit`].
+    pub unsafe fn submit(&mut self, command: Command) -> Result {
+        self.progress = Progress::Dirty;
+        // SAFETY: the terms are the same.
+        unsafe { self.driver.submit(self.stream, command) }
+    }
+
+    /// Queues the wiping of the device's secrets, after all that the stream holds.
+    pub fn queue_wipe(&mut self) -> Result {
+        if let Some(buffer) = self.device.as_ref().filter(|_| self.dirty.device.secret > 0) {
+            // SAFETY: the command touches no host memory.
+            unsafe { self.submit(Command::Zero { at: buffer.address, bytes: self.dirty.device.secret }) }?;
+        }
+        self.progress = Progress::Wiping;
+        Ok(())
+    }
+
+    /// A wipe counts only once this has succeeded.
+    pub fn synchronize(&mut self) -> Result {
+        let outcome = self.driver.synchronize(self.stream);
+        let is_wiped = outcome.is_ok() && self.progress != Progress::Dirty;
+        self.progress = if is_wiped { Progress::Clean } else { Progress::Dirty };
+        outcome
+    }
+
+    /// Leaves the lane idle and free of secrets, as far as a failed device allows. The first wait may only report the
+    /// fault that ended the call.
     fn settle(&mut self) {
-        let _ = self.wipe_device();
-        let _ = self.driver.synchronize(self.stream);
+        for _attempt in 0..2 {
+            if self.progress != Progress::Clean {
+                let _ = self.queue_wipe().and(self.synchronize());
+            }
+        }
         let bytes = std::mem::take(&mut self.dirty).pinned.secret;
         if let Some(buffer) = &mut self.pinned {
             zeroize::zeroize_bytes(&mut buffer[..bytes]);
@@ -87,13 +131,13 @@ struct Queue {
 
 impl Pool {
     pub fn new(driver: &Arc<dyn Driver>) -> Self {
-        let lane =
-            |stream| Lane { driver: driver.clone(), stream, device: None, pinned: None, dirty: Footprint::default() };
+        let (dirty, progress) = (Footprint::default(), Progress::Clean);
+        let lane = |stream| Lane { driver: driver.clone(), stream, device: None, pinned: None, dirty, progress };
         let queue = Queue { idle: (0..LANES).map(lane).collect(), next_ticket: 0, serving: 0 };
         Self { queue: Mutex::new(queue), changed: Condvar::new() }
     }
 
-    /// The device memory and the pinned memory of the idle lanes, which never shrink.
+    /// The device memory and the pinned memory of the idle lanes.
     #[cfg(test)]
     pub fn held_bytes(&self) -> [usize; 2] {
         let lanes = &lock(&self.queue).idle;

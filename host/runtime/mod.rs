@@ -7,21 +7,26 @@ mod chunk;
 pub mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
+mod declassify;
 mod driver;
 #[cfg(feature = "emulator")]
 pub mod emulator;
+mod fork;
 mod lanes;
 mod pass;
 mod pipeline;
 mod storage;
+mod valgrind;
 
 use std::sync::Arc;
 
 #[cfg(all(test, feature = "cuda"))]
 pub use cuda::MODULES;
-#[cfg(test)]
-pub use driver::Command;
+pub use declassify::{declassify, reveal_whether_zero};
 pub use driver::Driver;
+#[cfg(test)]
+pub use driver::{Command, SPARE_STREAM};
+pub use fork::{Process, ProcessBound};
 pub use pass::Pass;
 pub use pipeline::Extent;
 pub use storage::{Source, Storage, Target};
@@ -77,7 +82,7 @@ pub struct Output<'a> {
 
 /// One or more devices. The first holds the batches that are in device memory.
 pub struct Runtime {
-    devices: Vec<Arc<Device>>,
+    devices: ProcessBound<Vec<Arc<Device>>>,
     /// The limit for each device.
     working_memory: usize,
 }
@@ -92,16 +97,18 @@ impl Runtime {
     /// There must be at least one driver.
     pub fn new(drivers: Vec<Arc<dyn Driver>>, working_memory: usize) -> Self {
         let device = |driver| Arc::new(Device { lanes: lanes::Pool::new(&driver), driver });
-        Self { devices: drivers.into_iter().map(device).collect(), working_memory }
+        Self { devices: ProcessBound::new(drivers.into_iter().map(device).collect()), working_memory }
     }
 
     /// A view of each device alone, in order.
-    pub fn each_device(&self) -> impl Iterator<Item = Self> {
-        self.devices.iter().map(|device| Self { devices: vec![device.clone()], ..*self })
+    pub fn each_device(&self) -> Result<Vec<Self>> {
+        let alone = |device: &Arc<Device>| Self { devices: ProcessBound::new(vec![device.clone()]), ..*self };
+        Ok(self.devices.usable()?.iter().map(alone).collect())
     }
 
-    fn first_driver(&self) -> &Arc<dyn Driver> {
-        &self.devices[0].driver
+    /// Every use of a device starts here, and so fails in a forked child.
+    fn first_driver(&self) -> Result<&Arc<dyn Driver>> {
+        Ok(&self.devices.usable()?[0].driver)
     }
 
     pub fn device_name(&self) -> String {

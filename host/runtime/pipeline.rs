@@ -46,38 +46,30 @@ pub fn run(
     outputs: &mut [Output<'_>],
     plan: &Plan<'_>,
 ) -> Result<Vec<(usize, u8)>> {
-    inputs.iter().filter_map(Input::source).try_for_each(|source| source.require_reachable(runtime))?;
+    let driver = runtime.first_driver()?;
+    inputs.iter().filter_map(Input::source).try_for_each(|source| source.require_reachable(driver))?;
     if count == 0 {
         return Ok(Vec::new());
     }
     let columns = outputs.iter_mut().map(Column::new).collect();
-    let warp_sponges = extent.warp_sponges.unwrap_or_else(|| runtime.first_driver().warp_sponges());
+    let warp_sponges = extent.warp_sponges.unwrap_or_else(|| driver.warp_sponges());
     let mut job = Job { inputs, outputs: columns, plan, warp_sponges };
-    let devices = if job.touches_device_memory() { &runtime.devices[..1] } else { &runtime.devices };
-    let lane_limit = runtime.working_memory / LANES / ALIGNMENT * ALIGNMENT;
-    let (capacity, footprint) = job
-        .fit(Extent { count: count.div_ceil(devices.len()), ..extent }, lane_limit)
-        .map_err(|needed| Error::WorkingMemory { needed: needed * LANES, limit: runtime.working_memory })?;
+    let Seating { mut leases, capacity, footprint } = job.seat(runtime, extent)?;
     let chunks = count.div_ceil(capacity);
-    let chunks_each = chunks.div_ceil(devices.len());
     // The chunks in flight share their GPU.
-    job.warp_sponges /= chunks_each.min(LANES);
+    job.warp_sponges /= chunks.div_ceil(leases.len()).min(LANES);
 
-    // Every caller takes the devices in the same order, so no two wait for each other.
-    let mut leases: Vec<Lease> = devices.iter().take(chunks).map(|device| device.lanes.lease(chunks_each)).collect();
     let mut turns = take_turns(&mut leases);
     let (lanes, mut verdicts) = (turns.len(), Vec::new());
     // The last round starts nothing, and only collects.
     for index in 0..chunks + lanes {
         let Turn { device, lane, in_flight } = &mut turns[index % lanes];
-        let driver = &devices[*device].driver;
         if let Some(delivery) = in_flight.take() {
-            driver.synchronize(lane.stream)?;
+            lane.synchronize()?;
             // SAFETY: the lane is idle, and the outputs are borrowed for the whole call.
             unsafe { delivery.collect(&mut verdicts) };
         }
         if index < chunks {
-            lane.reserve(footprint, lane_limit)?;
             let seat = Seat { device: *device, lane, footprint };
             let chunk = job.chunk(index * capacity..count.min((index + 1) * capacity), capacity, Some(seat));
             for (bytes, staging) in chunk.to_stage {
@@ -87,15 +79,22 @@ pub fn run(
             for command in chunk.pass.commands {
                 // SAFETY: the commands reach the lane's pinned memory and this chunk's part of the arguments. Neither is
                 // touched until the stream is synchronised, which dropping the lease does at the latest.
-                unsafe { driver.submit(lane.stream, command) }?;
+                unsafe { lane.submit(command) }?;
             }
             if index + lanes >= chunks {
-                lane.wipe_device()?;
+                lane.queue_wipe()?;
             }
             *in_flight = Some(chunk.delivery);
         }
     }
     Ok(verdicts)
+}
+
+/// The lanes of a call, each with room for a chunk of `capacity` records.
+struct Seating<'a> {
+    leases: Vec<Lease<'a>>,
+    capacity: usize,
+    footprint: Footprint,
 }
 
 /// A lane, and the chunk that it is running.
@@ -127,6 +126,30 @@ impl<'a> Job<'a> {
             || self.inputs.iter().filter_map(Input::source).any(|source| source.on_device().is_some())
     }
 
+    /// Takes lanes and their memory. While that runs out, it halves the chunks, down to one record.
+    fn seat<'r>(&self, runtime: &'r Runtime, extent: Extent) -> Result<Seating<'r>> {
+        let devices = if self.touches_device_memory() { &runtime.devices[..1] } else { &runtime.devices };
+        let share = Extent { count: extent.count.div_ceil(devices.len()), ..extent };
+        let (mut limit, mut shortage) = (runtime.working_memory / LANES / ALIGNMENT * ALIGNMENT, None);
+        loop {
+            let (capacity, footprint) = self.fit(share, limit).map_err(|needed| {
+                shortage.unwrap_or(Error::WorkingMemory { needed: needed * LANES, limit: runtime.working_memory })
+            })?;
+            let chunks = extent.count.div_ceil(capacity);
+            // Every caller takes the devices in the same order, so no two wait for each other.
+            let mut leases: Vec<Lease> =
+                devices.iter().take(chunks).map(|device| device.lanes.lease(chunks.div_ceil(devices.len()))).collect();
+            let mut lanes: Vec<&mut Lane> = leases.iter_mut().flat_map(|lease| &mut lease.lanes).collect();
+            match lanes.iter_mut().try_for_each(|lane| lane.reserve(footprint, limit)) {
+                Err(error @ Error::OutOfMemory { .. }) => {
+                    lanes.into_iter().for_each(Lane::release);
+                    (limit, shortage) = (footprint.largest() / 2, Some(error));
+                }
+                outcome => return outcome.map(|()| Seating { leases, capacity, footprint }),
+            }
+        }
+    }
+
     /// The largest chunk that fits a lane of `limit` bytes, or else the bytes that one record needs.
     fn fit(&self, extent: Extent, limit: usize) -> Result<(usize, Footprint), usize> {
         let resident = self.outputs.iter().all(Column::is_on_device)
@@ -137,7 +160,7 @@ impl<'a> Job<'a> {
         let mut capacity = extent.count.min(if resident { extent.resident_chunk } else { extent.host_chunk });
         loop {
             let footprint = self.chunk(0..0, capacity, None).footprint();
-            let bytes = footprint.device.total().max(footprint.pinned.total());
+            let bytes = footprint.largest();
             match capacity {
                 _ if bytes <= limit => return Ok((capacity, footprint)),
                 1 => return Err(bytes),

@@ -7,13 +7,13 @@ use std::thread;
 use zeroize::{Zeroize, zeroize_bytes};
 
 use super::buffer::{DeviceBuffer, PinnedBuffer};
-use super::{Driver, Global, Place, Runtime, lock};
+use super::{Driver, Global, Place, ProcessBound, Runtime, lock};
 use crate::{Error, Result};
 
 enum Buffer {
     Ordinary(Heap),
-    Pinned(PinnedBuffer),
-    Device(DeviceBuffer),
+    Pinned(ProcessBound<PinnedBuffer>),
+    Device(ProcessBound<DeviceBuffer>),
 }
 
 /// A caller's bytes, or our own, which are aligned for 16-bit coefficients.
@@ -65,7 +65,7 @@ impl Storage {
 
     /// Sets the length, and returns the bytes to be overwritten.
     pub fn resize(&mut self, runtime: Option<&Runtime>, len: usize) -> Result<Target<'_>> {
-        let driver = runtime.map(Runtime::first_driver);
+        let driver = runtime.map(Runtime::first_driver).transpose()?;
         let ours = |owner: &Arc<dyn Driver>| driver.is_some_and(|driver| Arc::ptr_eq(driver, owner));
         let capacity = match (&self.buffer, self.place, driver) {
             (Buffer::Ordinary(bytes), Place::Host, _) | (Buffer::Ordinary(bytes), _, None) => bytes.len(),
@@ -77,8 +77,8 @@ impl Storage {
             // The old memory goes first, so that the two are never held together.
             *self = Self::empty(self.place, self.secret);
             self.buffer = match (self.place, driver) {
-                (Place::Pinned, Some(driver)) => Buffer::Pinned(PinnedBuffer::new(driver, len)?),
-                (Place::Device, Some(driver)) => Buffer::Device(DeviceBuffer::new(driver, len)?),
+                (Place::Pinned, Some(driver)) => Buffer::Pinned(ProcessBound::new(PinnedBuffer::new(driver, len)?)),
+                (Place::Device, Some(driver)) => Buffer::Device(ProcessBound::new(DeviceBuffer::new(driver, len)?)),
                 _ => Buffer::Ordinary(Heap::Aligned(zeroed_halves(len, Place::Host)?)),
             };
         }
@@ -96,10 +96,12 @@ impl Storage {
 
     fn set_len(&mut self, len: usize) {
         if self.secret && len < self.len {
+            let dropped = len..self.len;
+            // A forked child has no copy of what the driver allocated: it would wipe the parent's.
             match &mut self.buffer {
-                Buffer::Ordinary(bytes) => zeroize_bytes(&mut bytes[len..self.len]),
-                Buffer::Pinned(buffer) => zeroize_bytes(&mut buffer[len..self.len]),
-                Buffer::Device(buffer) => buffer.wipe(len..self.len),
+                Buffer::Ordinary(bytes) => zeroize_bytes(&mut bytes[dropped]),
+                Buffer::Pinned(buffer) => _ = buffer.usable_mut().map(|buffer| zeroize_bytes(&mut buffer[dropped])),
+                Buffer::Device(buffer) => _ = buffer.usable_mut().map(|buffer| buffer.wipe(dropped)),
             }
         }
         self.len = len;
@@ -184,12 +186,10 @@ impl<'a> Source<'a> {
         }
     }
 
-    /// Fails if the bytes are on a device other than this runtime's first.
-    pub fn require_reachable(self, runtime: &Runtime) -> Result {
+    /// Fails if the bytes are on another device.
+    pub fn require_reachable(self, driver: &Arc<dyn Driver>) -> Result {
         match self {
-            Self::Device { buffer, .. } if !Arc::ptr_eq(&buffer.driver, runtime.first_driver()) => {
-                Err(Error::ForeignBatch)
-            }
+            Self::Device { buffer, .. } if !Arc::ptr_eq(&buffer.driver, driver) => Err(Error::ForeignBatch),
             _ => Ok(()),
         }
     }

@@ -6,6 +6,8 @@ use subtle::{Choice, ConditionallySelectable};
 use tensorkem_device::ring::module::Ring;
 use zeroize::Zeroizing;
 
+use crate::runtime::reveal_whether_zero;
+
 pub type Bytes = Zeroizing<Vec<u8>>;
 
 /// One polynomial, or several end to end.
@@ -54,7 +56,7 @@ pub fn words(bytes: &[u8]) -> Coefficients {
 pub fn is_within(values: &[u16], width: usize, bound: usize) -> bool {
     // Adding the bound maps exactly those values to 0..=2 · bound, and anything larger borrows from the top bit.
     let borrow = |value: &u16| (2 * bound as u32).wrapping_sub((value.wrapping_add(bound as u16) & mask(width)).into());
-    values.iter().fold(0, |borrows, value| borrows | borrow(value)) >> 31 == 0
+    reveal_whether_zero(values.iter().fold(0, |borrows, value| borrows | borrow(value)) >> 31)
 }
 
 pub fn hash<D: Digest>(parts: &[&[u8]]) -> Bytes {

@@ -143,6 +143,8 @@ fn no_request_waits_for_an_allocation() -> Result {
     let devices = [Rigged::new(), Rigged::new()];
     let engine = super::engine_on(vec![devices[0].clone(), devices[1].clone()], 1 << 24);
     let batcher = by_size(&engine, 4).build()?;
-    devices.iter().for_each(|device| device.on_call(|call| if call == Call::Allocate { Err(fault()) } else { Ok(()) }));
+    devices.iter().for_each(|device| {
+        device.on_call(|call| if matches!(call, Call::Allocate { .. }) { Err(fault()) } else { Ok(()) })
+    });
     [(); 24].map(|()| batcher.keygen()).into_iter().try_for_each(|request| request.wait().map(drop))
 }

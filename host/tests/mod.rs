@@ -6,22 +6,29 @@ mod support;
 
 mod batcher;
 mod case_files;
+mod cases;
 mod ctru;
 mod devices;
 mod emulator;
 mod extending;
+mod faults;
 mod frodo;
 mod kernels;
 mod lac;
 mod lwr;
+#[cfg(unix)]
+mod mishaps;
 mod ml_kem;
 mod ntru;
 mod ntt;
 mod products;
 #[cfg(feature = "cuda")]
 mod ptx;
+mod public_parts;
 mod rigged;
 mod runtime;
+mod traces;
+mod wiping;
 
 use std::sync::Arc;
 

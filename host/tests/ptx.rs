@@ -118,6 +118,27 @@ fn no_kernel_lets_data_reach_an_address_or_a_branch() {
     }
 }
 
+#[test]
+fn each_leaky_canary_is_found() {
+    for name in ["SecretBranchCanary", "SecretAddressCanary", "SecretBankCanary", "SecretDivisorCanary"] {
+        assert_ne!(leaks(&probe(name)), BTreeSet::new(), "{name}");
+    }
+}
+
+/// Not even by a public number: the host works out a reciprocal for each of those.
+#[test]
+fn no_kernel_divides() {
+    let divides = |code: &[&str]| {
+        code.iter()
+            .flat_map(|line| line.split_whitespace())
+            .any(|word| word.starts_with("div.") || word.starts_with("rem."))
+    };
+    assert!(divides(&probe("SecretDivisorCanary")));
+    for (name, code) in product_kernels() {
+        assert!(!divides(&code), "{name}");
+    }
+}
+
 /// A public key decides its matrix or its a, and whether it is refused. CTRU's f and LAC's shuffle may need another try.
 #[test]
 fn only_public_keys_and_retries_are_declassified() {

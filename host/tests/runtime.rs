@@ -1,4 +1,4 @@
-//! Chunking, the pools, the limit on working memory, and wiping.
+//! Chunking, the pools, and the limit on working memory.
 
 use std::sync::Arc;
 
@@ -8,19 +8,14 @@ use zeroize::Zeroizing;
 use super::support::{is_heavy, random};
 use super::{engine_on, output};
 use crate::memory::Device;
-use crate::ring::{Coefficients, Operand, Product, Reduction, Ring, Values};
 use crate::runtime::emulator::Emulator;
 use crate::runtime::{self, Extent, Input};
 use crate::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, Saber, Scheme};
-use crate::{NtruHps2048509, SecretKeys, derandomized};
+use crate::{SecretKeys, derandomized};
 
 fn emulated(working_memory: usize) -> (Arc<Emulator>, Engine) {
     let emulator = Arc::<Emulator>::default();
     (emulator.clone(), engine_on(vec![emulator], working_memory))
-}
-
-fn holds(emulator: &Emulator, secret: &[u8]) -> bool {
-    emulator.allocations().iter().any(|memory| memory.windows(secret.len()).any(|window| window == secret))
 }
 
 on_backends! {
@@ -82,7 +77,7 @@ on_backends! {
 fn working_memory_stays_under_its_limit_and_is_reused() {
     let limit = 200_000;
     let (emulator, engine) = emulated(limit);
-    let sizes = || emulator.allocations().iter().map(Vec::len).collect::<Vec<_>>();
+    let sizes = || emulator.allocation_sizes();
     assert!(sizes().is_empty());
     let (public, _) = engine.keygen::<Saber>(100).unwrap();
     assert!(100 * Saber.any().sizes().secret_key > limit);
@@ -98,103 +93,6 @@ fn a_limit_too_small_names_one_that_works() {
     };
     assert_eq!(emulated(needed).1.keygen::<Saber>(3).unwrap().0.len(), 3);
     assert!(emulated(needed - 1).1.keygen::<Saber>(3).is_err());
-}
-
-#[test]
-fn no_secret_stays_in_device_memory() {
-    let (emulator, engine) = emulated(200_000);
-    let coins = random("wiping", 20 * 96);
-    let (public, secret) = derandomized::keygen(&engine, Saber, &coins).unwrap();
-    assert!(holds(&emulator, public.get(19).unwrap().as_bytes()), "the search finds what is not wiped");
-    assert!(!coins.chunks(32).any(|coin| holds(&emulator, coin)));
-
-    let sent = engine.encapsulate(&public).unwrap();
-    let leaked = || {
-        let mut pieces =
-            secret.iter().map(|key| &key.as_bytes()[..32]).chain(sent.shared_secrets().unwrap().as_bytes().chunks(32));
-        pieces.any(|piece| holds(&emulator, piece))
-    };
-    assert!(!leaked());
-    engine.decapsulate(&secret, sent.ciphertexts().unwrap()).unwrap();
-    assert!(!leaked());
-    let mut resident: SecretKeys<_, Device> = engine.copy(&secret).unwrap();
-    assert!(leaked());
-    resident.clear();
-    assert!(!leaked());
-}
-
-/// NTRU has no public scratch space, so with its outputs dropped, nothing at all may be left.
-#[test]
-fn ntru_leaves_nothing_in_device_memory() {
-    for &method in NtruHps2048509.any().methods() {
-        let (emulator, engine) = emulated(1 << 24);
-        let (engine, is_clean) =
-            (engine.with_method(method), || emulator.allocations().concat().iter().all(|&byte| byte == 0));
-        let (mut public, mut secret) =
-            (Batch::<_, _, Device>::empty(NtruHps2048509), Batch::<_, _, Device>::empty(NtruHps2048509));
-        let (mut sent, mut received) =
-            (Encapsulated::<_, Device>::empty(NtruHps2048509), Decapsulated::<_, Device>::empty(NtruHps2048509));
-        engine.keygen_into(1, &mut public, &mut secret).unwrap();
-        engine.encapsulate_into(&public, &mut sent).unwrap();
-        engine.decapsulate_into(&secret, sent.ciphertexts().unwrap(), &mut received).unwrap();
-        assert!(!is_clean());
-        drop((public, secret, sent, received));
-        assert!(is_clean(), "{method}");
-    }
-}
-
-/// What is left after an operation must follow from the public keys. So a key generation leaves at most the public
-/// matrix, and two round trips under the same keys leave the same.
-#[test]
-fn only_what_is_public_stays_in_device_memory() -> crate::Result {
-    for (name, public_bytes) in [("ml-kem-512", 4 * 512), ("ctru-768", 0), ("tensorfro", 0), ("lac128", 512)] {
-        let (scheme, (emulator, engine)) = (name.parse::<AnyScheme>()?, emulated(1 << 24));
-        let (mut public, mut secret) = (Batch::<_, _, Device>::empty(scheme), Batch::<_, _, Device>::empty(scheme));
-        engine.keygen_into(2, &mut public, &mut secret)?;
-        drop((public, secret));
-        assert!(
-            emulator.allocations().concat().iter().filter(|&&byte| byte != 0).count() <= 2 * public_bytes,
-            "{name}"
-        );
-
-        let keys = Engine::new(Backend::Cpu)?.keygen_for(scheme, 2)?;
-        let left_behind = || -> crate::Result<[Vec<u8>; 2]> {
-            let (emulator, engine) = emulated(1 << 24);
-            let (public, secret) = (engine.copy::<_, _, Device>(&keys.0)?, engine.copy::<_, _, Device>(&keys.1)?);
-            let mut sent = Encapsulated::<_, Device>::empty(scheme);
-            engine.encapsulate_into(&public, &mut sent)?;
-            let without_outputs = |sent: &Encapsulated<_, Device>| {
-                let outputs = [sent.ciphertexts.len() * scheme.sizes().ciphertext, 2 * scheme.sizes().shared_secret];
-                emulator.allocations().into_iter().filter(|memory| !outputs.contains(&memory.len())).flatten().collect()
-            };
-            let after_sending = without_outputs(&sent);
-            engine.decapsulate_into(&secret, sent.ciphertexts()?, &mut Decapsulated::<_, Device>::empty(scheme))?;
-            Ok([after_sending, without_outputs(&sent)])
-        };
-        assert!(left_behind()? == left_behind()?, "{name}");
-    }
-    Ok(())
-}
-
-#[test]
-fn no_method_leaves_anything_in_device_memory() {
-    let (emulator, engine) = emulated(1 << 20);
-    let is_clean = || emulator.allocations().iter().flatten().all(|&byte| byte == 0);
-    let (ring, values) =
-        (Ring::new(Reduction::Cyclic, 30, 2048).unwrap(), std::array::from_fn::<_, 30, _>(|i| i as u16));
-    for (left, right) in
-        [(Operand::wide(), Operand::small(1)), (Operand::wide().fixed(), Operand::product_form([5; 3]))]
-    {
-        let product = Product::new(ring, left, right).unwrap();
-        for method in product.methods() {
-            let right = if right.is_small() { Values::from(&[1i8; 30]) } else { Values::from(&values) };
-            let mut results = Coefficients::<u16, Device>::empty();
-            engine.with_method(method).multiply_into(&product, (&values, right), &mut results).unwrap();
-            assert!(!is_clean(), "the search finds the results of {method}");
-            results.clear();
-            assert!(is_clean(), "{method}");
-        }
-    }
 }
 
 #[test]

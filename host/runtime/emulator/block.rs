@@ -12,7 +12,7 @@ use tensorkem_device::arch::{Vector, WARP};
 
 use super::global::GlobalMemory;
 use super::shared::{BankCount, SharedMemory};
-use super::{Fault, warp};
+use super::{Fault, Report, warp};
 use crate::runtime::driver::Launch;
 
 const STACK_BYTES: usize = 256 << 10;
@@ -28,6 +28,7 @@ struct Processor {
     shared: RefCell<SharedMemory>,
     block: Cell<usize>,
     thread: Cell<usize>,
+    trace: Cell<u64>,
     yielders: Vec<Cell<*const Yielder<Vector, Pause>>>,
 }
 
@@ -37,7 +38,7 @@ pub fn run_all(
     memory: &mut GlobalMemory,
     stacks: &mut Vec<DefaultStack>,
     count_conflicts: bool,
-) -> Result<BankCount, Fault> {
+) -> Result<Report, Fault> {
     while stacks.len() < launch.threads {
         stacks.push(DefaultStack::new(STACK_BYTES).map_err(|error| format!("no stack for a thread: {error}"))?);
     }
@@ -46,6 +47,7 @@ pub fn run_all(
         shared: RefCell::new(SharedMemory::new(0, 0, false)),
         block: Cell::new(0),
         thread: Cell::new(0),
+        trace: Cell::new(0),
         yielders: vec![Cell::new(ptr::null()); launch.threads],
         launch,
     });
@@ -62,7 +64,7 @@ pub fn run_all(
         })
     });
     *memory = processor.global.take();
-    outcome.map(|()| banks)
+    outcome.map(|()| Report { banks, trace: processor.trace.get() })
 }
 
 fn spawn(processor: &Rc<Processor>, stack: DefaultStack) -> Thread {
@@ -138,8 +140,16 @@ impl Processor {
         unsafe { &*self.yielders[self.thread.get()].get() }.suspend(pause)
     }
 
+    /// Adds an event to the trace. Each step is one-to-one in the digest and in the word, so no single change is lost.
+    fn note(&self, site: Option<Site>, operand: u64) {
+        let place = site.map_or(0, |site| u64::from(site.line()) << 32 | u64::from(site.column()) << 16);
+        let mix = |digest: u64, word: u64| (digest ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+        self.trace.set(mix(mix(self.trace.get(), place | self.thread.get() as u64), operand));
+    }
+
     /// Does a memory access. A fault stops the thread for good.
     fn access(&self, address: u64, bytes: usize, site: Site, access: impl FnOnce() -> Result<Vector, Fault>) -> Vector {
+        self.note(Some(site), address);
         let aligned = address & (bytes as u64 - 1) == 0;
         let outcome = if aligned { access() } else { Err(format!("{bytes} bytes at {address:#x} are misaligned")) };
         outcome.unwrap_or_else(|fault| {
@@ -187,7 +197,12 @@ impl Machine for Processor {
         self.access(address, bytes, site, || self.global.borrow_mut().update(address, bytes, change).map(|()| [0; 4]));
     }
 
+    fn prefetch(&self, address: u64) {
+        self.note(None, address);
+    }
+
     fn collective(&self, instruction: Collective, site: Site) -> Vector {
+        self.note(Some(site), if let Collective::Shuffle(_, source) = instruction { source as u64 } else { 0 });
         self.pause(Ok((instruction, site)))
     }
 }

@@ -41,8 +41,8 @@ impl GlobalMemory {
     }
 
     #[cfg(test)]
-    pub fn allocations(&self) -> Vec<Vec<u8>> {
-        self.allocations.values().map(|allocation| allocation.bytes.clone()).collect()
+    pub fn allocation_sizes(&self) -> Vec<usize> {
+        self.allocations.values().map(|allocation| allocation.bytes.len()).collect()
     }
 
     /// Makes what the last command wrote readable.

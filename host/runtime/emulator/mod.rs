@@ -30,22 +30,42 @@ struct State {
     streams: [Vec<Command>; SPARE_STREAM + 1],
     /// Kept from launch to launch, since mapping them costs more than most kernels.
     stacks: Vec<DefaultStack>,
-    /// Each launch's kernel and its use of the banks, while they are being counted.
-    bank_counts: Option<Vec<(&'static str, BankCount)>>,
+    /// Each launch's kernel and what it did, while a test watches.
+    reports: Option<Vec<(&'static str, Report)>>,
+    counts_conflicts: bool,
+}
+
+/// What a launch did.
+#[derive(Clone, Copy, Default)]
+#[cfg_attr(not(test), allow(dead_code, reason = "only tests read it"))]
+struct Report {
+    banks: BankCount,
+    /// A digest of which thread made each access and reached each collective, in order, with the address and the site.
+    trace: u64,
 }
 
 #[cfg(test)]
 impl Emulator {
     /// Counts the bank conflicts of every launch during `work`.
     pub fn count_bank_conflicts(&self, work: impl FnOnce()) -> Vec<(&'static str, BankCount)> {
-        lock(&self.0).bank_counts = Some(Vec::new());
-        work();
-        lock(&self.0).bank_counts.take().unwrap_or_default()
+        lock(&self.0).counts_conflicts = true;
+        self.watch(work, |report| report.banks)
     }
 
-    /// The contents of every allocation of device memory.
-    pub fn allocations(&self) -> Vec<Vec<u8>> {
-        lock(&self.0).memory.allocations()
+    /// The trace of every launch during `work`.
+    pub fn trace(&self, work: impl FnOnce()) -> Vec<(&'static str, u64)> {
+        self.watch(work, |report| report.trace)
+    }
+
+    fn watch<T>(&self, work: impl FnOnce(), part: fn(Report) -> T) -> Vec<(&'static str, T)> {
+        lock(&self.0).reports = Some(Vec::new());
+        work();
+        lock(&self.0).reports.take().into_iter().flatten().map(|(kernel, report)| (kernel, part(report))).collect()
+    }
+
+    /// The length of every allocation of device memory.
+    pub fn allocation_sizes(&self) -> Vec<usize> {
+        lock(&self.0).memory.allocation_sizes()
     }
 }
 
@@ -72,8 +92,8 @@ impl State {
             Command::Zero { at, bytes } => self.memory.write(at, &vec![0; bytes]),
             Command::Launch(launch) => {
                 let name = launch.name;
-                let count = block::run_all(launch, &mut self.memory, &mut self.stacks, self.bank_counts.is_some())?;
-                self.bank_counts.iter_mut().for_each(|counts| counts.push((name, count)));
+                let report = block::run_all(launch, &mut self.memory, &mut self.stacks, self.counts_conflicts)?;
+                self.reports.iter_mut().for_each(|reports| reports.push((name, report)));
                 Ok(())
             }
         }

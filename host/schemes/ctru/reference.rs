@@ -11,6 +11,7 @@ use tensorkem_device::ring::module;
 use zeroize::Zeroizing;
 
 use super::Set;
+use crate::runtime::reveal_whether_zero;
 use crate::schemes::Reference;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, inner_product, join, pack, select, unpack};
 use crate::schemes::prime_field::PrimeField;
@@ -116,7 +117,7 @@ fn inverse(slots: &[u16]) -> Option<Coefficients> {
     let is_singular = norms.iter().step_by(2).fold(Choice::from(0), |any, norm| any | norm.ct_eq(&0));
     norms.iter_mut().step_by(2).for_each(|norm| *norm = Field::inverse(*norm));
     // That an f is discarded is public, and says nothing of the one that is kept.
-    (!bool::from(is_singular)).then(|| RING.inner_product(&conjugates, &norms))
+    reveal_whether_zero(is_singular.unwrap_u8().into()).then(|| RING.inner_product(&conjugates, &norms))
 }
 
 /// The nibble's word of the [8, 4, 4] Hamming code.

@@ -10,6 +10,7 @@ use tensorkem_device::ring::module::Ring;
 use zeroize::Zeroizing;
 
 use super::{Set, bch};
+use crate::runtime::{declassify, reveal_whether_zero};
 use crate::schemes::Reference;
 use crate::schemes::plain::{Bytes, Coefficients, hash, inner_product, join, pack, select, unpack, words};
 use crate::schemes::prime_field::PrimeField;
@@ -17,7 +18,9 @@ use crate::{KeyDefect, Result};
 
 impl<S: Params> Reference for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
-        let seeds = key_stream(coins, 3 * SEED_BYTES);
+        let mut seeds = key_stream(coins, 3 * SEED_BYTES);
+        // The seed of a is part of the public key.
+        declassify(&mut seeds[..SEED_BYTES]);
         let [secret, error] = [1, 2].map(|index| Self::positions(&seeds[index * SEED_BYTES..][..SEED_BYTES], S::DRAWS));
         let public = Field::add(&Self::product(&Self::uniform(&seeds[..SEED_BYTES]), &secret), &Self::small(&error));
         public_key.copy_from_slice(&join([&seeds[..SEED_BYTES], &pack(&public, 8)]));
@@ -50,7 +53,8 @@ impl<S: Params> Reference for Set<S> {
     fn check_secret_key(&self, secret_key: &[u8]) -> Result<(), KeyDefect> {
         let (positions, public_key) = secret_key.split_at(S::POSITIONS_BYTES);
         // n is a power of two. Whether the key is valid is public from here on.
-        let is_within = words(positions).iter().fold(0, |bits, position| bits | position) < S::N as u16;
+        let beyond = words(positions).iter().fold(0, |bits, position| bits | position) & !(S::N as u16 - 1);
+        let is_within = reveal_whether_zero(beyond.into());
         if is_within { self.check_public_key(public_key) } else { Err(KeyDefect::PositionOutOfRange) }
     }
 
@@ -108,7 +112,7 @@ impl<S: Params> Set<S> {
         let (mut list, mut kept) = (Zeroizing::new((0..S::N as u16).collect::<Vec<_>>()), 0u16);
         let mut stream = join([seed]);
         // At a set's own number of draws, one pass falls short with a probability below 2^−130.
-        while usize::from(kept) < 2 * S::WEIGHT {
+        while !reveal_whether_zero(u32::from(kept).wrapping_sub(2 * S::WEIGHT as u32) >> 31) {
             stream = key_stream(&stream[..SEED_BYTES], 2 * draws);
             for draw in words(&stream).iter().map(|word| word & (S::N as u16 - 1)) {
                 let is_kept = !(draw.wrapping_sub(kept) as i16 >> 15) as u16;

@@ -9,6 +9,7 @@ use zeroize::Zeroizing;
 
 use super::Set;
 use super::transform::{back, forward, inner_product};
+use crate::runtime::declassify;
 use crate::schemes::Reference;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, join, pack, select, unpack};
 use crate::schemes::prime_field::PrimeField;
@@ -20,7 +21,9 @@ impl<S: Params> Reference for Set<S> {
     /// Algorithms 13 and 16.
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
         let (seed, rejection_key) = coins.split_at(SEED_BYTES);
-        let seeds = hash::<Sha3_512>(&[seed, &[S::K as u8]]);
+        let mut seeds = hash::<Sha3_512>(&[seed, &[S::K as u8]]);
+        // ρ is part of the public key.
+        declassify(&mut seeds[..SEED_BYTES]);
         let (matrix_seed, noise_seed) = seeds.split_at(SEED_BYTES);
         let [secret, error] = [0, S::K].map(|first| forward(&noise(noise_seed, S::ETA_1, first, S::K)));
         let (vector, public_seed) = public_key.split_at_mut(S::VECTOR_BYTES);

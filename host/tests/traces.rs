@@ -1,0 +1,78 @@
+//! Constant time on the emulator: with the public inputs fixed, no secret changes an address or a collective.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use tensorkem_device::arch::{Exported, WARP};
+use tensorkem_device::probes::canaries::*;
+
+use super::cases::{Case, Step, sets_and_methods};
+use super::support::{is_heavy, random};
+use super::{engine_on, transform};
+use crate::memory::Host;
+use crate::runtime::Records;
+use crate::runtime::emulator::Emulator;
+use crate::{AnyScheme, Engine};
+
+/// The kernel of key generation that samples by rejection from a seed in the new public key. Other coins give another
+/// public key, and so another trace.
+pub fn public_sampler(scheme: AnyScheme, step: Step) -> Option<&'static str> {
+    let mut samplers = [("ml-kem", "SampleMatrix"), ("lac", "Uniform")].into_iter();
+    samplers.find(|(family, _)| step == Step::Keygen && scheme.name().starts_with(family)).map(|(_, kernel)| kernel)
+}
+
+/// The kernels whose launches differ between runs. Every run must launch the same kernels.
+pub fn differing<T: PartialEq>(runs: &[Vec<(&'static str, T)>]) -> BTreeSet<&'static str> {
+    let kernels = |run: &[(&'static str, T)]| run.iter().map(|(kernel, _)| *kernel).collect::<Vec<_>>();
+    assert!(!runs[0].is_empty() && runs.iter().all(|run| kernels(run) == kernels(&runs[0])));
+    runs.iter().flat_map(|run| run.iter().zip(&runs[0])).filter(|(a, b)| a != b).map(|(a, _)| a.0).collect()
+}
+
+/// Runs a canary on secrets that are all zero, or else random.
+pub fn run_canary<K: Exported>(engine: &Engine, canary: fn(Records, Records) -> K, is_random: bool) {
+    let bytes = CANARY_WORDS * size_of::<u32>();
+    let secrets = if is_random { random("canary", bytes) } else { vec![0; bytes] };
+    let launch = |pass: &mut super::Pass, from, to| pass.launch(canary(from, to));
+    transform(engine.runtime().unwrap(), (&secrets, bytes), WARP * size_of::<u32>(), launch).unwrap();
+}
+
+/// Each run has a new emulator, so that its allocations have the same addresses.
+fn trace(work: impl FnOnce(Engine)) -> Vec<(&'static str, u64)> {
+    let emulator = Arc::<Emulator>::default();
+    emulator.trace(|| work(engine_on(vec![emulator.clone()], 1 << 30)))
+}
+
+#[test]
+fn no_trace_depends_on_a_secret_or_on_rejection() {
+    sets_and_methods().into_par_iter().for_each(|(scheme, method)| {
+        let cases = Case::with_other_secrets(scheme, if is_heavy(scheme) { 1 } else { 2 });
+        // A warp for each of FrodoKEM's sponges would take the emulator minutes.
+        for keccak in 0..if is_heavy(scheme) || method != scheme.methods()[0] { 1 } else { 2 } {
+            for &step in Step::all(scheme) {
+                let mut secrets = BTreeSet::new();
+                let runs = cases.each_ref().map(|case| {
+                    trace(|engine| {
+                        let engine = &engine.with_method(method).with_each_keccak()[keccak];
+                        secrets.insert(case.run::<Host>(engine, step).unwrap().secret);
+                    })
+                });
+                assert_eq!(secrets.len(), cases.len(), "{scheme} {step:?}: the cases must differ in their secrets");
+                let expected = BTreeSet::from_iter(public_sampler(scheme, step));
+                assert_eq!(differing(&runs), expected, "{scheme} {step:?} by {method}, Keccak {keccak}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_leaky_kernel_changes_its_trace() {
+    fn leaks<K: Exported>(canary: fn(Records, Records) -> K) -> bool {
+        !differing(&[false, true].map(|is_random| trace(|engine| run_canary(&engine, canary, is_random)))).is_empty()
+    }
+    assert!(!leaks(SelectCanary));
+    assert!(leaks(UnmaskedSelectCanary));
+    assert!(leaks(SecretBranchCanary));
+    assert!(leaks(SecretAddressCanary));
+    assert!(leaks(SecretBankCanary));
+}
