@@ -125,16 +125,24 @@ impl Keys {
         Ok(())
     }
 
-    fn lone_requests(&self, batcher: &Batcher<MlKem768>) -> Result<()> {
-        let mut log = Log::default();
-        for key in 0..1000 {
-            thread::sleep(Duration::from_millis(1));
+    /// Requests a millisecond apart. A core that has slept in between comes back with cold caches.
+    fn lone_requests(&self, name: &str, request: impl Fn(usize, &mut Log)) -> Result<()> {
+        const GAP: Duration = Duration::from_millis(1);
+        fn stay_awake() {
             let start = Instant::now();
-            let (ciphertext, secret) = block_on(batcher.encapsulate(self.public(key)))?;
-            log.record(start, key, ciphertext.as_bytes(), secret.as_bytes());
+            while start.elapsed() < GAP {
+                std::hint::spin_loop();
+            }
         }
-        let [median, p99] = self.check(vec![log])?;
-        println!("A lone request: median {median:.1?}, p99 {p99:.1?}. A trickle is up to {}.", batcher.trickle());
+        for (core, pause) in [("awake", stay_awake as fn()), ("asleep", || thread::sleep(GAP))] {
+            let mut log = Log::default();
+            for key in 0..500 {
+                pause();
+                request(key, &mut log);
+            }
+            let [median, p99] = self.check(vec![log])?;
+            println!("{name:<8} a lone request, on a core that was {core}: median {median:.1?}, p99 {p99:.1?}");
+        }
         Ok(())
     }
 
@@ -201,6 +209,17 @@ fn main() -> Result<()> {
         let (ciphertext, secret) = keys.by_ml_kem(key);
         log.borrow_mut().record(start, key, &ciphertext, &secret);
     })?;
-    keys.lone_requests(&builder.build()?)?;
+    let batcher = builder.build()?;
+    println!("A trickle is up to {}.", batcher.trickle());
+    keys.lone_requests("batcher", |key, log| {
+        let start = Instant::now();
+        let (ciphertext, secret) = block_on(batcher.encapsulate(keys.public(key))).expect("an answer");
+        log.record(start, key, ciphertext.as_bytes(), secret.as_bytes());
+    })?;
+    keys.lone_requests("ml-kem", |key, log| {
+        let start = Instant::now();
+        let (ciphertext, secret) = keys.by_ml_kem(key);
+        log.record(start, key, &ciphertext, &secret);
+    })?;
     keys.crossover()
 }

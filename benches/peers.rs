@@ -1,15 +1,16 @@
 //! The fastest CPU crates that we know, on every core: the yardstick of `docs/performance.md`.
 
+use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-const TIME: Duration = Duration::from_millis(300);
+const TIME: Duration = Duration::from_millis(200);
 
 /// Calls of `operation` a second, in thousands, with a thread on each core.
-fn rate(operation: impl Fn() + Sync) -> f64 {
+fn rate<T>(operation: impl Fn() -> T + Sync) -> f64 {
     let rates = rayon::broadcast(|_| {
         let (start, mut calls) = (Instant::now(), 0.0);
         while start.elapsed() < TIME {
-            operation();
+            black_box(operation());
             calls += 1.0;
         }
         calls / start.elapsed().as_secs_f64()
@@ -17,22 +18,49 @@ fn rate(operation: impl Fn() + Sync) -> f64 {
     rates.into_iter().sum::<f64>() / 1e3
 }
 
-macro_rules! measure {
-    ($($library:ident :: $scheme:ident),*) => {$({
-        use $library::$scheme::*;
+fn report(library: &str, set: &str, [keygen, encaps, decaps]: [f64; 3]) {
+    println!("{library:<16} {set:<20} {keygen:>8.1} {encaps:>8.1} {decaps:>8.1}");
+}
+
+macro_rules! pqcrypto {
+    ($library:ident: $($set:ident),*) => {$({
+        use $library::$set::*;
         let (public, secret) = keypair();
         let (shared, ciphertext) = encapsulate(&public);
-        let keygen = rate(|| _ = std::hint::black_box(keypair()));
-        let encaps = rate(|| _ = std::hint::black_box(encapsulate(&public)));
-        let decaps = rate(|| assert!(decapsulate(&ciphertext, &secret) == shared));
-        println!("{:<16} {keygen:>8.0} {encaps:>8.0} {decaps:>8.0}", stringify!($scheme));
+        let decaps = || assert!(decapsulate(&ciphertext, &secret) == shared);
+        report(stringify!($library), stringify!($set), [rate(keypair), rate(|| encapsulate(&public)), rate(decaps)]);
     })*};
 }
 
+/// With the checks of FIPS 203 on each key, as ours has.
+macro_rules! libcrux {
+    ($($set:ident),*) => {$({
+        use libcrux_ml_kem::$set::*;
+        let keygen = || generate_key_pair(rand::random());
+        let (secret, public) = keygen().into_parts();
+        let encaps = || validate_public_key(&public).then(|| encapsulate(&public, rand::random())).expect("a valid key");
+        let (ciphertext, shared) = encaps();
+        let decaps = || assert!(validate_private_key(&secret, &ciphertext) && decapsulate(&secret, &ciphertext) == shared);
+        report("libcrux-ml-kem", stringify!($set), [rate(keygen), rate(encaps), rate(decaps)]);
+    })*};
+}
+
+fn frodo_kem(set: frodo_kem::Algorithm) {
+    let rng = || getrandom::rand_core::UnwrapErr(getrandom::SysRng);
+    let keygen = || set.generate_keypair(&mut rng());
+    let (public, secret) = keygen();
+    let encaps = || set.encapsulate_with_rng(&public, &mut rng()).expect("a valid key");
+    let (ciphertext, shared) = encaps();
+    let decaps = || assert!(set.decapsulate(&secret, &ciphertext).is_ok_and(|(opened, _)| opened == shared));
+    report("frodo-kem", &set.to_string(), [rate(keygen), rate(encaps), rate(decaps)]);
+}
+
 fn main() {
+    use frodo_kem::Algorithm::*;
     println!("Thousands a second on {} threads", rayon::current_num_threads());
-    println!("{:<16} {:>8} {:>8} {:>8}", "scheme", "keygen", "encaps", "decaps");
-    measure!(pqcrypto_saber::lightsaber, pqcrypto_saber::saber, pqcrypto_saber::firesaber);
-    measure!(pqcrypto_ntru::ntruhps2048509, pqcrypto_ntru::ntruhps2048677);
-    measure!(pqcrypto_ntru::ntruhps4096821, pqcrypto_ntru::ntruhrss701);
+    println!("{:<16} {:<20} {:>8} {:>8} {:>8}", "crate", "set", "keygen", "encaps", "decaps");
+    libcrux!(mlkem512, mlkem768, mlkem1024);
+    pqcrypto!(pqcrypto_saber: lightsaber, saber, firesaber);
+    pqcrypto!(pqcrypto_ntru: ntruhps2048509, ntruhps2048677, ntruhps4096821, ntruhrss701);
+    [FrodoKem640Shake, FrodoKem976Shake, FrodoKem1344Shake].into_iter().for_each(frodo_kem);
 }

@@ -61,7 +61,7 @@ impl Modulus {
 }
 
 /// Divides numbers below 2^31. Packed at twelve bytes, an array of them can end up in local memory.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C, align(8))]
 pub struct Divisor {
     divisor: u32,

@@ -5,11 +5,12 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
+use tensorkem_device::hash::Crew;
 
 use crate::kind::{self, Kind};
 use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
-use crate::runtime::{self, Driver, ProcessBound, Runtime};
+use crate::runtime::{self, Crews, Driver, ProcessBound, Runtime};
 use crate::{Batch, Ciphertexts, Decapsulated, Encapsulated, Error, PublicKeys, Record, Result, Scheme, SecretKeys};
 use crate::{Method, PreparedPublicKey, PreparedSecretKey, Seeds};
 
@@ -121,8 +122,8 @@ pub(crate) enum Executor {
 pub struct Engine {
     state: Arc<State>,
     method: Method,
-    /// Overrides the driver's choice of how many sponges in a launch get a warp each, so that tests reach both ways.
-    pub(crate) warp_sponges: Option<usize>,
+    /// Overrides the driver's choice of who works on each sponge, so that tests reach every way.
+    pub(crate) crews: Option<Crews>,
 }
 
 struct State {
@@ -143,7 +144,7 @@ impl Engine {
     }
 
     pub(crate) fn on(backend: Backend, executor: Executor, fallback_reason: Option<String>) -> Self {
-        Self { state: Arc::new(State { backend, executor, fallback_reason }), method: Method::Auto, warp_sponges: None }
+        Self { state: Arc::new(State { backend, executor, fallback_reason }), method: Method::Auto, crews: None }
     }
 
     /// A clone of this engine that multiplies by `method`, in KEMs and in [ring products](crate::ring). So do the keys
@@ -154,9 +155,9 @@ impl Engine {
         Self { method, ..self.clone() }
     }
 
-    /// A clone of this engine that gives every sponge a thread, and one that gives every sponge a warp.
-    pub(crate) fn with_each_keccak(&self) -> [Self; 2] {
-        [0, usize::MAX].map(|most| Self { warp_sponges: Some(most), ..self.clone() })
+    /// Clones of this engine that give every sponge a thread, two threads and a warp.
+    pub(crate) fn with_each_keccak(&self) -> [Self; 3] {
+        [Crew::Thread, Crew::Pair, Crew::Warp].map(|crew| Self { crews: Some(Crews::always(crew)), ..self.clone() })
     }
 
     /// The method that was asked for.

@@ -189,7 +189,7 @@ impl Engine {
                 return Ok(refused.into_iter().map(|(index, defect)| InvalidKey { index, defect }).collect());
             }
             Executor::Device(runtime) => {
-                let extent = Extent { warp_sponges: self.warp_sponges, ..Extent::of_operations(count) };
+                let extent = Extent { crews: self.crews, ..Extent::of_operations(count) };
                 runtime.run(extent, inputs, outputs, |pass, from, to| plan(pass, method, from, to))?
             }
         };

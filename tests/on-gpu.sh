@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs a bundle on a machine that has a GPU and no Rust. `./dev bundle` copies this in as `run`.
-# usage: run [test] [sanitize] [bench] [server] [profile] [profile-ntt]     (default: the first three)
+# usage: run [test] [sanitize] [bench] [latency] [server] [counters] [soak] [profile] [profile-ntt]
+# The default is the first three.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
@@ -37,14 +38,15 @@ for step in "$@"; do
         test)
             ./tensorkem selftest --backend cuda
             gpu_tests env
+            ./unit-tests --ignored a_nearly_full_gpu
             [[ -z ${TENSORKEM_VECTORS:-} ]] || ./unit-tests --ignored case_files::on_the_gpu
             ;;
         sanitize)
-            # Left out: the tests that are too long under a sanitizer, and the one that asks for impossible allocations.
+            # Left out: the tests that are too long under a sanitizer, and those that cause errors on purpose.
             for tool in memcheck racecheck; do
                 gpu_tests "compute-sanitizer --tool $tool --error-exitcode 1" --quiet --test-threads 1 \
                     --skip million --skip one_more_than_a_chunk --skip a_failed_call_names --skip in_large_batches \
-                    --skip stress
+                    --skip stress --skip mishaps --skip wiping
             done
             ;;
         bench)
@@ -58,7 +60,14 @@ for step in "$@"; do
                 ./tensorkem bench --backend cuda --scheme "$scheme" --batch $batch | grep "^$scheme"
             done
             ./peers
+            ./transfers --backend cuda
             ;;
+        latency)
+            ./tensorkem bench --backend cuda --scheme ml-kem-768 --plot "${OUT:-.}/performance.svg" --force \
+                --batch 1,4,16,32,64,128,256,512,768,1024,2048,4096,8192,16384,32768,65536,131072,262144,1000000
+            ;;
+        counters) ./unit-tests --ignored counters:: --nocapture ;;
+        soak) ./soak --backend cuda ;;
         server)
             ./batcher --backend cuda --threads 4,6,8,10
             (ulimit -n 16384 && ./handshakes --backend cuda)
@@ -90,7 +99,7 @@ for step in "$@"; do
             done
             ;;
         *)
-            echo "unknown step $step: choose test, sanitize, bench, server, profile or profile-ntt" >&2
+            echo "unknown step $step: choose test, sanitize, bench, latency, server, counters, soak, profile or profile-ntt" >&2
             exit 2
             ;;
     esac

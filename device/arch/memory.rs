@@ -120,6 +120,12 @@ address_type! {
     Shared(u32), load_shared, store_shared
 }
 
+impl<T> Default for Global<T> {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
 impl<T> Global<T> {
     /// The element at an address that the driver gave out.
     pub fn new(address: u64) -> Self {
@@ -204,7 +210,7 @@ impl<T> Shared<T> {
 }
 
 /// Records of one kind in device memory, a fixed distance apart.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Records {
     first: Global<u8>,

@@ -1,9 +1,9 @@
-//! Keccak-f[1600] (FIPS 202, section 3), with the whole state in one thread's registers.
+//! Keccak-f[1600] (FIPS 202, section 3), with the whole state in the registers of one thread, or of two.
 
 use core::array::from_fn;
 
 use super::Lane;
-use crate::arch::{constant_table, funnel_left, rolled, xor_and_not, xor3};
+use crate::arch::{WARP, constant_table, funnel_left, lane, rolled, shuffle, xor_and_not, xor3};
 
 pub type State = [Lane; 25];
 
@@ -35,27 +35,46 @@ pub const ROTATIONS: [u32; 25] = {
 
 /// A round is 122 three-input logic instructions and 58 funnel shifts.
 pub fn permute(state: &mut State) {
+    rounds(state, rotate, |constant| constant);
+}
+
+/// A thread and the one half a warp away, which must have the same state, each work on one half of every lane. That
+/// halves a round's instructions, for a shuffle before each of its 29 rotations. The whole warp must call it.
+pub fn permute_in_pairs(state: &mut State) {
+    let has_low = lane() < WARP / 2;
+    let own = |[low, high]: Lane| [if has_low { low } else { high }];
+    let with_partners = |[word]: [u32; 1]| [word, shuffle(word, lane() ^ (WARP / 2))];
+    let mut halves = state.map(own);
+    rounds(&mut halves, |half, by| if by == 0 { half } else { [rotate(with_partners(half), by)[0]] }, own);
+    *state = halves.map(with_partners).map(|[own, other]| if has_low { [own, other] } else { [other, own] });
+}
+
+/// The permutation on `W` words of each lane, given how to rotate those and how to take them from a whole lane.
+fn rounds<const W: usize>(
+    state: &mut [[u32; W]; 25],
+    rotate: impl Fn([u32; W], u32) -> [u32; W],
+    words_of: impl Fn(Lane) -> [u32; W],
+) {
     for round in rolled(ROUNDS) {
-        let parity: [Lane; 5] = from_fn(|x| {
-            let upper = on_halves(xor3, state[x], state[x + 5], state[x + 10]);
-            on_halves(xor3, upper, state[x + 15], state[x + 20])
+        let parity: [_; 5] = from_fn(|x| {
+            let upper = on_words(xor3, state[x], state[x + 5], state[x + 10]);
+            on_words(xor3, upper, state[x + 15], state[x + 20])
         });
-        let mut moved = [[0; 2]; 25];
+        let (turned, mut moved) = (parity.map(|column| rotate(column, 1)), [[0; W]; 25]);
         for x in 0..5 {
-            let (left, right) = (parity[(x + 4) % 5], rotate(parity[(x + 1) % 5], 1));
             for y in 0..5 {
-                let mixed = on_halves(xor3, state[x + 5 * y], left, right);
+                let mixed = on_words(xor3, state[x + 5 * y], parity[(x + 4) % 5], turned[(x + 1) % 5]);
                 moved[y + 5 * ((2 * x + 3 * y) % 5)] = rotate(mixed, ROTATIONS[x + 5 * y]);
             }
         }
         for y in 0..5 {
             for x in 0..5 {
                 let along = |step: usize| moved[(x + step) % 5 + 5 * y];
-                state[x + 5 * y] = on_halves(xor_and_not, along(0), along(1), along(2));
+                state[x + 5 * y] = on_words(xor_and_not, along(0), along(1), along(2));
             }
         }
-        let constant = round_constant_lane(round);
-        state[0] = [state[0][0] ^ constant[0], state[0][1] ^ constant[1]];
+        let constant = words_of(round_constant_lane(round));
+        state[0] = from_fn(|i| state[0][i] ^ constant[i]);
     }
 }
 
@@ -66,8 +85,13 @@ pub fn round_constant_lane(round: usize) -> Lane {
 }
 
 #[inline]
-pub fn on_halves(operation: impl Fn(u32, u32, u32) -> u32, a: Lane, b: Lane, c: Lane) -> Lane {
-    [operation(a[0], b[0], c[0]), operation(a[1], b[1], c[1])]
+pub fn on_words<const W: usize>(
+    operation: impl Fn(u32, u32, u32) -> u32,
+    a: [u32; W],
+    b: [u32; W],
+    c: [u32; W],
+) -> [u32; W] {
+    from_fn(|i| operation(a[i], b[i], c[i]))
 }
 
 #[inline]

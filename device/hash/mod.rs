@@ -1,7 +1,7 @@
 //! SHA-3 and SHAKE (FIPS 202), and [`sha256`].
 //!
-//! A [`Hashing`] kernel is written once and runs in two ways. A thread for each sponge does the most work in a second.
-//! A warp for each answers sooner, while there are too few sponges to fill the GPU.
+//! A [`Hashing`] kernel is written once and runs in three ways. A thread for each sponge does the most work in a second.
+//! Two threads for each, or a warp, answer sooner while there are too few sponges to fill the GPU.
 
 mod keccak;
 pub mod sha256;
@@ -10,7 +10,7 @@ mod team;
 mod warp_keccak;
 
 pub use sponge::{SQUEEZE_BYTES, Sha3_256, Sha3_512, Shake, Shake128, Shake256, Sponge};
-pub use team::{Hashing, Sponges, Team};
+pub use team::{Crew, Hashing, Part, Sponges, Team};
 
 use crate::arch::Global;
 

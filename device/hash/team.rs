@@ -17,14 +17,51 @@ pub trait Hashing: Copy + Send + 'static {
     fn hash(self, team: Team);
 }
 
+/// Who works on one sponge.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(u32)]
+pub enum Crew {
+    /// One thread.
+    #[default]
+    Thread,
+    /// Two threads, half a warp apart.
+    Pair,
+    /// A warp.
+    Warp,
+}
+
+impl Crew {
+    fn sponges_in_warp(self) -> usize {
+        match self {
+            Self::Thread => WARP,
+            Self::Pair => WARP / 2,
+            Self::Warp => 1,
+        }
+    }
+}
+
 /// A launch of a [`Hashing`] kernel.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Sponges<K> {
     /// The kernel.
     pub kernel: K,
-    /// Whether a record gets a warp, or else a thread.
-    pub by_warp: bool,
+    /// Who works on each record.
+    pub crew: Crew,
+}
+
+impl<K: Hashing> Sponges<K> {
+    fn run_warp(self, warp: usize, count: usize) {
+        let in_warp = self.crew.sponges_in_warp();
+        if warp * in_warp < count {
+            let (first, records) = (warp * in_warp, (count - warp * in_warp).min(in_warp));
+            // Lone threads get a copy of the kernel to themselves, so that they pay nothing for the other crews.
+            match self.crew {
+                Crew::Thread => self.kernel.hash(Team::on_each(first, records)),
+                crew => self.kernel.hash(Team { first, records, is_shared: true, by_warp: crew == Crew::Warp }),
+            }
+        }
+    }
 }
 
 impl<K: Hashing> Kernel for Sponges<K> {
@@ -33,44 +70,66 @@ impl<K: Hashing> Kernel for Sponges<K> {
     const SHARED_BYTES: usize = K::SHARED_BYTES;
 
     fn records_per_block(&self) -> usize {
-        if self.by_warp { K::THREADS / WARP } else { K::THREADS }
+        K::THREADS / WARP * self.crew.sponges_in_warp()
     }
 
     fn run(self, count: usize) {
-        // Each way gets its own copy of the kernel, so that neither pays for the other.
-        let warp = arch::block() * (K::THREADS / WARP) + arch::uniform_warp();
-        if self.by_warp {
-            if warp < count {
-                self.kernel.hash(Team::on_one(warp));
-            }
-        } else if warp * WARP < count {
-            self.kernel.hash(Team::on_each(warp * WARP, (count - warp * WARP).min(WARP)));
-        }
+        self.run_warp(arch::block() * (K::THREADS / WARP) + arch::uniform_warp(), count);
     }
 }
 
-/// A warp and its records. Threads beyond the last record repeat it, and store nothing.
+/// Some of the blocks of a launch that runs several [`Hashing`] kernels side by side, in blocks of `WARPS` warps. The
+/// default has none.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Part<K, const WARPS: usize> {
+    sponges: Sponges<K>,
+    count: u32,
+    /// How many blocks it takes.
+    pub blocks: u32,
+}
+
+impl<K: Hashing, const WARPS: usize> Part<K, WARPS> {
+    /// For `count` records.
+    pub fn new(kernel: K, count: usize, crew: Crew) -> Self {
+        let blocks = count.div_ceil(WARPS * crew.sponges_in_warp()) as u32;
+        Self { sponges: Sponges { kernel, crew }, count: count as u32, blocks }
+    }
+
+    /// Does this block's work, if it is one of those from `first_block` on. Returns the next part's first block.
+    pub fn run(self, first_block: u32) -> u32 {
+        let block = (arch::block() as u32).wrapping_sub(first_block);
+        if block < self.blocks {
+            self.sponges.run_warp(block as usize * WARPS + arch::uniform_warp(), self.count as usize);
+        }
+        first_block + self.blocks
+    }
+}
+
+/// A warp and its records. Threads beyond the last record repeat one, and store nothing.
 #[derive(Clone, Copy)]
 pub struct Team {
     first: usize,
     records: usize,
+    /// Whether several threads hold each state, and share the work of each permutation.
+    is_shared: bool,
     by_warp: bool,
 }
 
 impl Team {
     /// A thread on each of up to 32 `records`, from `first` on.
     pub fn on_each(first: usize, records: usize) -> Self {
-        Self { first, records, by_warp: false }
+        Self { first, records, is_shared: false, by_warp: false }
     }
 
-    /// The whole warp on one record. Every thread holds the same state, and they share the work of each permutation.
+    /// The whole warp on one record.
     pub fn on_one(record: usize) -> Self {
-        Self { first: record, records: 1, by_warp: true }
+        Self { first: record, records: 1, is_shared: true, by_warp: true }
     }
 
     /// This thread's record.
     pub fn record(self) -> usize {
-        self.first + arch::lane().min(self.records - 1)
+        self.first + (if self.is_shared { arch::lane() % (WARP / 2) } else { arch::lane() }).min(self.records - 1)
     }
 
     /// Whether this thread is the one that stores its record's results.
@@ -97,10 +156,18 @@ impl Team {
 
     /// Calls `visit` with the place in the warp of each thread that [stores](Self::stores).
     pub fn for_each(self, visit: impl Fn(usize)) {
-        if self.records == WARP { (0..WARP).for_each(visit) } else { (0..self.records).for_each(visit) }
+        if !self.is_shared && self.records == WARP {
+            (0..WARP).for_each(visit)
+        } else {
+            (0..self.records).for_each(visit)
+        }
     }
 
     pub(super) fn permute(self, state: &mut keccak::State) {
-        if self.by_warp { warp_keccak::permute(state) } else { keccak::permute(state) }
+        match (self.is_shared, self.by_warp) {
+            (false, _) => keccak::permute(state),
+            (true, false) => keccak::permute_in_pairs(state),
+            (true, true) => warp_keccak::permute(state),
+        }
     }
 }

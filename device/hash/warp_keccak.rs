@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use super::Lane;
-use super::keccak::{ROTATIONS, ROUNDS, State, on_halves, rotate, round_constant_lane};
+use super::keccak::{ROTATIONS, ROUNDS, State, on_words, rotate, round_constant_lane};
 use crate::arch::{lane, opaque, rolled, shuffle, xor_and_not, xor3};
 
 /// Every thread of the warp must call it, with the same state. A round is 18 shuffles, in three dependent steps.
@@ -14,12 +14,12 @@ pub fn permute(state: &mut State) {
         ([0, 1].map(|half| own(state.map(|lane| lane[half]), me)), if me == 0 { u32::MAX } else { 0 });
     for round in rolled(ROUNDS) {
         let below = |rows: u32| of(held, x, y + rows);
-        let parity = on_halves(xor3, on_halves(xor3, held, below(1), below(2)), below(3), below(4));
-        let mixed = on_halves(xor3, held, of(parity, x + 4, y), rotate(of(parity, x + 1, y), 1));
+        let parity = on_words(xor3, on_words(xor3, held, below(1), below(2)), below(3), below(4));
+        let mixed = on_words(xor3, held, of(parity, x + 4, y), rotate(of(parity, x + 1, y), 1));
         let rotated = rotate(mixed, rotation);
         // π brings lane (x + 3y, x) to (x, y), so χ fetches its three inputs from where they were before it.
         let along = |step: u32| of(rotated, x + step + 3 * y, x + step);
-        held = on_halves(xor_and_not, along(0), along(1), along(2));
+        held = on_words(xor_and_not, along(0), along(1), along(2));
         let constant = round_constant_lane(round);
         held = from_fn(|half| held[half] ^ (constant[half] & is_first));
     }

@@ -5,7 +5,7 @@ use core::array::from_fn;
 use super::{Params, WRONG_HASH};
 use crate::arch::{Global, Records};
 use crate::constant_time::{Mask, difference};
-use crate::hash::{Hashing, Lane, SEED_BYTES, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake256, Team, after_seed};
+use crate::hash::{Hashing, Lane, SEED_BYTES, SQUEEZE_BYTES, Seed, Sha3_512, Shake256, Team, after_seed};
 use crate::modular::Divisor;
 
 /// Spends the seed d ‖ z (algorithms 13 and 16): ρ ‖ σ = G(d ‖ k), and z goes into the secret key.
@@ -35,7 +35,7 @@ impl<S: Params> Hashing for KeygenSeeds<S> {
 }
 
 /// The bits of noise polynomials. Its records are the polynomials, and not the operations.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct ExpandNoise<S> {
     /// A seed for each operation.
@@ -92,43 +92,54 @@ impl<S: Params> Hashing for EncapsSeeds<S> {
     }
 }
 
-/// As [`EncapsSeeds`], and after K comes J(z ‖ ciphertext), as in algorithm 18. Both are zero if the key is invalid.
+/// J(z ‖ ciphertext), the shared secret of a ciphertext that is rejected (algorithm 18).
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct RejectionSecret<S> {
+    /// z.
+    pub rejection_keys: Records,
+    /// The ciphertexts.
+    pub ciphertexts: Records,
+    /// Output: the secrets.
+    pub secrets: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Hashing for RejectionSecret<S> {
+    fn hash(self, team: Team) {
+        let parts = [self.rejection_keys, self.ciphertexts].map(|part| part.get(team.record()));
+        let sponge = Shake256::of_parts(team, SEED_BYTES + S::CIPHERTEXT_BYTES, after_seed(parts), |_| 0);
+        team.store(self.secrets, sponge.digest());
+    }
+}
+
+/// As [`EncapsSeeds`], and after K comes the [`RejectionSecret`]. Both are zero if the key is invalid (section 7.3).
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct DecapsSeeds<S> {
-    /// The secret keys. A repeated one was checked when it was prepared.
-    pub secret_keys: Records,
-    /// The ciphertexts.
-    pub ciphertexts: Records,
+    /// H of the public key in each secret key, which must be the hash that it holds.
+    pub actual_hashes: Records,
+    /// The rejection secrets.
+    pub rejections: Records,
     /// Output: the verdict on each key.
     pub verdicts: Global<u8>,
     /// The rest.
     pub seeds: EncapsSeeds<S>,
 }
 
-impl<S: Params> DecapsSeeds<S> {
-    /// A word that is zero only if the key holds the hash of its public key.
-    fn hash_difference(self, team: Team) -> u32 {
-        let public_key = self.secret_keys.field(S::VECTOR_BYTES).get(team.record());
-        let hashes =
-            [Sha3_256::of_memory(team, public_key, S::PUBLIC_KEY_BYTES).digest(), team.load(self.seeds.key_hashes)];
-        let half = |first: usize| hashes.map(|hash| from_fn(|i| hash.as_flattened()[first + i]));
-        [half(0), half(4)].into_iter().fold(0, |bits, [actual, stored]| bits | difference(actual, stored))
-    }
-}
-
 impl<S: Params> Hashing for DecapsSeeds<S> {
     fn hash(self, team: Team) {
+        let hashes = [self.actual_hashes, self.seeds.key_hashes].map(|hashes| team.load(hashes));
+        let half = |first: usize| hashes.map(|hash| from_fn(|i| hash.as_flattened()[first + i]));
+        let bits = [half(0), half(4)].into_iter().fold(0, |bits, [actual, stored]| bits | difference(actual, stored));
         // Whether the key is valid is public from here on.
-        let invalid = Mask::nonzero(if self.secret_keys.is_repeated() { 0 } else { self.hash_difference(team) });
+        let invalid = Mask::nonzero(bits);
         if team.stores() {
             self.verdicts.at(team.record()).store(invalid.select(WRONG_HASH.into(), 0) as u8);
         }
         let keep = |key: Seed| invalid.select_all([[0; 2]; 4], key);
+        team.store(self.seeds.candidates.field(SEED_BYTES), keep(team.load(self.rejections)));
         self.seeds.derive(team, keep);
-
-        let parts = [self.secret_keys.field(S::REJECTION_KEY_AT), self.ciphertexts].map(|part| part.get(team.record()));
-        let rejection = Shake256::of_parts(team, SEED_BYTES + S::CIPHERTEXT_BYTES, after_seed(parts), |_| 0).digest();
-        team.store(self.seeds.candidates.field(SEED_BYTES), keep(rejection));
     }
 }

@@ -20,7 +20,7 @@ const ROW_BYTES: usize = ENTRY_BYTES + size_of::<[u16; 8]>();
 const BLOCK_OCTETS: usize = 168 / KEY_BITS;
 
 /// Its records are the entries of all the matrices, row by row.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct SampleMatrix<S> {
     /// The public keys, of which only ρ is read.

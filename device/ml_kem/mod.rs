@@ -6,13 +6,15 @@
 mod decrypt;
 mod encrypt;
 mod hashing;
+mod independent;
 mod keygen;
 mod matrix;
 mod one_key;
 
 pub use decrypt::Decrypt;
 pub use encrypt::{Ciphertexts, EncryptEach};
-pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandNoise, KeygenSeeds};
+pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandNoise, KeygenSeeds, RejectionSecret};
+pub use independent::IndependentHashes;
 pub use keygen::KeygenProduct;
 pub use matrix::{ENTRY_BYTES, SampleMatrix};
 pub use one_key::{EncryptFixed, PrepareTables};
@@ -122,7 +124,7 @@ parameter_sets! {
 export_kernels! {
     <S: Params = Compiled> S::NAME:
     KeygenProduct, EncryptEach, Decrypt, PrepareTables, EncryptFixed,
-    Sponges<KeygenSeeds>, Sponges<EncapsSeeds>, Sponges<DecapsSeeds>, Sponges<ExpandNoise>, Sponges<SampleMatrix>,
+    Sponges<KeygenSeeds>, Sponges<EncapsSeeds>, Sponges<DecapsSeeds>, IndependentHashes,
 }
 
 /// Warps in a block of an arithmetic kernel.

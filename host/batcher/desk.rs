@@ -115,7 +115,7 @@ impl Results<'_> {
             Error::InvalidKey(key) => InvalidKey::alone(key.defect).into(),
             error => error,
         })?;
-        job.outputs.iter_mut().zip(records).for_each(|(to, from)| to.host_bytes_mut().copy_from_slice(from));
+        job.outputs.iter_mut().zip(records).for_each(|(to, from)| to.fill(from));
         Ok(())
     }
 }

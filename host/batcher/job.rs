@@ -45,6 +45,18 @@ impl Operation {
         }
     }
 
+    /// The length of each output, and whether it is secret. A decapsulation's second is empty.
+    fn outputs(&self, scheme: AnyScheme) -> [(usize, bool); 2] {
+        fn of<K: Kind>(scheme: AnyScheme) -> (usize, bool) {
+            (K::bytes(scheme.sizes()), K::SECRET)
+        }
+        match self {
+            Self::Keygen => [of::<kind::PublicKey>(scheme), of::<kind::SecretKey>(scheme)],
+            Self::Encapsulate(..) => [of::<kind::Ciphertext>(scheme), of::<kind::SharedSecret>(scheme)],
+            Self::Decapsulate(..) => [of::<kind::SharedSecret>(scheme), (0, false)],
+        }
+    }
+
     pub fn key(&self) -> Option<&Key> {
         if let Self::Encapsulate(key) | Self::Decapsulate(key, _) = self { Some(key) } else { None }
     }
@@ -58,7 +70,7 @@ impl Operation {
 /// allocator's locks.
 pub struct Job {
     pub operation: Operation,
-    /// A decapsulation leaves the second empty.
+    /// Room for them, which the caller does not touch: that would only move it to the wrong core's cache.
     pub outputs: [Storage; 2],
     pub submitted: Instant,
     pub span: Span,
@@ -66,14 +78,7 @@ pub struct Job {
 
 impl Job {
     pub fn new(scheme: AnyScheme, operation: Operation) -> Self {
-        fn room<K: Kind>(scheme: AnyScheme) -> Storage {
-            Storage::from_vec(vec![0; K::bytes(scheme.sizes())], K::SECRET)
-        }
-        let outputs = match operation {
-            Operation::Keygen => [room::<kind::PublicKey>(scheme), room::<kind::SecretKey>(scheme)],
-            Operation::Encapsulate(..) => [room::<kind::Ciphertext>(scheme), room::<kind::SharedSecret>(scheme)],
-            Operation::Decapsulate(..) => [room::<kind::SharedSecret>(scheme), Storage::from_vec(Vec::new(), false)],
-        };
+        let outputs = operation.outputs(scheme).map(|(bytes, secret)| Storage::with_room(bytes, secret));
         Self { operation, outputs, submitted: Instant::now(), span: Span::current() }
     }
 
@@ -83,6 +88,7 @@ impl Job {
             let mut coins = Zeroizing::new(vec![0; bytes]);
             fill_randomly(&mut coins).map(|()| coins)
         };
+        self.outputs = self.operation.outputs(scheme).map(|(bytes, secret)| Storage::from_vec(vec![0; bytes], secret));
         let (sizes, [first, second]) = (scheme.sizes(), self.outputs.each_mut().map(Storage::host_bytes_mut));
         let verdict = match &self.operation {
             Operation::Keygen => return coins(sizes.keygen_coins).map(|coins| family.keygen(&coins, first, second)),

@@ -18,6 +18,8 @@ use crate::engine::Executor;
 use crate::runtime::lock;
 use crate::{AnyScheme, Engine, Error, Result};
 
+const COPIES_IN_A_RUN: usize = 32;
+
 /// What callers and workers share.
 pub struct Service {
     pub scheme: AnyScheme,
@@ -100,7 +102,13 @@ impl Service {
         match catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(panicked())) {
             Ok(results) => {
                 self.counters().count(tickets.len(), |counters| &mut counters.on_gpu);
-                (0..).zip(tickets).for_each(|(index, ticket)| ticket.answer(|job| results.deliver(index, job)));
+                // Waking a caller waits for every write before it, so a run of copies goes first.
+                let (mut outcomes, mut waiting) = (Vec::with_capacity(COPIES_IN_A_RUN), tickets.into_iter());
+                for first in (0..waiting.len()).step_by(COPIES_IN_A_RUN) {
+                    let run = (first..first + COPIES_IN_A_RUN).zip(waiting.as_mut_slice());
+                    outcomes.extend(run.map(|(index, ticket)| results.deliver(index, &mut ticket.job)));
+                    outcomes.drain(..).zip(&mut waiting).for_each(|(outcome, ticket)| ticket.answer(|_| outcome));
+                }
             }
             Err(error) => self.recover(&error, tickets),
         }

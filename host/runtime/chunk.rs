@@ -6,10 +6,10 @@ use std::ptr::NonNull;
 use tensorkem_device::coins::ExpandCoins;
 
 use super::driver::Command;
+use super::host_copy::copy_on_host;
 use super::lanes::{Footprint, Lane};
 use super::pass::{Arena, Pass};
-use super::storage::copy_on_host;
-use super::{Global, Input, Output, Records, Source, Target};
+use super::{Crews, Global, Input, Output, Records, Source, Target};
 
 /// An output, held by pointer: the device writes one part of it while the host fills another.
 pub struct Column {
@@ -46,6 +46,8 @@ pub struct Seat<'a> {
     pub device: usize,
     pub lane: &'a Lane,
     pub footprint: Footprint,
+    /// Whether it is the call's last in this lane.
+    pub is_last: bool,
 }
 
 /// One chunk's commands, and the host's copies before and after them.
@@ -63,19 +65,13 @@ pub struct Chunk<'a> {
 
 impl<'a> Chunk<'a> {
     /// Without a seat, the chunk only serves to be measured.
-    pub fn new(records: Range<usize>, capacity: usize, warp_sponges: usize, seat: Option<Seat<'_>>) -> Self {
+    pub fn new(records: Range<usize>, capacity: usize, crews: Crews, seat: Option<Seat<'_>>) -> Self {
         let (lane, footprint) = (seat.map(|seat| seat.lane), seat.map(|seat| seat.footprint).unwrap_or_default());
         let device = lane.and_then(|lane| lane.device.as_ref()).map_or(0, |buffer| buffer.address);
         let pinned =
             lane.and_then(|lane| lane.pinned.as_ref()).map_or(NonNull::dangling(), |buffer| buffer.raw().cast());
         Self {
-            pass: Pass::new(
-                records.len(),
-                capacity,
-                warp_sponges,
-                Global::new(device),
-                Arena::fitting(footprint.device),
-            ),
+            pass: Pass::new(records.len(), capacity, crews, Global::new(device), Arena::fitting(footprint.device)),
             pinned: pinned.as_ptr(),
             arena: Arena::fitting(footprint.pinned),
             to_stage: Vec::new(),
@@ -181,12 +177,17 @@ impl<'a> Chunk<'a> {
         self.pass.commands.push(Command::Download { from: records.get::<u8>(0).address(), to, bytes: part.len() });
     }
 
-    pub fn send_verdicts(&mut self) {
+    /// Sends the verdicts, and adds `wiping`. Each turn from kernels to copies or back costs microseconds, so the wiping
+    /// goes straight after the kernels unless outputs have to leave first.
+    pub fn finish(&mut self, mut wiping: Option<Command>) {
+        let has_downloads = matches!(self.pass.commands.last(), Some(Command::Download { .. }));
+        self.pass.commands.extend(wiping.take_if(|_| !has_downloads));
         if let Some(verdicts) = self.pass.verdicts {
             let (to, bytes) = (self.staging(self.capacity, false), self.records.len());
             self.pass.commands.push(Command::Download { from: verdicts.address(), to, bytes });
             self.delivery.verdicts = Some((to, bytes));
         }
+        self.pass.commands.extend(wiping);
     }
 }
 

@@ -15,7 +15,7 @@ use cust::stream::{Stream, StreamFlags};
 use cust::sys::{self, CUcontext, CUfunction, CUmodule, CUresult};
 
 use super::driver::{Command, Driver, Launch, SPARE_STREAM};
-use super::{Place, lock};
+use super::{Crews, Place, lock};
 use crate::{Error, Result};
 
 /// The name and the PTX of every module.
@@ -24,8 +24,9 @@ pub const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules
 /// The INT8 tensor instruction that the kernels use came with compute capability 8.0.
 const OLDEST_MAJOR_VERSION: i32 = 8;
 
-/// Beyond this many sponges on a multiprocessor, warps that hash wait for its one unit for shuffles.
-const WARP_SPONGES_EACH: usize = 14;
+/// For each multiprocessor. More warps on a sponge each would wait for its one unit for shuffles, and more pairs would
+/// put a second warp on one of its four schedulers.
+const CREWS_EACH: Crews = Crews { warps: 4, pairs: 64 };
 
 mod raw {
     use std::ffi::{c_char, c_int, c_void};
@@ -193,8 +194,14 @@ impl Driver for Cuda {
         self.name.clone()
     }
 
-    fn warp_sponges(&self) -> usize {
-        WARP_SPONGES_EACH * self.multiprocessors
+    fn crews(&self) -> Crews {
+        static T: std::sync::LazyLock<Option<Vec<usize>>> = std::sync::LazyLock::new(|| {
+            std::env::var("CREWS").ok().map(|v| v.split(',').map(|x| x.parse().unwrap()).collect())
+        }); // EXPERIMENT
+        if let Some(t) = &*T {
+            return Crews { warps: t[0], pairs: t[1] };
+        } // EXPERIMENT
+        Crews { warps: CREWS_EACH.warps * self.multiprocessors, pairs: CREWS_EACH.pairs * self.multiprocessors }
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {

@@ -4,6 +4,7 @@ use std::ptr::NonNull;
 
 use tensorkem_device::arch::{self, Exported};
 
+use super::Crews;
 use crate::Result;
 
 /// Streams for chunks. One can copy in and one copy out while two compute, each filling the other's gaps.
@@ -28,8 +29,7 @@ unsafe impl Send for Command {}
 pub trait Driver: Send + Sync {
     fn name(&self) -> String;
 
-    /// The most sponges in a launch that finish sooner with a warp each than with a thread each.
-    fn warp_sponges(&self) -> usize;
+    fn crews(&self) -> Crews;
 
     /// Device memory, aligned to 256 bytes. `bytes` is not zero.
     fn allocate(&self, bytes: usize) -> Result<u64>;

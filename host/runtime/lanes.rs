@@ -5,6 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use super::buffer::{DeviceBuffer, PinnedBuffer};
 use super::driver::{Command, Driver, LANES};
+use super::host_copy::wipe_on_host;
 use super::lock;
 use super::pass::Usage;
 use crate::Result;
@@ -37,7 +38,7 @@ pub struct Lane {
 enum Progress {
     /// The stream is idle, and the device's memory holds no secret.
     Clean,
-    /// The last command in the stream wipes the secrets.
+    /// The stream will leave no secret.
     Wiping,
     Dirty,
 }
@@ -84,14 +85,15 @@ impl Lane {
         unsafe { self.driver.submit(self.stream, command) }
     }
 
-    /// Queues the wiping of the device's secrets, after all that the stream holds.
-    pub fn queue_wipe(&mut self) -> Result {
-        if let Some(buffer) = self.device.as_ref().filter(|_| self.dirty.device.secret > 0) {
-            // SAFETY: the command touches no host memory.
-            unsafe { self.submit(Command::Zero { at: buffer.address, bytes: self.dirty.device.secret }) }?;
-        }
+    /// The command that wipes the device's secrets, if there can be any.
+    pub fn wiping(&self) -> Option<Command> {
+        let (at, bytes) = (self.device.as_ref()?.address, self.dirty.device.secret);
+        (bytes > 0).then_some(Command::Zero { at, bytes })
+    }
+
+    /// Notes that [`wiping`](Self::wiping) has been queued, after all that writes a secret.
+    pub fn expect_wiped(&mut self) {
         self.progress = Progress::Wiping;
-        Ok(())
     }
 
     /// A wipe counts only once this has succeeded.
@@ -107,12 +109,16 @@ impl Lane {
     fn settle(&mut self) {
         for _attempt in 0..2 {
             if self.progress != Progress::Clean {
-                let _ = self.queue_wipe().and(self.synchronize());
+                // SAFETY: the command touches no host memory.
+                if self.wiping().is_none_or(|command| unsafe { self.submit(command) }.is_ok()) {
+                    self.expect_wiped();
+                }
+                let _ = self.synchronize();
             }
         }
         let bytes = std::mem::take(&mut self.dirty).pinned.secret;
         if let Some(buffer) = &mut self.pinned {
-            zeroize::zeroize_bytes(&mut buffer[..bytes]);
+            wipe_on_host(&mut buffer[..bytes]);
         }
     }
 }

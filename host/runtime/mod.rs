@@ -5,6 +5,7 @@
 mod buffer;
 mod chunk;
 pub mod cpu;
+mod crews;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod declassify;
@@ -12,6 +13,7 @@ mod driver;
 #[cfg(feature = "emulator")]
 pub mod emulator;
 mod fork;
+mod host_copy;
 mod lanes;
 mod pass;
 mod pipeline;
@@ -20,6 +22,7 @@ mod valgrind;
 
 use std::sync::Arc;
 
+pub use crews::Crews;
 #[cfg(all(test, feature = "cuda"))]
 pub use cuda::MODULES;
 pub use declassify::{declassify, reveal_whether_zero};
@@ -148,7 +151,7 @@ impl Runtime {
 /// be wiped.
 pub fn copy(runtime: Option<&Runtime>, source: Source<'_>, mut output: Output<'_>) -> Result {
     if let (Some(from), Some(to)) = (source.on_host(), output.target.reborrow().on_host()) {
-        storage::copy_on_host(from, to);
+        host_copy::copy_on_host(from, to);
         return Ok(());
     }
     let Output { record_bytes, secret, .. } = output;

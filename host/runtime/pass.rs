@@ -1,10 +1,10 @@
 //! One chunk's work, written down by a launch plan before any of it runs.
 
 use tensorkem_device::arch::Exported;
-use tensorkem_device::hash::Sponges;
+use tensorkem_device::hash::{Crew, Sponges};
 
 use super::driver::{Command, Launch};
-use super::{Global, Records};
+use super::{Crews, Global, Records};
 
 /// Every allocation within a lane starts on a cache line of its own.
 pub const ALIGNMENT: usize = 256;
@@ -50,8 +50,7 @@ pub struct Pass {
     count: usize,
     /// Records in the largest chunk. Space is laid out for that many, so that it stays put from chunk to chunk.
     capacity: usize,
-    /// The most sponges in a launch that get a warp each.
-    warp_sponges: usize,
+    crews: Crews,
     base: Global<u8>,
     pub(super) arena: Arena,
     pub(super) commands: Vec<Command>,
@@ -59,8 +58,8 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub(super) fn new(count: usize, capacity: usize, warp_sponges: usize, base: Global<u8>, arena: Arena) -> Self {
-        Self { count, capacity, warp_sponges, base, arena, commands: Vec::new(), verdicts: None }
+    pub(super) fn new(count: usize, capacity: usize, crews: Crews, base: Global<u8>, arena: Arena) -> Self {
+        Self { count, capacity, crews, base, arena, commands: Vec::new(), verdicts: None }
     }
 
     /// Records in this chunk. Space must be asked for by [`capacity`](Self::capacity) instead.
@@ -96,7 +95,12 @@ impl Pass {
     where
         Sponges<K>: Exported,
     {
-        self.launch_over(count, Sponges { kernel, by_warp: count <= self.warp_sponges });
+        self.launch_over(count, Sponges { kernel, crew: self.crew(count) });
+    }
+
+    /// Who finishes so many sponges soonest.
+    pub fn crew(&self, sponges: usize) -> Crew {
+        self.crews.for_sponges(sponges)
     }
 
     /// Space for each record, end to end, that is wiped before the call returns.

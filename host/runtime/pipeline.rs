@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::chunk::{Chunk, Column, Delivery, Seat};
 use super::driver::LANES;
+use super::host_copy::copy_on_host;
 use super::lanes::{Footprint, Lane, Lease};
 use super::pass::{ALIGNMENT, Pass};
-use super::storage::copy_on_host;
-use super::{Input, Output, Records, Runtime};
+use super::{Crews, Input, Output, Records, Runtime};
 use crate::{Error, Result};
 
 /// A batch's length, and the most records in one of its chunks.
@@ -19,20 +19,20 @@ pub struct Extent {
     pub resident_chunk: usize,
     /// If it crosses the bus. Nothing overlaps the first copy or the last, so they are kept short.
     pub host_chunk: usize,
-    /// The most sponges in a launch that get a warp each, unless that is left to the driver.
-    pub warp_sponges: Option<usize>,
+    /// Who works on each sponge, unless that is left to the driver.
+    pub crews: Option<Crews>,
 }
 
 impl Extent {
     /// For operations that hash: 2^16 threads fill an H100.
     pub const fn of_operations(count: usize) -> Self {
-        Self { count, resident_chunk: 1 << 16, host_chunk: 1 << 14, warp_sponges: None }
+        Self { count, resident_chunk: 1 << 16, host_chunk: 1 << 14, crews: None }
     }
 
     /// For work that takes as long as its bytes take to move: 100 µs within an H100, or 300 µs over its bus.
     pub fn of_records(count: usize, record_bytes: usize) -> Self {
         let records = |bytes: usize| 1 << (bytes / record_bytes).max(1).ilog2();
-        Self { count, resident_chunk: records(1 << 28), host_chunk: records(1 << 24), warp_sponges: None }
+        Self { count, resident_chunk: records(1 << 28), host_chunk: records(1 << 24), crews: None }
     }
 }
 
@@ -52,12 +52,11 @@ pub fn run(
         return Ok(Vec::new());
     }
     let columns = outputs.iter_mut().map(Column::new).collect();
-    let warp_sponges = extent.warp_sponges.unwrap_or_else(|| driver.warp_sponges());
-    let mut job = Job { inputs, outputs: columns, plan, warp_sponges };
+    let mut job = Job { inputs, outputs: columns, plan, crews: driver.crews() };
     let Seating { mut leases, capacity, footprint } = job.seat(runtime, extent)?;
     let chunks = count.div_ceil(capacity);
-    // The chunks in flight share their GPU.
-    job.warp_sponges /= chunks.div_ceil(leases.len()).min(LANES);
+    let in_flight = count.div_ceil(leases.len()).clamp(capacity, LANES * capacity);
+    job.crews = extent.crews.unwrap_or(job.crews.share(capacity, in_flight));
 
     let mut turns = take_turns(&mut leases);
     let (lanes, mut verdicts) = (turns.len(), Vec::new());
@@ -70,7 +69,8 @@ pub fn run(
             unsafe { delivery.collect(&mut verdicts) };
         }
         if index < chunks {
-            let seat = Seat { device: *device, lane, footprint };
+            let is_last = index + lanes >= chunks;
+            let seat = Seat { device: *device, lane, footprint, is_last };
             let chunk = job.chunk(index * capacity..count.min((index + 1) * capacity), capacity, Some(seat));
             for (bytes, staging) in chunk.to_stage {
                 // SAFETY: the lane is idle, and `reserve` made its pinned memory large enough.
@@ -81,8 +81,8 @@ pub fn run(
                 // touched until the stream is synchronised, which dropping the lease does at the latest.
                 unsafe { lane.submit(command) }?;
             }
-            if index + lanes >= chunks {
-                lane.queue_wipe()?;
+            if is_last {
+                lane.expect_wiped();
             }
             *in_flight = Some(chunk.delivery);
         }
@@ -116,7 +116,7 @@ struct Job<'a> {
     inputs: &'a [Input<'a>],
     outputs: Vec<Column>,
     plan: &'a Plan<'a>,
-    warp_sponges: usize,
+    crews: Crews,
 }
 
 impl<'a> Job<'a> {
@@ -171,12 +171,12 @@ impl<'a> Job<'a> {
 
     /// Writes down the work on `records`, and touches no memory.
     fn chunk(&self, records: Range<usize>, capacity: usize, seat: Option<Seat<'_>>) -> Chunk<'a> {
-        let mut chunk = Chunk::new(records, capacity, self.warp_sponges, seat);
+        let mut chunk = Chunk::new(records, capacity, self.crews, seat);
         let inputs: Vec<Records> = self.inputs.iter().map(|input| chunk.bring_in(input)).collect();
         let outputs: Vec<Records> = self.outputs.iter().map(|column| chunk.make_room(column)).collect();
         (self.plan)(&mut chunk.pass, &inputs, &outputs);
         self.outputs.iter().zip(outputs).for_each(|(column, records)| chunk.send_out(column, records));
-        chunk.send_verdicts();
+        chunk.finish(seat.filter(|seat| seat.is_last).and_then(|seat| seat.lane.wiping()));
         chunk
     }
 }

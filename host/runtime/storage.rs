@@ -1,13 +1,13 @@
 //! The bytes behind a batch, wherever they are.
 
 use std::ops::{Deref, DerefMut, Range};
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::sync::Arc;
 
-use zeroize::{Zeroize, zeroize_bytes};
+use zeroize::Zeroize;
 
 use super::buffer::{DeviceBuffer, PinnedBuffer};
-use super::{Driver, Global, Place, ProcessBound, Runtime, lock};
+use super::host_copy::wipe_on_host;
+use super::{Driver, Global, Place, ProcessBound, Runtime};
 use crate::{Error, Result};
 
 enum Buffer {
@@ -63,6 +63,19 @@ impl Storage {
         Self { place: Place::Host, secret, len: bytes.len(), buffer: Buffer::Ordinary(Heap::Given(bytes)) }
     }
 
+    /// No bytes yet, and memory for [`fill`](Self::fill) to put so many in.
+    pub fn with_room(bytes: usize, secret: bool) -> Self {
+        Self { place: Place::Host, secret, len: 0, buffer: Buffer::Ordinary(Heap::Given(Vec::with_capacity(bytes))) }
+    }
+
+    /// Copies `bytes` into a storage that [`with_room`](Self::with_room) made for them.
+    pub fn fill(&mut self, bytes: &[u8]) {
+        let Buffer::Ordinary(Heap::Given(room)) = &mut self.buffer else { unreachable!("it has room") };
+        room.clear();
+        room.extend_from_slice(bytes);
+        self.len = bytes.len();
+    }
+
     /// Sets the length, and returns the bytes to be overwritten.
     pub fn resize(&mut self, runtime: Option<&Runtime>, len: usize) -> Result<Target<'_>> {
         let driver = runtime.map(Runtime::first_driver).transpose()?;
@@ -99,8 +112,8 @@ impl Storage {
             let dropped = len..self.len;
             // A forked child has no copy of what the driver allocated: it would wipe the parent's.
             match &mut self.buffer {
-                Buffer::Ordinary(bytes) => zeroize_bytes(&mut bytes[dropped]),
-                Buffer::Pinned(buffer) => _ = buffer.usable_mut().map(|buffer| zeroize_bytes(&mut buffer[dropped])),
+                Buffer::Ordinary(bytes) => wipe_on_host(&mut bytes[dropped]),
+                Buffer::Pinned(buffer) => _ = buffer.usable_mut().map(|buffer| wipe_on_host(&mut buffer[dropped])),
                 Buffer::Device(buffer) => _ = buffer.usable_mut().map(|buffer| buffer.wipe(dropped)),
             }
         }
@@ -217,23 +230,4 @@ impl<'a> Target<'a> {
             Self::Device(_) => None,
         }
     }
-}
-
-/// Copies on several threads, since one moves a fifth of what the bus can.
-///
-/// They are not rayon's: a rayon worker that waits takes up other tasks, and one of those could wait for the lanes that
-/// this caller holds.
-pub fn copy_on_host(from: &[u8], to: &mut [u8]) {
-    const PIECE: usize = 1 << 20;
-    const MOST_THREADS: usize = 8;
-    let helpers = (from.len() / (2 * PIECE)).min(MOST_THREADS - 1);
-    let pieces = Mutex::new(from.chunks(PIECE).zip(to.chunks_mut(PIECE)));
-    let copy = || std::iter::from_fn(|| lock(&pieces).next()).for_each(|(from, to)| to.copy_from_slice(from));
-    thread::scope(|scope| {
-        for _ in 0..helpers {
-            // A helper that cannot start leaves its pieces to the others.
-            let _ = thread::Builder::new().spawn_scoped(scope, copy);
-        }
-        copy();
-    });
 }

@@ -122,7 +122,7 @@ fn check_unpadded_cases(engine: &Engine) {
 fn check(backend: Backend) {
     let engine = Engine::new(backend).unwrap();
     check_kem_cases(&engine, "cases/ntru.jsonl");
-    let [by_thread, _] = engine.with_each_keccak();
+    let [by_thread, ..] = engine.with_each_keccak();
     for engine in [&engine, &by_thread.with_method(Method::Fused)] {
         check_kem_cases(engine, "cases/ml-kem.jsonl");
     }

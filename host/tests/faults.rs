@@ -44,7 +44,7 @@ fn fail_each_call<M: OwnedMemory>(scheme: AnyScheme, step: Step, manner: Manner)
         device.defer_faults();
     }
     for doomed in 0.. {
-        let ([engine, _], failed, calls) =
+        let ([engine, ..], failed, calls) =
             (device.engine(limit).with_each_keccak(), Arc::new(OnceLock::new()), AtomicUsize::new(0));
         let first_failure = failed.clone();
         device.on_call(move |call| match calls.fetch_add(1, Relaxed) {

@@ -3,7 +3,7 @@
 use approx::assert_abs_diff_eq;
 use sha3::{Digest, Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake128, Shake256};
-use tensorkem_device::hash::Sponges;
+use tensorkem_device::hash::{Crew, Sponges};
 use tensorkem_device::probes::*;
 
 use super::support::{is_heavy, random};
@@ -85,12 +85,12 @@ on_backends! {
         let (engine, messages) = (Engine::new(backend).unwrap(), random("messages", LENGTHS * STRIDE));
         // Squeezes that end just before, on and just after a block boundary.
         let squeezes = [[32, 64, 160, 128], [32, 64, 168, 136], [32, 64, 2 * 168 + 8, 2 * 136 + 8]];
-        for (output_bytes, by_warp) in squeezes.map(|bytes| (bytes, false)).into_iter().chain([(squeezes[2], true)]) {
+        for (output_bytes, crew) in squeezes.map(|bytes| (bytes, Crew::Thread)).into_iter().chain([(squeezes[2], Crew::Warp)]) {
             let mut results = output_bytes.map(|bytes| (vec![0; LENGTHS * bytes], bytes));
             let outputs = results.each_mut().map(|(result, bytes)| output(result, *bytes));
             let run = engine.runtime().unwrap().run(Extent::of_operations(LENGTHS), [input(&messages, STRIDE)], outputs, |pass, [messages], outputs| {
                 let kernel = Hashes { messages, outputs: outputs.map(|output| output.get(0)), output_bytes };
-                pass.launch(Sponges { kernel, by_warp });
+                pass.launch(Sponges { kernel, crew });
             });
             run.unwrap();
             for length in 0..LENGTHS {
@@ -101,15 +101,20 @@ on_backends! {
                 Shake128::digest_xof(message, &mut expected[2]);
                 Shake256::digest_xof(message, &mut expected[3]);
                 let actual = results.each_ref().map(|(result, bytes)| result[length * bytes..][..*bytes].to_vec());
-                assert_eq!(actual, expected, "length {length}, by warp: {by_warp}");
+                assert_eq!(actual, expected, "length {length}, by {crew:?}");
             }
         }
     }
 
-    /// The emulator is too slow for the known answers by warp, so every scheme makes a round trip in each way.
-    fn both_keccaks_serve_every_scheme(backend) {
+    /// The emulator is too slow for the known answers by shuffles, so every scheme makes a round trip in each way.
+    /// Seventeen records are one more than a warp of pairs holds.
+    fn every_keccak_serves_every_scheme(backend) {
         for scheme in AnyScheme::all() {
-            let count = if is_heavy(scheme) { 1 } else { 5 };
+            let count = match scheme.name() {
+                "lightsaber" | "ml-kem-512" => 17,
+                _ if is_heavy(scheme) => 1,
+                _ => 5,
+            };
             let [keygen, encaps] = [scheme.sizes().keygen_coins, scheme.sizes().encaps_coins].map(|bytes| random("keccaks", count * bytes));
             let outputs = |engine: Engine| {
                 let (public, secret) = derandomized::keygen(&engine, scheme, &keygen).unwrap();

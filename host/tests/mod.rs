@@ -7,6 +7,7 @@ mod support;
 mod batcher;
 mod case_files;
 mod cases;
+mod counters;
 mod ctru;
 mod devices;
 mod emulator;

@@ -146,7 +146,7 @@ fn only_public_keys_and_retries_are_declassified() {
     let kernels: BTreeSet<String> =
         product_kernels().filter(|(_, code)| declassifies(code)).map(|(name, _)| name).collect();
     let expected = [
-        (&["ml-kem-512", "ml-kem-768", "ml-kem-1024"][..], &["SampleMatrix", "EncryptEach"][..]),
+        (&["ml-kem-512", "ml-kem-768", "ml-kem-1024"][..], &["IndependentHashes", "EncryptEach"][..]),
         (&["ctru-768", "cntr-768"], &["Keygen"]),
         (&["lac128", "lac192", "lac256"], &["Uniform", "Shuffle", "Encrypt"]),
     ];

@@ -5,7 +5,7 @@ use std::mem::take;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, RwLock};
 
-use crate::runtime::{self, Command, Driver, SPARE_STREAM};
+use crate::runtime::{self, Command, Crews, Driver, SPARE_STREAM};
 use crate::{Backend, Engine, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,8 +131,8 @@ impl Driver for Rigged {
         self.device.name()
     }
 
-    fn warp_sponges(&self) -> usize {
-        self.device.warp_sponges()
+    fn crews(&self) -> Crews {
+        self.device.crews()
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {

@@ -18,15 +18,18 @@ use crate::{AnyScheme, Engine};
 /// The kernel of key generation that samples by rejection from a seed in the new public key. Other coins give another
 /// public key, and so another trace.
 pub fn public_sampler(scheme: AnyScheme, step: Step) -> Option<&'static str> {
-    let mut samplers = [("ml-kem", "SampleMatrix"), ("lac", "Uniform")].into_iter();
+    let mut samplers = [("ml-kem", "IndependentHashes"), ("lac", "Uniform")].into_iter();
     samplers.find(|(family, _)| step == Step::Keygen && scheme.name().starts_with(family)).map(|(_, kernel)| kernel)
 }
 
-/// The kernels whose launches differ between runs. Every run must launch the same kernels.
-pub fn differing<T: PartialEq>(runs: &[Vec<(&'static str, T)>]) -> BTreeSet<&'static str> {
-    let kernels = |run: &[(&'static str, T)]| run.iter().map(|(kernel, _)| *kernel).collect::<Vec<_>>();
-    assert!(!runs[0].is_empty() && runs.iter().all(|run| kernels(run) == kernels(&runs[0])));
-    runs.iter().flat_map(|run| run.iter().zip(&runs[0])).filter(|(a, b)| a != b).map(|(a, _)| a.0).collect()
+/// The places of the launches that differ between runs. Every run must launch the same kernels.
+pub fn differing<K: PartialEq, T: PartialEq>(runs: &[Vec<(K, T)>]) -> Vec<usize> {
+    let first = &runs[0];
+    assert!(
+        !first.is_empty()
+            && runs.iter().all(|run| run.iter().map(|(kernel, _)| kernel).eq(first.iter().map(|(kernel, _)| kernel)))
+    );
+    (0..first.len()).filter(|&place| runs.iter().any(|run| run[place] != first[place])).collect()
 }
 
 /// Runs a canary on secrets that are all zero, or else random.
@@ -47,8 +50,8 @@ fn trace(work: impl FnOnce(Engine)) -> Vec<(&'static str, u64)> {
 fn no_trace_depends_on_a_secret_or_on_rejection() {
     sets_and_methods().into_par_iter().for_each(|(scheme, method)| {
         let cases = Case::with_other_secrets(scheme, if is_heavy(scheme) { 1 } else { 2 });
-        // A warp for each of FrodoKEM's sponges would take the emulator minutes.
-        for keccak in 0..if is_heavy(scheme) || method != scheme.methods()[0] { 1 } else { 2 } {
+        // Shuffles for FrodoKEM's long sponges would take the emulator minutes.
+        for keccak in 0..if is_heavy(scheme) || method != scheme.methods()[0] { 1 } else { 3 } {
             for &step in Step::all(scheme) {
                 let mut secrets = BTreeSet::new();
                 let runs = cases.each_ref().map(|case| {
@@ -58,8 +61,12 @@ fn no_trace_depends_on_a_secret_or_on_rejection() {
                     })
                 });
                 assert_eq!(secrets.len(), cases.len(), "{scheme} {step:?}: the cases must differ in their secrets");
-                let expected = BTreeSet::from_iter(public_sampler(scheme, step));
-                assert_eq!(differing(&runs), expected, "{scheme} {step:?} by {method}, Keccak {keccak}");
+                let kernels: Vec<_> = differing(&runs).into_iter().map(|place| runs[0][place].0).collect();
+                assert_eq!(
+                    kernels,
+                    Vec::from_iter(public_sampler(scheme, step)),
+                    "{scheme} {step:?} by {method}, Keccak {keccak}"
+                );
             }
         }
     });

@@ -15,7 +15,7 @@ use corosensei::stack::DefaultStack;
 use self::global::GlobalMemory;
 use self::shared::BankCount;
 use super::driver::{Command, Driver, SPARE_STREAM};
-use super::{Place, lock, storage};
+use super::{Crews, Place, lock, storage};
 use crate::{Error, Result};
 
 /// What a kernel or a command did wrong.
@@ -106,8 +106,8 @@ impl Driver for Emulator {
     }
 
     /// Shuffles are slow here, so this is just enough to run the warp's Keccak at all.
-    fn warp_sponges(&self) -> usize {
-        1
+    fn crews(&self) -> Crews {
+        Crews { warps: 1, pairs: 0 }
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {

@@ -1,15 +1,27 @@
 //! ML-KEM's launch plans.
 
+use std::ops::Range;
+
 use tensorkem_device::delivery::Delivery;
-use tensorkem_device::hash::SEED_BYTES;
+use tensorkem_device::hash::{Crew, Hashing, Part, SEED_BYTES};
 use tensorkem_device::key_hash::HashPublicKey;
 use tensorkem_device::ml_kem::*;
 use tensorkem_device::modular::Divisor;
 
 use super::Set;
 use crate::runtime::{Global, Pass, Records};
-use crate::schemes::{ChunkKeys, Plans, hash_public_keys};
+use crate::schemes::{ChunkKeys, Plans};
 use crate::{KeyDefect, Method};
+
+/// What encryption needs of a chunk's public keys.
+#[derive(Clone, Copy)]
+struct ExpandedKeys {
+    public_keys: Records,
+    hashes: Records,
+    matrices: Records,
+    /// Those of a prepared key.
+    tables: Option<Global<u8>>,
+}
 
 impl<S: Params> Set<S> {
     /// A prepared key is its tables, its matrix, its hash and the key itself.
@@ -17,33 +29,78 @@ impl<S: Params> Set<S> {
     const PREPARED_HASH_AT: usize = Self::PREPARED_MATRIX_AT + S::MATRIX_BYTES;
     const PREPARED_KEY_AT: usize = Self::PREPARED_HASH_AT + SEED_BYTES;
 
-    fn sample_matrices(&self, pass: &mut Pass, public_keys: Records, matrices: Records) {
-        pass.hash_over(
-            pass.count() * S::K * S::K,
-            SampleMatrix { public_keys, matrices: matrices.get(0), set: self.0 },
-        );
+    /// Launches the hashes that are given side by side. The long ones, of keys and of ciphertexts, get whichever crew
+    /// ends them soonest, and the short ones share what is left.
+    fn hash_side_by_side(
+        &self,
+        pass: &mut Pass,
+        (key_hashes, rejections): (Option<HashPublicKey>, Option<RejectionSecret<S>>),
+        (matrices, noise): (Option<SampleMatrix<S>>, Option<(ExpandNoise<S>, usize)>),
+    ) {
+        fn part<K: Hashing + Default>(kernel: Option<K>, count: usize, crew: Crew) -> Part<K, 2> {
+            kernel.map_or_else(Part::default, |kernel| Part::new(kernel, count, crew))
+        }
+        let (count, (noise, polynomials)) = (pass.count(), noise.unzip());
+        let long = count * (usize::from(key_hashes.is_some()) + usize::from(rejections.is_some()));
+        let [entries, polynomials] = [matrices.map(|_| S::K * S::K), polynomials].map(|each| count * each.unwrap_or(0));
+        let [long_crew, short_crew] = [long, long + entries + polynomials].map(|sponges| pass.crew(sponges));
+        let hashes = IndependentHashes {
+            key_hashes: part(key_hashes, count, long_crew),
+            rejections: part(rejections, count, long_crew),
+            matrices: part(matrices, entries, short_crew),
+            noise: part(noise, polynomials, short_crew),
+        };
+        pass.launch_over(hashes.blocks(), hashes);
     }
 
-    fn new_matrices(&self, pass: &mut Pass, public_keys: Records) -> Records {
+    /// Scratch space for the matrices of `public_keys`, and the hash that fills it.
+    fn matrices(&self, pass: &mut Pass, public_keys: Records) -> (Records, SampleMatrix<S>) {
         let matrices = pass.public_scratch(S::MATRIX_BYTES);
-        self.sample_matrices(pass, public_keys, matrices);
-        matrices
+        (matrices, SampleMatrix { public_keys, matrices: matrices.get(0), set: self.0 })
     }
 
-    /// The bits of `count` polynomials for each seed, from number `first` on.
-    fn noise(&self, pass: &mut Pass, seeds: Records, eta: usize, first: usize, count: usize) -> Records {
-        let (bytes, polynomials) = (packed_bytes(1, 2 * eta), Divisor::new(count));
+    /// The bits of the polynomials with these `numbers` for each seed. Any `matrices` are sampled meanwhile.
+    fn noise(
+        &self,
+        pass: &mut Pass,
+        seeds: Records,
+        eta: usize,
+        numbers: Range<usize>,
+        matrices: Option<SampleMatrix<S>>,
+    ) -> Records {
+        let (bytes, count) = (packed_bytes(1, 2 * eta), numbers.len());
         let noise = pass.secret_scratch(count * bytes);
         let kernel = ExpandNoise {
             seeds,
             noise: noise.get(0),
-            polynomials,
-            first_nonce: first as u32,
+            polynomials: Divisor::new(count),
+            first_nonce: numbers.start as u32,
             bytes: bytes as u32,
             set: self.0,
         };
-        pass.hash_over(pass.count() * count, kernel);
+        self.hash_side_by_side(pass, (None, None), (matrices, Some((kernel, count))));
         noise
+    }
+
+    /// The keys with their hashes and matrices, which a prepared one has already. Any `rejections` are hashed meanwhile.
+    fn expand(&self, pass: &mut Pass, keys: ChunkKeys, rejections: Option<RejectionSecret<S>>) -> ExpandedKeys {
+        let Some(key) = keys.prepared else {
+            let (public_keys, hashes) = (keys.records, pass.public_scratch(SEED_BYTES));
+            let (matrices, sample) = self.matrices(pass, public_keys);
+            let hash = HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, hashes);
+            self.hash_side_by_side(pass, (Some(hash), rejections), (Some(sample), None));
+            return ExpandedKeys { public_keys, hashes, matrices, tables: None };
+        };
+        if rejections.is_some() {
+            self.hash_side_by_side(pass, (None, rejections), (None, None));
+        }
+        Self::prepared(key)
+    }
+
+    fn prepared(key: Global<u8>) -> ExpandedKeys {
+        let [public_keys, hashes, matrices] = [Self::PREPARED_KEY_AT, Self::PREPARED_HASH_AT, Self::PREPARED_MATRIX_AT]
+            .map(|at| Records::repeat(key.at(at)));
+        ExpandedKeys { public_keys, hashes, matrices, tables: Some(key) }
     }
 
     /// Scratch space for what the message determines, with room for so many `candidates` for the shared secret.
@@ -56,23 +113,21 @@ impl<S: Params> Set<S> {
         &self,
         pass: &mut Pass,
         method: Method,
-        keys: ChunkKeys,
+        ExpandedKeys { public_keys, matrices, tables, .. }: ExpandedKeys,
         seeds: EncapsSeeds<S>,
         delivery: Delivery,
     ) {
         let [secrets, errors] = if S::ETA_1 == ETA_2 {
-            let all = self.noise(pass, seeds.noise_seeds, ETA_2, 0, 2 * S::K + 1);
+            let all = self.noise(pass, seeds.noise_seeds, ETA_2, 0..2 * S::K + 1, None);
             [all, all.field(packed_bytes(S::K, 2 * ETA_2))]
         } else {
-            [(S::ETA_1, 0, S::K), (ETA_2, S::K, S::K + 1)]
-                .map(|(eta, first, count)| self.noise(pass, seeds.noise_seeds, eta, first, count))
+            [(S::ETA_1, 0..S::K), (ETA_2, S::K..2 * S::K + 1)]
+                .map(|(eta, numbers)| self.noise(pass, seeds.noise_seeds, eta, numbers, None))
         };
         let ciphertexts = Ciphertexts { messages: seeds.messages, secrets, errors, delivery, set: self.0 };
-        let [public_keys, matrices] = match keys.prepared {
-            Some(tables) if method == Method::Fused => return pass.launch(EncryptFixed { tables, ciphertexts }),
-            Some(key) => [Self::PREPARED_KEY_AT, Self::PREPARED_MATRIX_AT].map(|at| Records::repeat(key.at(at))),
-            None => [keys.records, self.new_matrices(pass, keys.records)],
-        };
+        if let Some(tables) = tables.filter(|_| method == Method::Fused) {
+            return pass.launch(EncryptFixed { tables, ciphertexts });
+        }
         let verdicts = pass.verdicts();
         pass.launch(EncryptEach { public_keys, matrices, verdicts, ciphertexts });
     }
@@ -91,8 +146,8 @@ impl<S: Params> Plans for Set<S> {
     fn plan_keygen(&self, pass: &mut Pass, _: Method, coins: Records, public_keys: Records, secret_keys: Records) {
         let (set, noise_seeds) = (self.0, pass.secret_scratch(SEED_BYTES));
         pass.hash(KeygenSeeds { coins, public_keys, secret_keys, noise_seeds, set });
-        let matrices = self.new_matrices(pass, public_keys);
-        let noise = self.noise(pass, noise_seeds, S::ETA_1, 0, 2 * S::K);
+        let (matrices, sample) = self.matrices(pass, public_keys);
+        let noise = self.noise(pass, noise_seeds, S::ETA_1, 0..2 * S::K, Some(sample));
         pass.launch(KeygenProduct { matrices, noise, public_keys, secret_keys, set });
         pass.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, secret_keys.field(S::KEY_HASH_AT)));
     }
@@ -106,11 +161,8 @@ impl<S: Params> Plans for Set<S> {
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let key_hashes = match public_keys.prepared {
-            Some(key) => Records::repeat(key.at(Self::PREPARED_HASH_AT)),
-            None => hash_public_keys(pass, public_keys.records, S::PUBLIC_KEY_BYTES),
-        };
-        let seeds = self.seeds(pass, coins, key_hashes, 1);
+        let public_keys = self.expand(pass, public_keys, None);
+        let seeds = self.seeds(pass, coins, public_keys.hashes, 1);
         pass.hash(seeds);
         let delivery = Delivery { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: false };
         self.plan_encrypt(pass, method, public_keys, seeds, delivery);
@@ -124,18 +176,19 @@ impl<S: Params> Plans for Set<S> {
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let (messages, verdicts) = (pass.secret_scratch(SEED_BYTES), pass.verdicts());
-        let seeds = self.seeds(pass, messages, secret_keys.field(S::KEY_HASH_AT), 2);
-        pass.launch(Decrypt { secret_keys, ciphertexts, messages, set: self.0 });
-        pass.hash(DecapsSeeds { secret_keys, ciphertexts, verdicts, seeds });
-        let delivery = Delivery { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: true };
-        self.plan_encrypt(
+        let (set, [messages, rejections]) = (self.0, [(); 2].map(|()| pass.secret_scratch(SEED_BYTES)));
+        let rejection_keys = secret_keys.field(S::REJECTION_KEY_AT);
+        // The longest launch goes first, so that the host has queued the others by the time that it ends.
+        let public_keys = self.expand(
             pass,
-            method,
             ChunkKeys { records: secret_keys.field(S::VECTOR_BYTES), prepared },
-            seeds,
-            delivery,
+            Some(RejectionSecret { rejection_keys, ciphertexts, secrets: rejections, set }),
         );
+        pass.launch(Decrypt { secret_keys, ciphertexts, messages, set });
+        let (seeds, verdicts) = (self.seeds(pass, messages, secret_keys.field(S::KEY_HASH_AT), 2), pass.verdicts());
+        pass.hash(DecapsSeeds { actual_hashes: public_keys.hashes, rejections, verdicts, seeds });
+        let delivery = Delivery { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: true };
+        self.plan_encrypt(pass, method, public_keys, seeds, delivery);
     }
 
     fn prepared_bytes(&self) -> usize {
@@ -143,13 +196,12 @@ impl<S: Params> Plans for Set<S> {
     }
 
     fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
-        let public_keys = Records::repeat(public_key);
-        let [matrix, key_hash, copy] = [Self::PREPARED_MATRIX_AT, Self::PREPARED_HASH_AT, Self::PREPARED_KEY_AT]
-            .map(|at| Records::repeat(prepared.at(at)));
-        pass.copy(public_keys, copy, S::PUBLIC_KEY_BYTES);
-        pass.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hash));
-        self.sample_matrices(pass, public_keys, matrix);
-        let tables = PrepareTables { public_key, matrix: matrix.get(0), tables: prepared, set: self.0 };
+        let (set, ExpandedKeys { public_keys, hashes, matrices, .. }) = (self.0, Self::prepared(prepared));
+        pass.copy(Records::repeat(public_key), public_keys, S::PUBLIC_KEY_BYTES);
+        let hash = HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, hashes);
+        let sample = SampleMatrix { public_keys, matrices: matrices.get(0), set };
+        self.hash_side_by_side(pass, (Some(hash), None), (Some(sample), None));
+        let tables = PrepareTables { public_key, matrix: matrices.get(0), tables: prepared, set };
         pass.launch_over(PrepareTables::<S>::TABLES, tables);
     }
 

@@ -1,0 +1,123 @@
+//! How close an operation on host memory comes to what the bus allows, from pinned and from ordinary memory.
+
+use std::thread;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use tensorkem::memory::{Device, Host, OwnedMemory, Pinned};
+use tensorkem::{AnyScheme, Backend, Decapsulated, Encapsulated, Engine, MlKem768, PublicKeys, Scheme, SecretKeys};
+use tensorkem::{SharedSecrets, Sizes};
+
+#[derive(Parser)]
+struct Arguments {
+    #[arg(long, default_value_t = Backend::Auto)]
+    backend: Backend,
+    #[arg(long, default_value_t = 1 << 19)]
+    batch: usize,
+    #[arg(long = "scheme", default_values = ["ml-kem-768", "saber", "ntruhps2048509", "ctru-768"])]
+    schemes: Vec<AnyScheme>,
+    /// Cargo passes it.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+const OPERATIONS: [&str; 5] = ["keygen", "encaps", "decaps", "encaps, one key", "decaps, one key"];
+
+/// The bytes that each operation sends to the GPU, and gets back.
+fn traffic(Sizes { public_key, secret_key, ciphertext, shared_secret, .. }: Sizes) -> [[usize; 2]; 5] {
+    let sent = ciphertext + shared_secret;
+    [
+        [0, public_key + secret_key],
+        [public_key, sent],
+        [secret_key + ciphertext, shared_secret],
+        [0, sent],
+        [ciphertext, shared_secret],
+    ]
+}
+
+/// The median of five calls, after one that allocates.
+fn seconds(mut call: impl FnMut() -> tensorkem::Result) -> Result<f64> {
+    let mut times = [0.0; 6];
+    for time in &mut times {
+        let start = Instant::now();
+        call()?;
+        *time = start.elapsed().as_secs_f64();
+    }
+    times[1..].sort_by(f64::total_cmp);
+    Ok(times[3])
+}
+
+/// Bytes a second that plain copies move up, down, and each way when both run at once.
+struct Bus([f64; 3]);
+
+impl Bus {
+    fn measure(backend: Backend, batch: usize) -> Result<Self> {
+        let [sender, receiver] = [Engine::new(backend)?, Engine::new(backend)?];
+        let (source, mut uploaded) =
+            (sender.zeroed::<_, _, Pinned>(MlKem768, batch)?, PublicKeys::<_, Device>::empty(MlKem768));
+        let (resident, mut downloaded) =
+            (receiver.copy::<_, _, Device>(&source)?, PublicKeys::<_, Pinned>::empty(MlKem768));
+        let mut up = || sender.copy_into(&source, &mut uploaded);
+        let mut down = || receiver.copy_into(&resident, &mut downloaded);
+        let alone = [seconds(&mut up)?, seconds(&mut down)?];
+        let both = seconds(|| {
+            thread::scope(|scope| {
+                let upload = scope.spawn(&mut up);
+                down().and(upload.join().expect("a copy does not panic"))
+            })
+        })?;
+        Ok(Self([alone[0], alone[1], both].map(|time| (batch * MlKem768.any().sizes().public_key) as f64 / time)))
+    }
+
+    /// Operations a second, if the two directions overlap as far as they can.
+    fn allows(&self, [up, down]: [usize; 2]) -> f64 {
+        let (shared, Self([up_rate, down_rate, both_rate])) = (up.min(down), self);
+        1.0 / (shared as f64 / both_rate + (up - shared) as f64 / up_rate + (down - shared) as f64 / down_rate)
+    }
+}
+
+/// Operations a second, with every input and output in memory `M`.
+fn rates<M: OwnedMemory>(engine: &Engine, scheme: AnyScheme, batch: usize) -> Result<[f64; 5]> {
+    let (mut public, mut secret) = (PublicKeys::<_, M>::empty(scheme), SecretKeys::<_, M>::empty(scheme));
+    let (mut sent, mut received) = (Encapsulated::<_, M>::empty(scheme), Decapsulated::<_, M>::empty(scheme));
+    let check = |sent: &Encapsulated<_, M>, received: &Decapsulated<_, M>| {
+        let [sent, received]: [SharedSecrets<_>; 2] =
+            [engine.copy(sent.shared_secrets()?)?, engine.copy(received.shared_secrets()?)?];
+        ensure!(sent.as_bytes() == received.as_bytes(), "a round trip of {scheme} failed");
+        Ok(())
+    };
+    let keygen = seconds(|| engine.keygen_into(batch, &mut public, &mut secret))?;
+    let encaps = seconds(|| engine.encapsulate_into(&public, &mut sent))?;
+    let decaps = seconds(|| engine.decapsulate_into(&secret, sent.ciphertexts()?, &mut received))?;
+    check(&sent, &received)?;
+    let key = engine.prepare(engine.copy::<_, _, Host>(&secret.slice(0..1)?)?.get(0)?)?;
+    let encaps_one = seconds(|| key.public().encapsulate_into(batch, &mut sent))?;
+    let decaps_one = seconds(|| key.decapsulate_into(sent.ciphertexts()?, &mut received))?;
+    check(&sent, &received)?;
+    Ok([keygen, encaps, decaps, encaps_one, decaps_one].map(|time| batch as f64 / time))
+}
+
+fn main() -> Result<()> {
+    let Arguments { backend, batch, schemes, .. } = Arguments::parse();
+    let (engine, bus) = (Engine::new(backend)?, Bus::measure(backend, batch)?);
+    let [up, down, both] = bus.0.map(|rate| rate / 1e9);
+    println!("{}: {up:.1} GB/s up, {down:.1} down, {both:.1} each way at once", engine.device_name());
+    println!("{:<32} {:>10} {:>12} {:>14}", "", "pinned M/s", "of the limit", "ordinary GB/s");
+    for scheme in schemes {
+        let [device, pinned, ordinary] =
+            [rates::<Device>, rates::<Pinned>, rates::<Host>].map(|rates| rates(&engine, scheme, batch));
+        let (device, pinned, ordinary) = (device?, pinned?, ordinary?);
+        for (i, (operation, bytes)) in OPERATIONS.into_iter().zip(traffic(scheme.sizes())).enumerate() {
+            let (share, moved) =
+                (pinned[i] / device[i].min(bus.allows(bytes)), ordinary[i] * (bytes[0] + bytes[1]) as f64);
+            println!(
+                "{scheme:<15} {operation:<16} {:>10.1} {:>11.0}% {:>14.1}",
+                pinned[i] / 1e6,
+                100.0 * share,
+                moved / 1e9
+            );
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+//! Copies and wipes long stretches of host memory on several threads, since one moves a fifth of what the bus can.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::{Arc, LazyLock};
+use std::thread;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use zeroize::zeroize_bytes;
+
+use super::ProcessBound;
+
+const PIECE: usize = 1 << 18;
+
+/// Below this, waking a helper takes longer than the help saves.
+const BYTES_FOR_A_HELPER: usize = 1 << 20;
+
+/// More threads than these and the caller only wait for the memory.
+const MOST_HELPERS: usize = 11;
+
+/// They start with the first long copy. If they cannot, and in a forked child, each caller works alone.
+static HELPERS: LazyLock<Option<ProcessBound<ThreadPool>>> = LazyLock::new(|| {
+    let spare_cores = thread::available_parallelism().ok()?.get() - 1;
+    let builder = ThreadPoolBuilder::new().num_threads(spare_cores.clamp(1, MOST_HELPERS));
+    builder.thread_name(|_| "tensorkem-copy".to_owned()).build().ok().map(ProcessBound::new)
+});
+
+pub fn copy_on_host(from: &[u8], to: &mut [u8]) {
+    assert_eq!(from.len(), to.len());
+    share(Some(from), to);
+}
+
+pub fn wipe_on_host(bytes: &mut [u8]) {
+    share(None, bytes);
+}
+
+/// The caller takes pieces too, and waits only for those that a helper has begun. A rayon scope would not do: a caller
+/// that is itself a rayon worker would take up other tasks meanwhile, and one could wait for the lanes that it holds.
+fn share(from: Option<&[u8]>, to: &mut [u8]) {
+    if to.len() < 2 * BYTES_FOR_A_HELPER {
+        return fill(from, to);
+    }
+    let (taken, done) = Default::default();
+    let work = Arc::new(Work { from: from.map(<[u8]>::as_ptr), to: to.as_mut_ptr(), bytes: to.len(), taken, done });
+    if let Some(Ok(pool)) = HELPERS.as_ref().map(ProcessBound::usable) {
+        for work in std::iter::repeat_n(work.clone(), pool.current_num_threads().min(work.bytes / BYTES_FOR_A_HELPER)) {
+            pool.spawn(move || work.take_pieces());
+        }
+    }
+    work.take_pieces();
+    while work.done.load(Acquire) < work.bytes {
+        thread::yield_now();
+    }
+}
+
+fn fill(from: Option<&[u8]>, to: &mut [u8]) {
+    match from {
+        Some(from) => to.copy_from_slice(from),
+        None => zeroize_bytes(to),
+    }
+}
+
+struct Work {
+    from: Option<*const u8>,
+    to: *mut u8,
+    bytes: usize,
+    taken: AtomicUsize,
+    done: AtomicUsize,
+}
+
+// SAFETY: the pointers are used only as `take_pieces` explains, which holds on any thread.
+unsafe impl Send for Work {}
+// SAFETY: as above.
+unsafe impl Sync for Work {}
+
+impl Work {
+    fn take_pieces(&self) {
+        for start in std::iter::repeat_with(|| self.taken.fetch_add(PIECE, Relaxed)).take_while(|&at| at < self.bytes) {
+            let length = PIECE.min(self.bytes - start);
+            // SAFETY: no other thread has this piece, and `share` borrows both slices until every piece is done.
+            unsafe {
+                let from = self.from.map(|from| std::slice::from_raw_parts(from.add(start), length));
+                fill(from, std::slice::from_raw_parts_mut(self.to.add(start), length));
+            }
+            self.done.fetch_add(length, Release);
+        }
+    }
+}
