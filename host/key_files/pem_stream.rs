@@ -16,6 +16,9 @@ use super::Reason;
 /// The most text in a key's block, and the most that is held of any other. The longest key takes 4.4 kB.
 const LONGEST_BLOCK: usize = 1 << 16;
 
+/// The most text with neither a line end nor a mark, so that an endless stream of it is refused.
+const LONGEST_LINE: usize = 1 << 20;
+
 /// Shorter than the text of any key.
 const LONGEST_BOUNDARY: usize = 64;
 
@@ -28,7 +31,9 @@ pub struct Blocks {
     follows_mark: bool,
     /// The lines on which the piece starts and ends, from 1.
     lines: (usize, usize),
-    /// The line of the last BEGIN, or of a damaged boundary.
+    /// The bytes since the last line end or mark.
+    line_bytes: usize,
+    /// The line of the last BEGIN, or of a damaged boundary, or one that is too long.
     pub block_line: Option<usize>,
     /// The first few labels that were passed over.
     pub skipped: BTreeSet<String>,
@@ -44,7 +49,7 @@ enum Piece {
 impl Blocks {
     pub fn new() -> Self {
         let piece = Zeroizing::new(Vec::with_capacity(LONGEST_BLOCK + MARK.len()));
-        Self { piece, follows_mark: false, lines: (1, 1), block_line: None, skipped: BTreeSet::new() }
+        Self { piece, follows_mark: false, lines: (1, 1), line_bytes: 0, block_line: None, skipped: BTreeSet::new() }
     }
 
     /// The bytes of the next block with this label, or `None` at the end.
@@ -86,6 +91,18 @@ impl Blocks {
         Ok(())
     }
 
+    /// A piece is shorter than the limit, so only the line on which it starts can pass that.
+    fn refuse_long_line(&mut self) -> Result<(), Reason> {
+        let mut lengths = self.piece.split(|&byte| (byte == b'\n') | (byte == b'\r')).map(<[u8]>::len);
+        let first = self.line_bytes + lengths.next().unwrap_or(0);
+        if first > LONGEST_LINE {
+            self.block_line = Some(self.lines.0);
+            return Err(format!("the line is longer than {LONGEST_LINE} bytes"));
+        }
+        self.line_bytes = if self.follows_mark { 0 } else { lengths.next_back().unwrap_or(first) };
+        Ok(())
+    }
+
     fn decode_block(&mut self, stream: &mut impl BufRead, label: &str) -> Result<Zeroizing<Vec<u8>>, Reason> {
         let mut digits = Zeroizing::new(Vec::new());
         self.read_block(stream, label, |text| match text.len() {
@@ -121,6 +138,7 @@ impl Blocks {
     }
 
     fn next_piece(&mut self, stream: &mut impl BufRead) -> Result<Piece, Reason> {
+        let follows_return = !self.follows_mark & self.piece.ends_with(b"\r");
         self.piece.clear();
         while !self.piece.ends_with(MARK) {
             // The limit must not cut a mark in two.
@@ -130,13 +148,16 @@ impl Blocks {
                 break;
             }
         }
-        self.lines = (self.lines.1, self.lines.1 + line_ends(&self.piece));
+        // A CRLF that the limit cut in two is counted in both pieces.
+        let first_line = self.lines.1 - usize::from(follows_return & self.piece.starts_with(b"\n"));
+        self.lines = (first_line, first_line + line_ends(&self.piece));
         if self.piece.is_empty() {
             return Ok(Piece::Finished);
         }
         let follows_mark = std::mem::replace(&mut self.follows_mark, self.piece.ends_with(MARK));
         let length = self.piece.len() - if self.follows_mark { MARK.len() } else { 0 };
         self.piece.truncate(length);
+        self.refuse_long_line()?;
         if !follows_mark || length > LONGEST_BOUNDARY {
             return Ok(Piece::Text);
         }
@@ -152,6 +173,8 @@ impl Blocks {
     }
 }
 
+/// LF, CR and CRLF each count once.
 fn line_ends(text: &[u8]) -> usize {
-    text.iter().map(|&byte| usize::from(byte == b'\n')).sum()
+    let ends_line = |(&byte, &previous): (&u8, &u8)| (byte == b'\r') | ((byte == b'\n') & (previous != b'\r'));
+    text.iter().zip([0].iter().chain(text)).map(|pair| usize::from(ends_line(pair))).sum()
 }
