@@ -5,8 +5,9 @@
 
 use rustls::NamedGroup;
 
-use super::groups::X25519_BYTES;
 use crate::{MlKem768, OwnedRecord, Record, kind};
+
+pub const X25519_BYTES: usize = 32;
 
 const HANDSHAKE: u8 = 22;
 const KEY_SHARE: [u8; 2] = 51u16.to_be_bytes();
@@ -20,11 +21,12 @@ pub fn ml_kem_key(records: &[u8]) -> Option<OwnedRecord<MlKem768, kind::PublicKe
     let _version_and_random = hello.split_off(..2 + 32)?;
     let _session_suites_and_compression = (vector::<1>(hello)?, vector::<2>(hello)?, vector::<1>(hello)?);
     let (_, mut shares) = entries(vector::<2>(hello)?).find(|&(extension, _)| extension == KEY_SHARE)?;
-    let key = entries(vector::<2>(&mut shares)?).find_map(|(group, share)| match u16::from_be_bytes(group).into() {
-        NamedGroup::MLKEM768 => Some(share),
-        NamedGroup::X25519MLKEM768 => Some(share.split_last_chunk::<X25519_BYTES>()?.0),
-        _ => None,
-    })?;
+    let key =
+        entries(vector::<2>(&mut shares)?).find_map(|(group, share)| match u16::from_be_bytes(group).into() {
+            NamedGroup::MLKEM768 => Some(Some(share)),
+            NamedGroup::X25519MLKEM768 => Some(share.split_last_chunk::<X25519_BYTES>().map(|(key, _)| key)),
+            _ => None,
+        })??;
     Record::from_slice(MlKem768, key).ok().map(OwnedRecord::from)
 }
 

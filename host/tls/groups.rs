@@ -7,10 +7,9 @@ use rustls::crypto::{ActiveKeyExchange, CompletedKeyExchange, SharedSecret, Supp
 use rustls::ffdhe_groups::FfdheGroup;
 use rustls::{Error, NamedGroup, OtherError, PeerMisbehaved, ProtocolVersion};
 
+use super::client_hello::X25519_BYTES;
 use crate::batcher::{Encapsulation, KeyPair};
 use crate::{Batcher, MlKem768, OwnedRecord, Record, kind};
-
-pub const X25519_BYTES: usize = 32;
 
 /// An encapsulation that was made before rustls asked for it.
 pub struct Ready {
