@@ -3,18 +3,21 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use clap::builder::RangedU64ValueParser;
 use clap::{Args, Parser, ValueEnum};
+use indicatif::HumanCount;
 use tensorkem::key_files::{self, Encoding};
 use tensorkem::{AnyScheme, Backend, Engine, Method};
 
 use crate::bench::kems::Subject;
 
 /// A larger count is taken for a slip of the finger: its keys alone would fill terabytes.
-const MOST_RECORDS: u64 = 1_000_000_000;
+const MOST_RECORDS: usize = 1_000_000_000;
 
-pub fn count() -> RangedU64ValueParser<usize> {
-    RangedU64ValueParser::new().range(1..=MOST_RECORDS)
+pub fn count(text: &str) -> Result<usize> {
+    let count = text.parse().ok().filter(|count| (1..=MOST_RECORDS).contains(count));
+    count.with_context(|| {
+        format!("expected a whole number from 1 to {}, in plain digits", HumanCount(MOST_RECORDS as u64))
+    })
 }
 
 /// Post-quantum key encapsulation in batches on NVIDIA GPUs
@@ -50,8 +53,8 @@ pub struct List {
 pub struct Keygen {
     #[command(flatten)]
     pub common: Common,
-    /// How many key pairs [default: one for each seed or record of coins, or 1]
-    #[arg(long, value_name = "N", value_parser = count())]
+    /// How many key pairs, up to a billion [default: one for each seed or record of coins, or 1]
+    #[arg(long, value_name = "N", value_parser = count, allow_negative_numbers = true)]
     pub count: Option<usize>,
     /// Make each key pair from its secret seed, which for ML-KEM is the 64 bytes d ‖ z
     #[arg(long, value_name = "FILE", conflicts_with = "coins")]
@@ -88,8 +91,8 @@ pub struct Encaps {
     /// The public keys: one for each operation, or one for all
     #[arg(long, value_name = "FILE")]
     pub public_keys: PathBuf,
-    /// How many encapsulations [default: one for each record of coins, or for each key]
-    #[arg(long, value_name = "N", value_parser = count())]
+    /// How many encapsulations, up to a billion [default: one for each record of coins, or for each key]
+    #[arg(long, value_name = "N", value_parser = count, allow_negative_numbers = true)]
     pub count: Option<usize>,
     /// Read the randomness from a file, for tests only
     #[arg(long, value_name = "FILE")]
@@ -142,7 +145,7 @@ pub struct Bench {
     #[arg(long, conflicts_with = "subjects")]
     all: bool,
     /// Operations in a batch; may be repeated, or be a list with commas [default: a size that suits the back end]
-    #[arg(long = "batch", value_name = "N", value_parser = count(), value_delimiter = ',')]
+    #[arg(long = "batch", value_name = "N", value_parser = count, value_delimiter = ',')]
     pub batches: Vec<usize>,
     /// Print JSON instead of a table
     #[arg(long)]

@@ -18,6 +18,8 @@ use clap::Parser;
 use crate::arguments::Command;
 
 fn main() -> ExitCode {
+    #[cfg(unix)]
+    signals::leave_no_core_dump();
     let outcome = match Command::parse() {
         Command::List(arguments) => list::run(&arguments),
         Command::Keygen(arguments) => operations::keygen(&arguments),

@@ -1,8 +1,8 @@
-//! Removing temporary files, which may hold secrets, when a signal ends the command.
+//! Leaving no secret behind, in a temporary file or a core dump, when a signal ends the command.
 
 use std::fs;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
 
@@ -13,9 +13,20 @@ pub fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
     TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Takes over the signals that would end the command. Call it once.
+/// Takes over the signals that would end the command, unless that has been done.
 pub fn remove_temporaries_on_signal() -> Result<()> {
-    keeping_ignored_signals(|| ctrlc::set_handler(remove_temporaries_and_exit)).context("cannot handle signals")
+    static HANDLER: OnceLock<Result<(), ctrlc::Error>> = OnceLock::new();
+    let handler = HANDLER.get_or_init(|| keeping_ignored_signals(|| ctrlc::set_handler(remove_temporaries_and_exit)));
+    handler.as_ref().copied().context("cannot handle signals")
+}
+
+/// A core dump would hold the secrets in memory. A write beyond `ulimit -f` becomes an error, as on a full disk.
+#[cfg(unix)]
+pub fn leave_no_core_dump() {
+    use rustix::process::{Resource, Rlimit, setrlimit};
+    // Lowering a limit needs no privilege, so only a sandbox could refuse, and that is no reason to stop.
+    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    ignore(libc::SIGXFSZ);
 }
 
 fn remove_temporaries_and_exit() {
@@ -35,11 +46,15 @@ fn keeping_ignored_signals<T>(install: impl FnOnce() -> T) -> T {
     };
     let ignored: Vec<_> = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM].into_iter().filter(is_ignored).collect();
     let installed = install();
-    for signal in ignored {
-        // SAFETY: an ignored signal runs no code.
-        unsafe { libc::signal(signal, libc::SIG_IGN) };
-    }
+    ignored.into_iter().for_each(ignore);
     installed
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn ignore(signal: libc::c_int) {
+    // SAFETY: an ignored signal runs no code.
+    unsafe { libc::signal(signal, libc::SIG_IGN) };
 }
 
 #[cfg(not(unix))]

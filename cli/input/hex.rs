@@ -1,52 +1,78 @@
 //! Records in hexadecimal, one on each line.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead};
 
 use anyhow::{Context, Result, anyhow, bail};
 use zeroize::Zeroizing;
 
 use super::contents::Expected;
 
-/// Longer than any record in hex, so that a wrong scheme is reported as such; a longer line is refused unread.
-const LONGEST_LINE: usize = 1 << 20;
-
 pub struct HexLines {
     text: Box<dyn BufRead>,
     expected: Expected,
+    /// A longer line is refused unread.
+    longest_line: usize,
+    /// The last line, without its end. It never outgrows its first allocation, so it leaves no copy behind.
+    line: Zeroizing<Vec<u8>>,
+    /// Whether that line ended in a CR, to which an LF would still belong.
+    follows_return: bool,
     lines_read: usize,
     records_read: usize,
 }
 
 impl HexLines {
-    pub fn new(text: Box<dyn BufRead>, expected: Expected) -> Self {
-        Self { text, expected, lines_read: 0, records_read: 0 }
+    pub fn new(text: Box<dyn BufRead>, expected: Expected, longest_line: usize) -> Self {
+        let line = Zeroizing::new(Vec::with_capacity(longest_line + 1));
+        Self { text, expected, longest_line, line, follows_return: false, lines_read: 0, records_read: 0 }
     }
 
     /// Adds up to `most` records to `batch`.
     pub fn read(&mut self, most: usize, batch: &mut Vec<u8>) -> Result<()> {
-        let (mut line, end) = (Zeroizing::new(Vec::with_capacity(LONGEST_LINE + 1)), self.records_read + most);
-        while self.records_read < end {
-            line.clear();
-            let mut limited = self.text.by_ref().take(LONGEST_LINE as u64 + 1);
-            if limited.read_until(b'\n', &mut line).context("cannot read it")? == 0 {
-                break;
-            }
+        let end = self.records_read + most;
+        while self.records_read < end && self.next_line().context("cannot read it")? {
             self.lines_read += 1;
-            if line.len() > LONGEST_LINE || !line.trim_ascii().is_empty() {
-                self.records_read += 1;
-                let place = || format!("record {}, on line {}", self.records_read, self.lines_read);
-                decode(&line, self.expected, batch).with_context(place)?;
-            }
+            let decoded = if self.line.len() > self.longest_line {
+                Err(anyhow!("the line is longer than {} bytes; put one record on each line", self.longest_line))
+            } else if self.line.trim_ascii().is_empty() {
+                continue;
+            } else {
+                decode(&self.line, self.expected, batch)
+            };
+            self.records_read += 1;
+            decoded.with_context(|| format!("record {}, on line {}", self.records_read, self.lines_read))?;
         }
         Ok(())
+    }
+
+    /// Reads up to an LF, a CRLF or a CR, or to one byte beyond the limit. Returns whether there was a line.
+    fn next_line(&mut self) -> io::Result<bool> {
+        self.line.clear();
+        while self.line.len() <= self.longest_line {
+            let ready = match self.text.fill_buf() {
+                Ok([]) => return Ok(!self.line.is_empty()),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                ready => ready?,
+            };
+            if std::mem::take(&mut self.follows_return) && ready[0] == b'\n' {
+                self.text.consume(1);
+                continue;
+            }
+            let ready = &ready[..ready.len().min(self.longest_line + 1 - self.line.len())];
+            let length = memchr::memchr2(b'\n', b'\r', ready).unwrap_or(ready.len());
+            let line_end = ready.get(length).copied();
+            self.line.extend_from_slice(&ready[..length]);
+            self.text.consume(length + usize::from(line_end.is_some()));
+            if let Some(line_end) = line_end {
+                self.follows_return = line_end == b'\r';
+                break;
+            }
+        }
+        Ok(true)
     }
 }
 
 /// Adds a line's record to the batch. Sound digits are decoded in constant time.
 fn decode(line: &[u8], expected: Expected, batch: &mut Vec<u8>) -> Result<()> {
-    if line.len() > LONGEST_LINE {
-        bail!("the line is longer than {LONGEST_LINE} bytes; put one record on each line");
-    }
     let (digits, start, wanted) = (line.trim_ascii(), batch.len(), 2 * expected.record_bytes());
     if digits.len() == wanted {
         batch.resize(start + wanted / 2, 0);
@@ -60,7 +86,6 @@ fn decode(line: &[u8], expected: Expected, batch: &mut Vec<u8>) -> Result<()> {
     };
     let column = line.len() - line.trim_ascii_start().len() + position + 1;
     Err(match digits[position] {
-        b'\r' => anyhow!("a lone carriage return at column {column}; end lines with LF or CRLF"),
         byte @ (b' '..=b'~' | b'\t') => anyhow!("`{}` at column {column} is not a hex digit", byte.escape_ascii()),
         _ => anyhow!("column {column} is not a hex digit; if the file is raw bytes, leave out `--format hex`"),
     })

@@ -18,7 +18,10 @@ pub use self::contents::Contents;
 use self::contents::Expected;
 use self::hex::HexLines;
 use crate::arguments::{Common, Format};
-use crate::paths::is_standard;
+use crate::paths::{Standard, is_standard};
+
+/// Longer than any record in hex, so that a wrong scheme is reported as such.
+const LONGEST_HEX_LINE: usize = 1 << 20;
 
 /// Records in a batch: as many as keep the longest kind to 64 MiB, and at least two, so that a lone key is recognised.
 pub fn batch_len(scheme: AnyScheme) -> usize {
@@ -48,7 +51,7 @@ enum Decoder {
 impl Input {
     /// Opens the file and reads its first batch. `engine` expands keys that are stored as seeds.
     pub fn open(path: &Path, contents: Contents, common: &Common, engine: &Engine) -> Result<Self> {
-        let name = if is_standard(path) { "standard input".to_owned() } else { path.display().to_string() };
+        let name = Standard::Input.name_of(path);
         let expected = Expected { scheme: common.scheme, contents };
         let (stream, size) = open_stream(path).with_context(|| format!("{name}: cannot open it"))?;
         let decoder = Decoder::new(stream, expected, common.format, engine).with_context(|| name.clone())?;
@@ -148,7 +151,7 @@ impl Decoder {
         match format {
             Format::Raw if flag == Format::Raw => Ok(Self::Raw(stream, is_hex.then_some("add `--format hex`"))),
             Format::Raw => Ok(Self::Raw(stream, is_hex.then_some("beside keys in PEM or DER, it must be raw"))),
-            Format::Hex => Ok(Self::Hex(HexLines::new(as_text(stream), expected))),
+            Format::Hex => Ok(Self::Hex(HexLines::new(as_text(stream), expected, LONGEST_HEX_LINE))),
             Format::Pem => keys(Encoding::Pem, as_text(stream)),
             Format::Der => keys(Encoding::Der, Box::new(BufReader::new(stream))),
         }

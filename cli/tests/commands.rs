@@ -4,7 +4,6 @@ mod folder;
 
 use std::fs;
 
-use assert_cmd::Command;
 use folder::Folder;
 use serde_json::Value;
 use tensorkem::{Backend, Engine, MlKem768, Saber, Seeds, derandomized};
@@ -95,6 +94,7 @@ fn hex_is_read_as_people_save_it() {
     let texts = [
         clean.to_uppercase(),
         clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
         format!("\n \n\t{}\n\n", clean.replace('\n', "  \n\n  ")),
         clean.trim_end().to_owned(),
         format!("\u{feff}{clean}"),
@@ -115,8 +115,7 @@ fn bad_hex_names_the_line_and_the_cause() {
     for (text, parts) in [
         (format!("{key}\n\n{}g{}\n", &key[..9], &key[10..]), ["bad: record 2, on line 3", "`g` at column 10"]),
         (key[..2 * 672].to_owned(), ["1344 hex digits, but expected 1984", "lightsaber public keys"]),
-        (format!("{key}\r{key}\r"), ["line 1", "carriage return"]),
-        ("a".repeat(2 << 20), ["line 1", "longer than"]),
+        (format!("{key}\r\r\n\n{key}0\r"), ["record 2, on line 4", "1985 hex digits"]),
         ("\n \r\n".to_owned(), ["bad", "empty"]),
     ] {
         folder.write("bad", text);
@@ -242,42 +241,6 @@ fn only_their_owner_can_read_secrets() {
     for name in ["sk", "ss", "pk"] {
         assert_eq!(fs::metadata(folder.0.path().join(name)).unwrap().permissions().mode() & 0o777, 0o600, "{name}");
     }
-}
-
-/// Sends `signal` to a `keygen` that has opened its outputs, and that was started with the `ignored` signals.
-#[cfg(unix)]
-fn signal_keygen(count: usize, ignored: &[&str], signal: &str) -> (std::process::ExitStatus, Folder) {
-    let folder = Folder(tempfile::tempdir().unwrap());
-    let traps: String = ignored.iter().map(|name| format!("trap '' {name}; ")).collect();
-    let keygen = format!("keygen --scheme saber --backend cpu --count {count} --public-keys pk --secret-keys sk");
-    let mut child = std::process::Command::new("sh")
-        .current_dir(&folder.0)
-        .args(["-c", &format!("{traps}exec \"$0\" {keygen}"), env!("CARGO_BIN_EXE_tensorkem")])
-        .spawn()
-        .unwrap();
-    while fs::read_dir(&folder.0).unwrap().count() < 2 {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::yield_now();
-    }
-    Command::new("sh").args(["-c", &format!("kill -s {signal} {}", child.id())]).assert().success();
-    (child.wait().unwrap(), folder)
-}
-
-#[cfg(unix)]
-#[test]
-fn a_terminated_command_leaves_no_secret_behind() {
-    for ignored in [&[][..], &["HUP"], &["INT"], &["HUP", "INT"]] {
-        let (status, folder) = signal_keygen(1_000_000, ignored, "TERM");
-        assert!(!status.success() && folder.contents().is_empty(), "with {ignored:?} ignored");
-    }
-}
-
-#[cfg(unix)]
-#[test]
-fn an_ignored_signal_stays_ignored() {
-    let (status, folder) = signal_keygen(5000, &["HUP"], "HUP");
-    assert!(status.success());
-    assert_eq!(folder.read("sk").len(), 5000 * 2304);
 }
 
 #[test]

@@ -1,13 +1,13 @@
 //! The flags of `bench-ring`, and the product that they describe.
 
 use std::path::PathBuf;
-use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 use tensorkem::Method;
-use tensorkem::ring::{Operand, Product, Reduction, Ring};
+use tensorkem::ring::{Product, Reduction, Ring};
 
+use super::bound::{Bound, three_numbers};
 use crate::arguments::{BackendFlags, count};
 
 #[derive(Args)]
@@ -44,7 +44,7 @@ pub struct Arguments {
     #[arg(long = "method", value_name = "NAME", value_delimiter = ',')]
     pub methods: Vec<Method>,
     /// Products in a batch; may be repeated, or be a list with commas [default: a size that suits the back end]
-    #[arg(long = "batch", value_name = "N", value_parser = count(), value_delimiter = ',')]
+    #[arg(long = "batch", value_name = "N", value_parser = count, value_delimiter = ',')]
     pub batches: Vec<usize>,
     /// Print JSON instead of a table
     #[arg(long)]
@@ -97,31 +97,4 @@ pub enum RingName {
 pub enum Side {
     Left,
     Right,
-}
-
-#[derive(Clone)]
-pub struct Bound {
-    pub text: String,
-    operand: Operand,
-}
-
-impl FromStr for Bound {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let text = text.to_lowercase();
-        let operand = match text.strip_prefix("product-form:") {
-            Some(weights) => Operand::product_form(three_numbers(weights)?),
-            None if text == "wide" => Operand::wide(),
-            None => {
-                Operand::small(text.parse().context("expected `wide`, a number up to 127 or `product-form:D1,D2,D3`")?)
-            }
-        };
-        Ok(Self { text, operand })
-    }
-}
-
-fn three_numbers(text: &str) -> Result<[usize; 3]> {
-    let numbers = text.split(',').map(|number| number.trim().parse().ok()).collect::<Option<Vec<usize>>>();
-    numbers.and_then(|numbers| numbers.try_into().ok()).context("expected three numbers with commas between them")
 }

@@ -1,9 +1,11 @@
 //! `tensorkem bench-ring`.
 
 mod arguments;
+mod bound;
 mod operands;
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
@@ -15,8 +17,9 @@ use self::arguments::{RingName, Side};
 use self::operands::Batch;
 use super::{for_people, plot};
 use crate::arguments::describe;
+use crate::note;
 use crate::output::{Output, commit};
-use crate::paths::is_standard;
+use crate::paths::{is_standard, require_distinct};
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -40,16 +43,12 @@ struct Row<'a> {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let product = arguments.product()?;
     let mut methods = arguments.methods.iter().map(|&method| product.resolve(method)).collect::<Result<Vec<_>, _>>()?;
-    ensure!(
-        !arguments.plot.as_deref().is_some_and(is_standard),
-        "the figures go to standard output, so `--plot` needs a file"
-    );
-    let plot = arguments.plot.as_deref().map(|path| Output::create_plain(path, arguments.force)).transpose()?;
+    let plot = arguments.plot.as_deref().map(|path| create_plot(path, arguments.force)).transpose()?;
     let engine = arguments.backend.open()?;
     let on_cpu = engine.backend() == Backend::Cpu;
     if on_cpu {
         if !methods.is_empty() {
-            eprintln!("note: `--method` has no effect on the CPU back end, which has one way to multiply");
+            note("note: `--method` has no effect on the CPU back end, which has one way to multiply");
         }
         methods = vec![Method::Auto];
     } else if methods.is_empty() {
@@ -69,7 +68,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         for &method in &methods {
             let median = match operands.measure(&engine.with_method(method), batch, &expected) {
                 Err(error) if arguments.methods.is_empty() && is_too_large(&error) => {
-                    eprintln!("note: {method} is left out: {error}");
+                    note(format_args!("note: {method} is left out: {error}"));
                     continue;
                 }
                 outcome => outcome.with_context(|| format!("the method {method} failed"))?,
@@ -110,6 +109,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         commit([output])?;
     }
     Ok(())
+}
+
+fn create_plot(path: &Path, force: bool) -> Result<Output> {
+    ensure!(!is_standard(path), "the figures go to standard output, so `--plot` needs a file");
+    require_distinct(&[], &[("standard output", Path::new("-")), ("--plot", path)])?;
+    Output::create_plain(path, force)
 }
 
 /// Every method that suits. Plain matrices have nothing to split or to restructure, so there the others repeat these.

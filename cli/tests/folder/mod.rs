@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::time::Duration;
 
 use assert_cmd::Command;
 use tempfile::TempDir;
@@ -21,6 +22,13 @@ impl Folder {
         command
     }
 
+    /// A line for `sh`, in which `"$0"` is the program.
+    pub fn shell(&self, script: &str) -> std::process::Command {
+        let mut shell = std::process::Command::new("sh");
+        shell.current_dir(&self.0).args(["-c", script, env!("CARGO_BIN_EXE_tensorkem")]);
+        shell
+    }
+
     #[track_caller]
     pub fn succeeds(&self, line: &str) -> Vec<u8> {
         self.command(line).assert().success().get_output().stdout.clone()
@@ -29,8 +37,21 @@ impl Folder {
     /// The command must fail with a message that has all the `parts`, and change nothing.
     #[track_caller]
     pub fn fails(&self, line: &str, parts: &[&str]) {
-        let before = self.contents();
-        let output = self.command(line).output().unwrap();
+        self.command_fails(self.command(line), parts);
+    }
+
+    /// The same for a line for `sh`. It is stopped after a minute, since a refusal should come at once.
+    #[track_caller]
+    pub fn shell_fails(&self, script: &str, parts: &[&str]) {
+        let mut command = Command::from_std(self.shell(script));
+        command.timeout(Duration::from_secs(60));
+        self.command_fails(command, parts);
+    }
+
+    #[track_caller]
+    fn command_fails(&self, mut command: Command, parts: &[&str]) {
+        let (before, line) = (self.contents(), format!("{:?}", Vec::from_iter(command.get_args())));
+        let output = command.output().unwrap();
         let message = String::from_utf8(output.stderr).unwrap();
         assert!(matches!(output.status.code(), Some(1 | 2)), "{line}: {message}");
         assert!(message.starts_with("error: ") && parts.iter().all(|part| message.contains(part)), "{line}: {message}");
