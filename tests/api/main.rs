@@ -13,6 +13,7 @@ mod kem;
 mod kem_traits;
 mod key_files;
 mod lac;
+mod lengths;
 mod lwr;
 mod millions;
 mod ml_kem;
