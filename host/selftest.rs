@@ -48,7 +48,7 @@ impl Engine {
     }
 
     pub(crate) fn check_answers(&self, scheme: AnyScheme, expected: &KnownAnswers<impl AsRef<str>>) -> Result {
-        // A GPU hashes small batches and large ones by different code.
+        // A GPU hashes small, middling and large batches by different code.
         let engines =
             if self.backend() == Backend::Cuda { &self.with_each_keccak()[..] } else { slice::from_ref(self) };
         engines.iter().try_for_each(|engine| {

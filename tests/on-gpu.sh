@@ -14,6 +14,8 @@ gpu_tests() {
     done
 }
 
+sets() { ./tensorkem list | awk '$2 + 0 > 0 { print $1 }'; }
+
 # profile METRICS [NCU FLAGS] PROGRAM...
 profile() {
     echo "-- ${*:2}"
@@ -50,7 +52,7 @@ for step in "$@"; do
             done
             ;;
         bench)
-            for scheme in $(./tensorkem list | awk '$2 + 0 > 0 { print $1 }') ees1171ep1; do
+            for scheme in $(sets) ees1171ep1; do
                 case $scheme in
                     *-640-* | tensorfro) batch=131072 ;;
                     *frodokem*) batch=65536 ;;
@@ -65,6 +67,11 @@ for step in "$@"; do
         latency)
             ./tensorkem bench --backend cuda --scheme ml-kem-768 --plot "${OUT:-.}/performance.svg" --force \
                 --batch 1,4,16,32,64,128,256,512,768,1024,2048,4096,8192,16384,32768,65536,131072,262144,1000000
+            TIMEFORMAT=%Rs
+            for scheme in $(sets); do
+                printf 'first use of %s: ' "$scheme"
+                time CUDA_CACHE_DISABLE=1 ./tensorkem bench --backend cuda --scheme "$scheme" --batch 1 >/dev/null
+            done
             ;;
         counters) ./unit-tests --ignored counters:: --nocapture ;;
         soak) ./soak --backend cuda ;;

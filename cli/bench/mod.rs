@@ -1,7 +1,7 @@
 //! The benchmarks, and how both take their figures.
 
 pub mod kems;
-mod plot;
+pub mod plot;
 pub mod ring;
 
 use std::time::{Duration, Instant};

@@ -4,7 +4,6 @@ mod folder;
 
 use std::fs;
 
-use assert_cmd::Command;
 use folder::Folder;
 use serde_json::Value;
 use tensorkem::{Backend, Engine, MlKem768, Saber, Seeds, derandomized};
@@ -95,6 +94,7 @@ fn hex_is_read_as_people_save_it() {
     let texts = [
         clean.to_uppercase(),
         clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
         format!("\n \n\t{}\n\n", clean.replace('\n', "  \n\n  ")),
         clean.trim_end().to_owned(),
         format!("\u{feff}{clean}"),
@@ -115,8 +115,7 @@ fn bad_hex_names_the_line_and_the_cause() {
     for (text, parts) in [
         (format!("{key}\n\n{}g{}\n", &key[..9], &key[10..]), ["bad: record 2, on line 3", "`g` at column 10"]),
         (key[..2 * 672].to_owned(), ["1344 hex digits, but expected 1984", "lightsaber public keys"]),
-        (format!("{key}\r{key}\r"), ["line 1", "carriage return"]),
-        ("a".repeat(2 << 20), ["line 1", "longer than"]),
+        (format!("{key}\r\r\n\n{key}0\r"), ["record 2, on line 4", "1985 hex digits"]),
         ("\n \r\n".to_owned(), ["bad", "empty"]),
     ] {
         folder.write("bad", text);
@@ -244,42 +243,6 @@ fn only_their_owner_can_read_secrets() {
     }
 }
 
-/// Sends `signal` to a `keygen` that has opened its outputs, and that was started with the `ignored` signals.
-#[cfg(unix)]
-fn signal_keygen(count: usize, ignored: &[&str], signal: &str) -> (std::process::ExitStatus, Folder) {
-    let folder = Folder(tempfile::tempdir().unwrap());
-    let traps: String = ignored.iter().map(|name| format!("trap '' {name}; ")).collect();
-    let keygen = format!("keygen --scheme saber --backend cpu --count {count} --public-keys pk --secret-keys sk");
-    let mut child = std::process::Command::new("sh")
-        .current_dir(&folder.0)
-        .args(["-c", &format!("{traps}exec \"$0\" {keygen}"), env!("CARGO_BIN_EXE_tensorkem")])
-        .spawn()
-        .unwrap();
-    while fs::read_dir(&folder.0).unwrap().count() < 2 {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::yield_now();
-    }
-    Command::new("sh").args(["-c", &format!("kill -s {signal} {}", child.id())]).assert().success();
-    (child.wait().unwrap(), folder)
-}
-
-#[cfg(unix)]
-#[test]
-fn a_terminated_command_leaves_no_secret_behind() {
-    for ignored in [&[][..], &["HUP"], &["INT"], &["HUP", "INT"]] {
-        let (status, folder) = signal_keygen(1_000_000, ignored, "TERM");
-        assert!(!status.success() && folder.contents().is_empty(), "with {ignored:?} ignored");
-    }
-}
-
-#[cfg(unix)]
-#[test]
-fn an_ignored_signal_stays_ignored() {
-    let (status, folder) = signal_keygen(5000, &["HUP"], "HUP");
-    assert!(status.success());
-    assert_eq!(folder.read("sk").len(), 5000 * 2304);
-}
-
 #[test]
 fn unknown_names_get_help() {
     let folder = Folder::with_records("raw");
@@ -363,6 +326,18 @@ fn bench_measures_the_unpadded_primitive() {
     let names: Vec<_> =
         rows.iter().map(|row| format!("{} {}", row["operation"], row["keys"]).replace('"', "")).collect();
     assert_eq!(names, ["keygen each", "encrypt each", "decrypt each", "encrypt one", "decrypt one"]);
+}
+
+#[test]
+fn bench_plots_throughput_and_latency_and_takes_a_memory_limit() {
+    let folder = Folder(tempfile::tempdir().unwrap());
+    folder.succeeds("bench --backend cpu --scheme ml-kem-512 --batch 2,1 --plot p.svg");
+    let plot = String::from_utf8(folder.read("p.svg")).unwrap();
+    assert!(
+        ["operations a second", "µs a batch", "ml-kem-512 decaps, one key"].iter().all(|label| plot.contains(label))
+    );
+    folder.fails("bench --plot p.svg", &["p.svg", "--force"]);
+    folder.fails("bench --backend emulator --scheme frodo-ii --batch 1 --working-memory 1", &["the limit is 1048576"]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Marks the places where the CPU back end makes public what it derived from a secret.
 //!
-//! `tests/memcheck` runs that back end under valgrind with every secret marked undefined, so that any branch or address
+//! `memcheck/` runs that back end under valgrind with every secret marked undefined, so that any branch or address
 //! that depends on one is an error. A mark tells valgrind that its bytes are defined, and does nothing without it. It is
 //! in every build, so that the code that is checked is the code that runs.
 

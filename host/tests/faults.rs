@@ -69,9 +69,9 @@ fn fail_each_call<M: OwnedMemory>(scheme: AnyScheme, step: Step, manner: Manner)
             assert_eq!(case.run::<M>(&engine, step), Err(fault()), "{label}");
             drop(engine);
             // Nothing can wipe a lost device.
-            assert_eq!(known.unexplained(&device.remains_by_memory()[1]), 0, "{label}");
+            assert!(known.explains(&device.remains_by_memory()[1]), "{label}");
         } else {
-            assert_eq!(known.unexplained(&device.remains()), 0, "{label}");
+            assert!(known.explains(&device.remains()), "{label}");
             assert!(case.run::<M>(&engine, step).is_ok_and(|outputs| outputs == expected), "{label}");
             drop(engine);
         }

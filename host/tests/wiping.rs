@@ -55,9 +55,15 @@ impl Public {
         self
     }
 
-    /// How many pieces of `remains` might be secret.
-    pub fn unexplained(&self, remains: &[Vec<u8>]) -> usize {
-        pieces(remains).filter(|piece| !self.0.contains(piece)).count()
+    /// Whether nothing in `remains` might be secret.
+    pub fn explains(&self, remains: &[Vec<u8>]) -> bool {
+        pieces(remains).all(|piece| self.0.contains(&piece) || (1..PIECE).any(|at| self.explains_overlap(piece, at)))
+    }
+
+    /// Whether the end of a record, or verdicts of zero, were written over the first bytes of an older public piece.
+    fn explains_overlap(&self, piece: [u8; PIECE], at: usize) -> bool {
+        let newer = std::array::from_fn(|i| if i < at { piece[i] } else { 0 });
+        (newer == [0; PIECE] || self.0.contains(&newer)) && self.0.iter().any(|older| older[at..] == piece[at..])
     }
 }
 
@@ -74,7 +80,7 @@ fn assert_wiped<M: OwnedMemory>(device: &Arc<Rigged>, method: Method, case: &Cas
         }
         _ => known.clone().and_records(&public, scheme.sizes().ciphertext),
     };
-    assert_eq!(known.unexplained(&remains), 0, "{scheme} {step:?} by {method}, in {}", std::any::type_name::<M>());
+    assert!(known.explains(&remains), "{scheme} {step:?} by {method}, in {}", std::any::type_name::<M>());
 }
 
 on_backends! {
@@ -100,7 +106,7 @@ on_backends! {
         fn check<M: OwnedMemory>(backend: Backend) -> Result {
             let (device, case) = (Rigged::audited(backend), Case::new(MlKem512.any(), 2, "live"));
             let (engine, known) = (device.engine(WORKING_MEMORY), Public::of(&device, Method::Auto, &case));
-            let (is_clean, keys) = (|| known.unexplained(&device.remains()) == 0, SecretKeys::from_slice(MlKem512, &case.secret_keys)?);
+            let (is_clean, keys) = (|| known.explains(&device.remains()), SecretKeys::from_slice(MlKem512, &case.secret_keys)?);
             let mut copy: SecretKeys<_, M> = engine.copy(&keys)?;
             assert!(!is_clean());
             copy.clear();
@@ -120,7 +126,7 @@ on_backends! {
 
     fn no_ring_product_leaves_anything(backend) {
         let device = Rigged::audited(backend);
-        let (engine, is_clean) = (device.engine(1 << 20), || Public::default().unexplained(&device.remains()) == 0);
+        let (engine, is_clean) = (device.engine(1 << 20), || Public::default().explains(&device.remains()));
         let (ring, values) = (Ring::new(Reduction::Cyclic, 30, 2048).unwrap(), std::array::from_fn::<_, 30, _>(|i| i as u16));
         for (left, right) in [(Operand::wide(), Operand::small(1)), (Operand::wide().fixed(), Operand::product_form([5; 3]))] {
             let product = Product::new(ring, left, right).unwrap();

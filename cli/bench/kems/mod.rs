@@ -6,6 +6,7 @@ mod subject;
 mod unpadded;
 
 use std::io::{self, Write};
+use std::iter::successors;
 
 use anyhow::Result;
 use serde::Serialize;
@@ -15,6 +16,7 @@ use tensorkem::{Backend, Engine};
 use self::measure::Timing;
 pub use self::subject::Subject;
 use super::for_people;
+use super::plot::{Panel, Plot};
 use crate::arguments::{Bench, describe};
 
 #[derive(Serialize)]
@@ -33,16 +35,14 @@ struct Row {
 }
 
 pub fn run(arguments: &Bench) -> Result<()> {
-    let (engine, schemes) = arguments.open()?;
+    let (plot, (engine, schemes)) = (arguments.plot.open()?, arguments.open()?);
     let (mut rows, mut out) = (Vec::new(), io::stdout().lock());
     if !arguments.json {
         writeln!(out, "Measuring {}\n", describe(&engine))?;
         print(&mut out, ["scheme", "operation", "keys", "memory", "batch", "operations/s", "µs a batch"])?;
     }
     for scheme in schemes {
-        let batches =
-            if arguments.batches.is_empty() { &[scheme.default_batch(&engine)?] } else { &arguments.batches[..] };
-        for &batch in batches {
+        for batch in batches(arguments, &engine, scheme, plot.is_some())? {
             let mut report = |memory: &'static str, timing: Timing| {
                 let row = Row::new(&engine, scheme, memory, batch, timing)?;
                 if !arguments.json {
@@ -62,7 +62,32 @@ pub fn run(arguments: &Bench) -> Result<()> {
     } else {
         writeln!(out, "\nMedians, on distinct random inputs. A sample of each output was checked on the CPU.")?;
     }
-    Ok(())
+    plot.map_or(Ok(()), |plot| draw(plot, &engine, &rows))
+}
+
+/// A plot needs many sizes, so unless they are named it gets the powers of four below the usual one too.
+fn batches(arguments: &Bench, engine: &Engine, scheme: Subject, is_plotted: bool) -> Result<Vec<usize>> {
+    if !arguments.batches.is_empty() {
+        return Ok(arguments.batches.clone());
+    }
+    let usual = scheme.default_batch(engine)?;
+    Ok(successors(Some(1), |batch| Some(4 * batch))
+        .take_while(|&batch| is_plotted && batch < usual)
+        .chain([usual])
+        .collect())
+}
+
+/// Throughput and latency in the first memory measured, which is the GPU's if there is one.
+fn draw(plot: Plot, engine: &Engine, rows: &[Row]) -> Result<()> {
+    let memory = rows[0].memory;
+    let panel = |unit: &'static str, value: fn(&Row) -> f64| {
+        let name =
+            |row: &Row| format!("{} {}{}", row.scheme, row.operation, if row.keys == "one" { ", one key" } else { "" });
+        Panel::new(unit, rows.iter().filter(|row| row.memory == memory).map(|row| (name(row), row.batch, value(row))))
+    };
+    let panels =
+        [panel("operations a second", |row| row.ops_per_second), panel("µs a batch", |row| row.batch_microseconds)];
+    plot.save(&format!("In {memory} memory, {}", engine.device_name()), &panels)
 }
 
 impl Row {

@@ -1,11 +1,12 @@
 //! `tensorkem bench-ring`.
 
 mod arguments;
+mod bound;
 mod operands;
 
 use std::io::{self, Write};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde::Serialize;
 use tensorkem::ring::{Product, Role};
 use tensorkem::{Backend, Engine, Method};
@@ -13,10 +14,10 @@ use tensorkem::{Backend, Engine, Method};
 pub use self::arguments::Arguments;
 use self::arguments::{RingName, Side};
 use self::operands::Batch;
-use super::{for_people, plot};
+use super::for_people;
+use super::plot::Panel;
 use crate::arguments::describe;
-use crate::output::{Output, commit};
-use crate::paths::is_standard;
+use crate::note;
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -40,16 +41,12 @@ struct Row<'a> {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let product = arguments.product()?;
     let mut methods = arguments.methods.iter().map(|&method| product.resolve(method)).collect::<Result<Vec<_>, _>>()?;
-    ensure!(
-        !arguments.plot.as_deref().is_some_and(is_standard),
-        "the figures go to standard output, so `--plot` needs a file"
-    );
-    let plot = arguments.plot.as_deref().map(|path| Output::create_plain(path, arguments.force)).transpose()?;
+    let plot = arguments.plot.open()?;
     let engine = arguments.backend.open()?;
     let on_cpu = engine.backend() == Backend::Cpu;
     if on_cpu {
         if !methods.is_empty() {
-            eprintln!("note: `--method` has no effect on the CPU back end, which has one way to multiply");
+            note("note: `--method` has no effect on the CPU back end, which has one way to multiply");
         }
         methods = vec![Method::Auto];
     } else if methods.is_empty() {
@@ -69,7 +66,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         for &method in &methods {
             let median = match operands.measure(&engine.with_method(method), batch, &expected) {
                 Err(error) if arguments.methods.is_empty() && is_too_large(&error) => {
-                    eprintln!("note: {method} is left out: {error}");
+                    note(format_args!("note: {method} is left out: {error}"));
                     continue;
                 }
                 outcome => outcome.with_context(|| format!("the method {method} failed"))?,
@@ -103,11 +100,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     } else {
         writeln!(out, "\nMedians, on distinct random operands. A sample of each result was checked on the CPU.")?;
     }
-    if let Some(mut output) = plot {
+    if let Some(plot) = plot {
         let fixed = if arguments.fixed.is_some() { "one fixed operand" } else { "distinct operands" };
         let title = format!("{}, {fixed}, {}", product.ring(), engine.device_name());
-        output.write_bytes(plot::draw(&title, "products a second", &curves(&rows))?.as_bytes())?;
-        commit([output])?;
+        let points = rows.iter().map(|row| (row.method.clone(), row.batch, row.ops_per_second));
+        plot.save(&title, &[Panel::new("products a second", points)])?;
     }
     Ok(())
 }
@@ -133,14 +130,6 @@ fn default_batch(engine: &Engine, product: &Product) -> usize {
         _ => (1 << 28, 1 << 20),
     };
     (1 << (budget / values).max(1).ilog2()).min(most)
-}
-
-/// One for each method.
-fn curves(rows: &[Row<'_>]) -> Vec<plot::Curve> {
-    let mut sorted: Vec<_> = rows.iter().collect();
-    sorted.sort_by_key(|row| (&row.method, row.batch));
-    let points = |rows: &[&Row<'_>]| rows.iter().map(|row| (row.batch as f64, row.ops_per_second)).collect();
-    sorted.chunk_by(|a, b| a.method == b.method).map(|rows| (rows[0].method.clone(), points(rows))).collect()
 }
 
 fn print(out: &mut impl Write, [method, batch, rate, time]: [&str; 4]) -> io::Result<()> {

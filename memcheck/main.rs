@@ -1,10 +1,10 @@
 //! Runs every operation of the CPU back end with its secrets marked undefined. Valgrind then reports any branch or
 //! address that depends on one. It must be a release build, since overflow checks are branches.
 
-#[path = "../../host/tests/public_parts.rs"]
+#[path = "../host/tests/public_parts.rs"]
 mod public_parts;
 #[allow(unsafe_code, reason = "a request is assembly")]
-#[path = "../../host/runtime/valgrind.rs"]
+#[path = "../host/runtime/valgrind.rs"]
 mod valgrind;
 
 use std::hint::black_box;
