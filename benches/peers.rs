@@ -36,9 +36,9 @@ macro_rules! pqcrypto {
 macro_rules! libcrux {
     ($($set:ident),*) => {$({
         use libcrux_ml_kem::$set::*;
-        let keygen = || generate_key_pair(rand::random());
+        let keygen = || generate_key_pair(::rand::random());
         let (secret, public) = keygen().into_parts();
-        let encaps = || validate_public_key(&public).then(|| encapsulate(&public, rand::random())).expect("a valid key");
+        let encaps = || validate_public_key(&public).then(|| encapsulate(&public, ::rand::random())).expect("a valid key");
         let (ciphertext, shared) = encaps();
         let decaps = || assert!(validate_private_key(&secret, &ciphertext) && decapsulate(&secret, &ciphertext) == shared);
         report("libcrux-ml-kem", stringify!($set), [rate(keygen), rate(encaps), rate(decaps)]);

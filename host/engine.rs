@@ -114,7 +114,7 @@ pub(crate) enum Executor {
 }
 
 /// Runs batches on one back end. It is cheap to clone, and any number of threads can use it at once.
-/// In the child of a `fork`, its operations give [`Error::Forked`].
+/// In the child of a `fork`, its KEM operations and ring products give [`Error::Forked`].
 ///
 /// Each operation has two forms. The plain one returns its results in ordinary memory. The `_into` one writes to
 /// outputs in [any memory](crate::memory), which it reuses; if it fails, it leaves them empty.

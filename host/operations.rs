@@ -185,7 +185,7 @@ impl Engine {
         let method = scheme.resolve(self.method())?;
         let verdicts = match self.executor() {
             Executor::Cpu(pool) => {
-                let refused = pool.usable()?.install(|| cpu::run(count, inputs, outputs, &reference))?;
+                let refused = cpu::run(pool, count, inputs, outputs, reference)?;
                 return Ok(refused.into_iter().map(|(index, defect)| InvalidKey { index, defect }).collect());
             }
             Executor::Device(runtime) => {

@@ -11,6 +11,7 @@ use std::hint::black_box;
 
 use anyhow::{Result, ensure};
 use tensorkem::insecure_unpadded_ntru as unpadded;
+use tensorkem::ring::{Operand, Product, Reduction, Ring};
 use tensorkem::{AnyScheme, Backend, Batch, Engine, Seeds, derandomized, exchange};
 
 use self::valgrind::{MAKE_DEFINED, MEMCHECK, request};
@@ -69,7 +70,7 @@ fn key_exchange(engine: &Engine, scheme: AnyScheme) -> Result<()> {
     Ok(())
 }
 
-/// It stands for the ring products, which it is made of.
+/// Its two samplers draw their own coins, which cannot be marked.
 fn unpadded_ntru(engine: &Engine) -> Result<()> {
     let ((public, secret), blinding) = (unpadded::keygen(engine, 1)?, unpadded::random_blinding(engine, 1)?);
     let message = unpadded::random_blinding(engine, 1)?;
@@ -81,6 +82,14 @@ fn unpadded_ntru(engine: &Engine) -> Result<()> {
     reveal(ciphertext.as_slice())?;
     ensure!(reveal(unpadded::decrypt(engine, &secret, &ciphertext)?.as_slice())? == expected);
     Ok(())
+}
+
+fn ring_product(engine: &Engine, reduction: Reduction) -> Result<()> {
+    let product = Product::new(Ring::new(reduction, 32, 3329)?, Operand::wide(), Operand::small(2))?;
+    let (wide, small) = (vec![1234u16; 32], vec![-2i8; 32]);
+    mark(MAKE_UNDEFINED, &wide);
+    mark(MAKE_UNDEFINED, &small);
+    reveal(engine.multiply(&product, (&wide[..], &small[..]))?.as_slice()).map(drop)
 }
 
 fn errors_in(work: impl FnOnce() -> Result<()>) -> Result<usize> {
@@ -107,7 +116,10 @@ fn main() -> Result<()> {
         leaky.extend((errors_in(|| kem(&engine, scheme).and_then(|()| exchanges()))? > 0).then_some(scheme.name()));
     }
     leaky.extend((errors_in(|| unpadded_ntru(&engine))? > 0).then_some("ees1171ep1"));
+    let rings = [Reduction::Negacyclic, Reduction::Trinomial, Reduction::NtruPrime, Reduction::Unreduced];
+    let products = || rings.into_iter().try_for_each(|reduction| ring_product(&engine, reduction));
+    leaky.extend((errors_in(products)? > 0).then_some("a ring product"));
     ensure!(leaky.is_empty(), "a branch or an address depends on a secret in {}", leaky.join(", "));
-    eprintln!("None in {} sets, their key exchanges and ees1171ep1.", AnyScheme::all().count());
+    eprintln!("None in {} sets, their key exchanges, ees1171ep1 or the ring products.", AnyScheme::all().count());
     Ok(())
 }

@@ -91,7 +91,7 @@ for step in "$@"; do
             profile "$units" --kernel-id :::2 ./tensorkem bench --backend cuda --scheme lac128 --batch 65536
             ;;
         profile-ntt)
-            profile "$units" --launch-count 102 ./tensorkem bench --backend cuda --scheme ml-kem-768 --batch 65536
+            profile "$units" --launch-count 90 ./tensorkem bench --backend cuda --scheme ml-kem-768 --batch 65536
             for method in fused ntt; do
                 profile "$resources" --launch-count 24 --kernel-name 'regex:^(Keygen|Encrypt|Decrypt|DecryptCrt)$' \
                     ./tensorkem bench --backend cuda --scheme ctru-768 --method $method --batch 10000

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::HumanCount;
+use serde::Serialize;
+use tensorkem::{Backend, Engine, Method};
 
 /// A call is run at least this often, and then until its time is up or it reaches [`MOST_RUNS`].
 const FEWEST_RUNS: usize = 5;
@@ -37,13 +39,37 @@ impl Median {
         times.sort();
         Ok(Self { time: times[times.len() / 2], runs: times.len() })
     }
+}
 
-    fn per_second(self, batch: usize) -> f64 {
-        batch as f64 / self.time.as_secs_f64()
+/// What a row of either report ends with.
+#[derive(Serialize)]
+struct Measurement {
+    backend: String,
+    device: String,
+    method: String,
+    batch: usize,
+    ops_per_second: f64,
+    batch_microseconds: f64,
+    runs: usize,
+}
+
+impl Measurement {
+    fn new(engine: &Engine, method: Method, batch: usize, Median { time, runs }: Median) -> Self {
+        Self {
+            backend: engine.backend().to_string(),
+            device: engine.device_name(),
+            method: if engine.backend() == Backend::Cpu { "reference".to_owned() } else { method.to_string() },
+            batch,
+            ops_per_second: batch as f64 / time.as_secs_f64(),
+            batch_microseconds: time.as_nanos() as f64 / 1e3,
+            runs,
+        }
     }
 
-    fn microseconds(self) -> f64 {
-        self.time.as_nanos() as f64 / 1e3
+    /// The batch, the rate and the time, for a table.
+    fn figures(&self) -> [String; 3] {
+        [self.batch as f64, self.ops_per_second, self.batch_microseconds]
+            .map(|number| HumanCount(number.round() as u64).to_string())
     }
 }
 
@@ -56,8 +82,4 @@ fn stopwatch(call: impl FnOnce() -> tensorkem::Result) -> tensorkem::Result<Dura
 fn sample_indices(batch: usize, most: usize) -> impl ExactSizeIterator<Item = usize> {
     let taken = batch.min(most);
     (0..taken).map(move |place| place * (batch - 1) / (taken - 1).max(1))
-}
-
-fn for_people(number: f64) -> String {
-    HumanCount(number.round() as u64).to_string()
 }

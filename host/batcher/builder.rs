@@ -8,6 +8,7 @@ use super::queue::Queue;
 use super::service::{Service, Workers};
 use super::trickle::Trickle;
 use super::{Batcher, WhenFull};
+use crate::engine::Executor;
 use crate::runtime::ProcessBound;
 use crate::{Backend, Engine, Error, Result, Scheme};
 
@@ -102,6 +103,9 @@ impl<S: Scheme> BatcherBuilder<S> {
     }
 
     fn check(&self) -> Result {
+        if let Executor::Cpu(pool) = self.engine.executor() {
+            pool.usable()?;
+        }
         let limits = [
             ("max_batch", self.max_batch, 1 << 20),
             ("in_flight", self.in_flight, 256),

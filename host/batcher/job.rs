@@ -88,8 +88,9 @@ impl Job {
             let mut coins = Zeroizing::new(vec![0; bytes]);
             fill_randomly(&mut coins).map(|()| coins)
         };
-        self.outputs = self.operation.outputs(scheme).map(|(bytes, secret)| Storage::from_vec(vec![0; bytes], secret));
-        let (sizes, [first, second]) = (scheme.sizes(), self.outputs.each_mut().map(Storage::host_bytes_mut));
+        let (sizes, [first, second]) = (scheme.sizes(), &mut self.outputs);
+        let [(first_bytes, _), (second_bytes, _)] = self.operation.outputs(scheme);
+        let (first, second) = (first.fill_with_zeros(first_bytes), second.fill_with_zeros(second_bytes));
         let verdict = match &self.operation {
             Operation::Keygen => return coins(sizes.keygen_coins).map(|coins| family.keygen(&coins, first, second)),
             Operation::Encapsulate(key) => family.encapsulate(key.bytes(), &coins(sizes.encaps_coins)?, first, second),

@@ -122,9 +122,9 @@ impl<S: Scheme> Batcher<S> {
         self.scheme.any().require(key.scheme).map(|()| Key::Prepared(key.clone()))
     }
 
-    /// What it has done so far. A request is counted before it is answered.
+    /// What it has done so far. A request is counted before it is answered. A forked child gets zeros.
     pub fn counters(&self) -> Counters {
-        self.workers.service.counters().clone()
+        self.workers.usable().map(|workers| workers.service.counters().clone()).unwrap_or_default()
     }
 
     /// The most waiting requests that the CPU serves. See [`BatcherBuilder::trickle`].

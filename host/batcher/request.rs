@@ -12,7 +12,7 @@ use super::job::{Answer, Job, Operation, Ticket, panicked};
 use super::queue::Place;
 use super::service::Service;
 use super::{Batcher, WhenFull};
-use crate::runtime::{Process, Storage};
+use crate::runtime::{Process, ProcessBound, Storage};
 use crate::{Error, Result, Scheme};
 
 /// The most work that one poll does on an executor's thread.
@@ -25,7 +25,7 @@ pub struct Request<S, T> {
     process: Process,
     answer: Result<Receiver<Answer>>,
     unpack: fn(S, [Storage; 2]) -> T,
-    duty: Option<Duty>,
+    duty: Option<ProcessBound<Duty>>,
     /// Its place in the line, if the queue was full.
     _place: Option<Arc<Place>>,
 }
@@ -50,7 +50,7 @@ impl<S: Scheme, T> Request<S, T> {
             let (ticket, answer) = Ticket::new(Job::new(service.scheme, operation));
             match (service.queue.push(ticket), batcher.when_full) {
                 (Ok(()), _) if service.has_trickle() => {
-                    duty = Some(Duty { service: service.clone(), has_yielded: false })
+                    duty = Some(ProcessBound::new(Duty { service: service.clone(), has_yielded: false }))
                 }
                 (Ok(()), _) => service.queue.alert(),
                 (Err(ticket), WhenFull::Wait) => place = Some(service.queue.line_up(ticket)),

@@ -81,7 +81,7 @@ fn spend_coins<const O: usize>(
         Ok::<(), ()>(())
     };
     match engine.executor() {
-        Executor::Cpu(pool) => pool.usable()?.install(|| cpu::run(count, [coins], outputs, on_cpu)).map(drop),
+        Executor::Cpu(pool) => cpu::run(pool, count, [coins], outputs, on_cpu).map(drop),
         Executor::Device(runtime) => runtime.run(Extent::of_operations(count), [coins], outputs, plan).map(drop),
     }
 }

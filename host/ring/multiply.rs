@@ -44,7 +44,7 @@ impl Engine {
             let refused = match self.executor() {
                 Executor::Cpu(pool) => {
                     let multiply = |operands: [&[u8]; 3], [result]: [&mut [u8]; 1]| reference(operands, result);
-                    pool.usable()?.install(|| cpu::run(count, inputs, outputs, multiply))?.first().copied()
+                    cpu::run(pool, count, inputs, outputs, multiply)?.first().copied()
                 }
                 Executor::Device(runtime) => {
                     let extent = Extent::of_records(count, moved_bytes(product) * plans::traffic(method));

@@ -2,11 +2,12 @@
 
 use std::array::from_fn;
 
+use rayon::ThreadPool;
 use rayon::prelude::*;
 use shake::{ExtendableOutput, Shake256, Update};
 use zeroize::Zeroizing;
 
-use super::{Input, Output, Source};
+use super::{Input, Output, ProcessBound, Source};
 use crate::{Error, Result};
 
 /// The most records that a thread takes at a time.
@@ -15,15 +16,17 @@ const MOST_IN_TASK: usize = 16;
 /// Calls `operation` on every record, and zeroes the outputs of those that it refuses. Returns their indices, each
 /// with its cause.
 pub fn run<const I: usize, const O: usize, Cause: Send>(
+    pool: &ProcessBound<ThreadPool>,
     count: usize,
     inputs: [Input<'_>; I],
     outputs: [Output<'_>; O],
     operation: impl Fn([&[u8]; I], [&mut [u8]; O]) -> Result<(), Cause> + Sync,
 ) -> Result<Vec<(usize, Cause)>> {
+    let pool = pool.usable()?;
     if inputs.iter().filter_map(Input::source).any(|source| source.on_host().is_none()) {
         return Err(Error::ForeignBatch);
     }
-    let in_task = (count / (4 * rayon::current_num_threads())).clamp(1, MOST_IN_TASK);
+    let in_task = (count / (4 * pool.current_num_threads())).clamp(1, MOST_IN_TASK);
     let record_bytes = outputs.each_ref().map(|output| output.record_bytes);
     // With no device, outputs are allocated on the host; one that is still on a device is empty.
     let mut columns =
@@ -47,7 +50,7 @@ pub fn run<const I: usize, const O: usize, Cause: Send>(
         }
         refused
     };
-    Ok(tasks.into_par_iter().enumerate().flat_map_iter(run_task).collect())
+    Ok(pool.install(|| tasks.into_par_iter().enumerate().flat_map_iter(run_task).collect()))
 }
 
 /// Record `index` of `input`. Coins are expanded into `spare`.

@@ -195,12 +195,6 @@ impl Driver for Cuda {
     }
 
     fn crews(&self) -> Crews {
-        static T: std::sync::LazyLock<Option<Vec<usize>>> = std::sync::LazyLock::new(|| {
-            std::env::var("CREWS").ok().map(|v| v.split(',').map(|x| x.parse().unwrap()).collect())
-        }); // EXPERIMENT
-        if let Some(t) = &*T {
-            return Crews { warps: t[0], pairs: t[1] };
-        } // EXPERIMENT
         Crews { warps: CREWS_EACH.warps * self.multiprocessors, pairs: CREWS_EACH.pairs * self.multiprocessors }
     }
 
@@ -253,7 +247,8 @@ impl Driver for Cuda {
     }
 
     fn synchronize(&self, stream: usize) -> Result {
-        let _bound = self.bind()?;
+        // It waits even without the context, which a stream knows for itself.
+        let _bound = self.bind();
         // SAFETY: the stream lives as long as `self`.
         check("running a batch", unsafe { raw::cuStreamSynchronize(self.streams[stream].as_inner()) })
     }

@@ -29,7 +29,7 @@ pub struct Lane {
     stream: usize,
     pub device: Option<DeviceBuffer>,
     pub pinned: Option<PinnedBuffer>,
-    /// What the present call may have written.
+    /// What the latest call may have written.
     dirty: Footprint,
     progress: Progress,
 }
@@ -61,6 +61,7 @@ impl Lane {
 
     /// The old memory goes first, so that the two are never held together.
     fn grow(&mut self, [device, pinned]: [usize; 2]) -> Result {
+        self.wipe_device()?;
         if self.held_bytes()[0] < device {
             self.device = None;
             self.device = Some(DeviceBuffer::new(&self.driver, device)?);
@@ -72,9 +73,9 @@ impl Lane {
         Ok(())
     }
 
-    /// Frees its memory, which must hold no secret.
-    pub fn release(&mut self) {
-        (self.device, self.pinned, self.dirty) = (None, None, Footprint::default());
+    /// Frees its memory.
+    pub fn release(&mut self) -> Result {
+        self.wipe_device().map(|()| (self.device, self.pinned, self.dirty) = Default::default())
     }
 
     /// # Safety
@@ -104,22 +105,30 @@ impl Lane {
         outcome
     }
 
-    /// Leaves the lane idle and free of secrets, as far as a failed device allows. The first wait may only report the
-    /// fault that ended the call.
-    fn settle(&mut self) {
-        for _attempt in 0..2 {
-            if self.progress != Progress::Clean {
-                // SAFETY: the command touches no host memory.
-                if self.wiping().is_none_or(|command| unsafe { self.submit(command) }.is_ok()) {
-                    self.expect_wiped();
-                }
-                let _ = self.synchronize();
-            }
+    /// Leaves the stream idle and the device's memory free of secrets, or else still knows that it is not.
+    fn wipe_device(&mut self) -> Result {
+        if self.progress == Progress::Clean {
+            return Ok(());
         }
-        let bytes = std::mem::take(&mut self.dirty).pinned.secret;
+        // SAFETY: the command touches no host memory.
+        let queued = self.wiping().map_or(Ok(()), |command| unsafe { self.submit(command) });
+        queued.map(|()| self.expect_wiped()).and(self.synchronize())
+    }
+
+    /// Ends a call. The first wait may only report the fault that ended it. If the second fails too, the wiping is
+    /// tried again before the lane is next used or freed.
+    fn settle(&mut self) {
+        let _ = self.wipe_device().or_else(|_| self.wipe_device());
+        let bytes = std::mem::take(&mut self.dirty.pinned).secret;
         if let Some(buffer) = &mut self.pinned {
             wipe_on_host(&mut buffer[..bytes]);
         }
+    }
+}
+
+impl Drop for Lane {
+    fn drop(&mut self) {
+        let _ = self.wipe_device();
     }
 }
 

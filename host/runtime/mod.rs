@@ -28,8 +28,10 @@ pub use cuda::MODULES;
 pub use declassify::{declassify, reveal_whether_zero};
 pub use driver::Driver;
 #[cfg(test)]
-pub use driver::{Command, SPARE_STREAM};
+pub use driver::{Command, LANES, SPARE_STREAM};
 pub use fork::{Process, ProcessBound};
+#[cfg(test)]
+pub use host_copy::{copy_on_host, wipe_on_host};
 pub use pass::Pass;
 pub use pipeline::Extent;
 pub use storage::{Source, Storage, Target};
@@ -118,9 +120,12 @@ impl Runtime {
         self.devices.iter().map(|device| device.driver.name()).collect::<Vec<_>>().join(" + ")
     }
 
-    /// Gives every idle lane the memory of the largest on its device.
+    /// Gives every idle lane the memory of the largest on its device, as far as there is any.
     pub fn level_lanes(&self) -> Result {
-        self.devices.iter().try_for_each(|device| device.lanes.lease(driver::LANES).level())
+        self.devices.iter().try_for_each(|device| match device.lanes.lease(driver::LANES).level() {
+            Err(Error::OutOfMemory { .. }) => Ok(()),
+            outcome => outcome,
+        })
     }
 
     #[cfg(test)]

@@ -126,7 +126,7 @@ impl<'a> Job<'a> {
             || self.inputs.iter().filter_map(Input::source).any(|source| source.on_device().is_some())
     }
 
-    /// Takes lanes and their memory. While that runs out, it halves the chunks, down to one record.
+    /// Takes lanes and their memory. If that runs out, it asks for none to spare, and then halves the chunks.
     fn seat<'r>(&self, runtime: &'r Runtime, extent: Extent) -> Result<Seating<'r>> {
         let devices = if self.touches_device_memory() { &runtime.devices[..1] } else { &runtime.devices };
         let share = Extent { count: extent.count.div_ceil(devices.len()), ..extent };
@@ -142,8 +142,9 @@ impl<'a> Job<'a> {
             let mut lanes: Vec<&mut Lane> = leases.iter_mut().flat_map(|lease| &mut lease.lanes).collect();
             match lanes.iter_mut().try_for_each(|lane| lane.reserve(footprint, limit)) {
                 Err(error @ Error::OutOfMemory { .. }) => {
-                    lanes.into_iter().for_each(Lane::release);
-                    (limit, shortage) = (footprint.largest() / 2, Some(error));
+                    lanes.into_iter().try_for_each(Lane::release)?;
+                    let needed = footprint.largest();
+                    (limit, shortage) = (if limit > needed { needed } else { needed / 2 }, Some(error));
                 }
                 outcome => return outcome.map(|()| Seating { leases, capacity, footprint }),
             }

@@ -70,10 +70,21 @@ impl Storage {
 
     /// Copies `bytes` into a storage that [`with_room`](Self::with_room) made for them.
     pub fn fill(&mut self, bytes: &[u8]) {
-        let Buffer::Ordinary(Heap::Given(room)) = &mut self.buffer else { unreachable!("it has room") };
+        self.room_for(bytes.len()).extend_from_slice(bytes);
+    }
+
+    /// The same with zeros, which it returns to be overwritten.
+    pub fn fill_with_zeros(&mut self, len: usize) -> &mut [u8] {
+        let room = self.room_for(len);
+        room.resize(len, 0);
+        room
+    }
+
+    fn room_for(&mut self, len: usize) -> &mut Vec<u8> {
+        let Buffer::Ordinary(Heap::Given(room)) = &mut self.buffer else { unreachable!("`with_room` made it") };
         room.clear();
-        room.extend_from_slice(bytes);
-        self.len = bytes.len();
+        self.len = len;
+        room
     }
 
     /// Sets the length, and returns the bytes to be overwritten.

@@ -11,9 +11,6 @@ pub(crate) mod prime_field;
 pub(crate) mod slots;
 mod unfused;
 
-use tensorkem_device::hash::SEED_BYTES;
-use tensorkem_device::key_hash::HashPublicKey;
-
 use crate::runtime::{Global, Pass, Records};
 use crate::selftest::KnownAnswers;
 use crate::{AnyScheme, KeyDefect, Method, Result, Scheme, Sizes, Standing};
@@ -24,12 +21,14 @@ macro_rules! registry {
             $(pub use tensorkem_device::$family::{$($set),+};)+
         }
 
-        pub const ALL: &[AnyScheme] = &[$($(AnyScheme(&$family::Set(sets::$set)),)+)+];
+        // A constant, or an inlined `any`, would have every crate that uses one compile all its kernels again.
+        pub static ALL: &[AnyScheme] = &[$($(AnyScheme(&$family::Set(sets::$set)),)+)+];
 
         $($(
             impl crate::scheme::sealed::Sealed for sets::$set {}
 
             impl Scheme for sets::$set {
+                #[inline(never)]
                 fn any(self) -> AnyScheme {
                     AnyScheme(&$family::Set(sets::$set))
                 }
@@ -77,13 +76,6 @@ pub(crate) struct ChunkKeys {
     pub records: Records,
     /// Under one key, what [`Plans::plan_prepare`] made of its public key.
     pub prepared: Option<Global<u8>>,
-}
-
-/// SHA3-256 of each key of `bytes` bytes, in new scratch space.
-fn hash_public_keys(pass: &mut Pass, public_keys: Records, bytes: usize) -> Records {
-    let key_hashes = pass.public_scratch(SEED_BYTES);
-    pass.hash(HashPublicKey::new(public_keys, bytes, key_hashes));
-    key_hashes
 }
 
 /// The scheme on the GPU: which kernels to launch on one chunk, and the scratch space between them.

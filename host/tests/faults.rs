@@ -10,6 +10,7 @@ use super::cases::{Case, Step};
 use super::rigged::{Call, Rigged, fault};
 use super::wiping::Public;
 use crate::memory::{Device, Host, OwnedMemory, Pinned, Place};
+use crate::runtime::LANES;
 use crate::{AnyScheme, Backend, Engine, Error, LightSaber, Method, MlKem512, Result, Scheme};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,6 +93,24 @@ fn a_fault_at_any_call_gives_an_error_and_leaves_nothing() {
             fail_each_call::<Host>(MlKem512.any(), step, manner);
         }
     });
+}
+
+/// With more chunks than lanes, so that each lane's wipe has an earlier chunk's secrets to reach too.
+#[test]
+fn a_wipe_that_an_outage_prevents_is_done_before_the_lane_is_freed() -> Result {
+    let (device, case) = (Rigged::audited(Backend::Emulator), Case::new(MlKem512.any(), 2 * LANES + 1, "outage"));
+    let known = Public::of(&device, Method::Auto, &case);
+    let engine = device.engine(least_working_memory::<Host>(&case, Step::Decaps));
+    case.run::<Host>(&engine, Step::Decaps)?;
+    assert!(known.explains(&device.remains()));
+
+    device.on_call(|call| if call == Call::Wipe { Err(fault()) } else { Ok(()) });
+    assert_eq!(case.run::<Host>(&engine, Step::Decaps), Err(fault()));
+    assert!(!known.explains(&device.remains()));
+    device.on_call(|_| Ok(()));
+    drop(engine);
+    assert!(known.explains(&device.remains()));
+    Ok(())
 }
 
 #[test]

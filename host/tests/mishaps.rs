@@ -73,6 +73,7 @@ on_backends! {
                 assert_eq!(engine.encapsulate(&public).unwrap_err(), Error::Forked);
                 assert_eq!(key.public().encapsulate(1).unwrap_err(), Error::Forked);
                 assert_eq!([batcher.keygen(), waiting].map(|request| request.wait().unwrap_err()), [Error::Forked, Error::Forked]);
+                assert_eq!(Batcher::new(&engine, MlKem768).unwrap_err(), Error::Forked);
                 batcher.shutdown();
                 match backend {
                     Backend::Cuda => assert_falls_back(0, "fork"),

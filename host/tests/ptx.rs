@@ -142,17 +142,18 @@ fn no_kernel_divides() {
 /// A public key decides its matrix or its a, and whether it is refused. CTRU's f and LAC's shuffle may need another try.
 #[test]
 fn only_public_keys_and_retries_are_declassified() {
-    let declassifies = |code: &[&str]| code.iter().any(|line| line.ends_with(DECLASSIFY));
-    let kernels: BTreeSet<String> =
-        product_kernels().filter(|(_, code)| declassifies(code)).map(|(name, _)| name).collect();
+    let marks = |code: &[&str]| code.iter().filter(|line| line.ends_with(DECLASSIFY)).count();
+    let kernels: BTreeSet<(String, usize)> =
+        product_kernels().map(|(name, code)| (name, marks(&code))).filter(|&(_, words)| words > 0).collect();
+    // ρ has eight words, and there are two copies of each hash.
     let expected = [
-        (&["ml-kem-512", "ml-kem-768", "ml-kem-1024"][..], &["IndependentHashes", "EncryptEach"][..]),
-        (&["ctru-768", "cntr-768"], &["Keygen"]),
-        (&["lac128", "lac192", "lac256"], &["Uniform", "Shuffle", "Encrypt"]),
+        (&["ml-kem-512", "ml-kem-768", "ml-kem-1024"][..], &[("IndependentHashes", 16), ("EncryptEach", 1)][..]),
+        (&["ctru-768", "cntr-768"], &[("Keygen", 1)]),
+        (&["lac128", "lac192", "lac256"], &[("Uniform", 9), ("Shuffle", 1), ("Encrypt", 1)]),
     ];
-    let names = expected
-        .iter()
-        .flat_map(|(sets, names)| sets.iter().flat_map(|set| names.iter().map(move |name| format!("{set}::{name}"))));
+    let names = expected.iter().flat_map(|(sets, names)| {
+        sets.iter().flat_map(|set| names.iter().map(move |&(name, words)| (format!("{set}::{name}"), words)))
+    });
     assert_eq!(kernels, names.collect());
 }
 

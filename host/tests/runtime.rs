@@ -7,6 +7,7 @@ use zeroize::Zeroizing;
 
 use super::support::{is_heavy, random};
 use super::{engine_on, output};
+use crate::engine::Executor;
 use crate::memory::Device;
 use crate::runtime::emulator::Emulator;
 use crate::runtime::{self, Extent, Input};
@@ -28,9 +29,9 @@ on_backends! {
         let mut coins = vec![0; count * record_bytes];
         let inputs = [Input::Coins { seed: Box::new(Zeroizing::new(seed)), record_bytes }];
         let outputs = [output(&mut coins, record_bytes)];
-        match engine.runtime() {
-            Some(device) => drop(device.run(Extent::of_operations(count), inputs, outputs, |pass, [from], [to]| pass.copy(from, to, record_bytes))),
-            None => drop(runtime::cpu::run(count, inputs, outputs, |[from], [to]| {
+        match engine.executor() {
+            Executor::Device(device) => drop(device.run(Extent::of_operations(count), inputs, outputs, |pass, [from], [to]| pass.copy(from, to, record_bytes))),
+            Executor::Cpu(pool) => drop(runtime::cpu::run(pool, count, inputs, outputs, |[from], [to]| {
                 to.copy_from_slice(from);
                 Ok::<(), ()>(())
             })),
@@ -93,6 +94,17 @@ fn a_limit_too_small_names_one_that_works() {
     };
     assert_eq!(emulated(needed).1.keygen::<Saber>(3).unwrap().0.len(), 3);
     assert!(emulated(needed - 1).1.keygen::<Saber>(3).is_err());
+}
+
+#[test]
+fn long_copies_and_wipes_on_the_host_reach_every_byte_and_no_other() {
+    for length in [1, (2 << 20) - 1, (2 << 20) + 1, (9 << 20) + 77] {
+        let (from, mut to) = (random("long", length), vec![7; length + 2]);
+        runtime::copy_on_host(&from, &mut to[1..=length]);
+        assert!(to == [&[7], &from[..], &[7]].concat());
+        runtime::wipe_on_host(&mut to[1..=length]);
+        assert!(to == [vec![7], vec![0; length], vec![7]].concat());
+    }
 }
 
 #[test]

@@ -9,9 +9,10 @@ use rayon::prelude::*;
 
 use super::cases::{Case, Outputs, Step, sets_and_methods};
 use super::rigged::Rigged;
-use super::support::is_heavy;
-use crate::memory::{Device, Host, OwnedMemory, Pinned};
+use super::support::{is_heavy, random};
+use crate::memory::{Device, Host, OwnedMemory, Pinned, Place};
 use crate::ring::{Coefficients, Operand, Product, Reduction, Ring, Values};
+use crate::runtime::Storage;
 use crate::{Backend, Batcher, Method, MlKem512, Result, Scheme, SecretKeys};
 
 /// Long enough that no piece of one secret polynomial turns up in another by chance.
@@ -91,7 +92,13 @@ on_backends! {
             let (device, is_slow) = (Rigged::audited(backend), backend == Backend::Emulator && is_heavy(scheme));
             let case = Case { coins: None, ..Case::new(scheme, if is_slow { 1 } else { 2 }, "wiping") };
             let known = Public::of(&device, method, &case);
-            for &step in Step::all(scheme) {
+            // What re-encryption compares is all zeros unless the ciphertext is rejected.
+            let rejected = Case { ciphertexts: random("junk", case.ciphertexts.len()), ..case.clone() };
+            let with_junk = known.clone().and_records(&rejected.ciphertexts, scheme.sizes().ciphertext);
+            for step in [Step::Decaps, Step::DecapsOne] {
+                assert_wiped::<Host>(&device, method, &rejected, &with_junk, step);
+            }
+            for &step in Step::all(scheme).iter().filter(|step| !(is_slow && matches!(step, Step::Decaps | Step::DecapsOne))) {
                 assert_wiped::<Host>(&device, method, &case, &known, step);
                 // The other memories differ only in the runtime, which knows no scheme.
                 if !is_slow && method == scheme.methods()[0] {
@@ -140,6 +147,19 @@ on_backends! {
             }
         }
     }
+}
+
+#[test]
+fn ordinary_memory_is_wiped_as_it_shrinks() -> Result {
+    for (secret, left) in [(true, [1, 0, 0]), (false, [1, 2, 3])] {
+        let mut storage = Storage::empty(Place::Host, secret);
+        storage.resize(None, 3)?;
+        storage.host_bytes_mut().copy_from_slice(&[1, 2, 3]);
+        storage.truncate(1);
+        storage.resize(None, 3)?;
+        assert_eq!(storage.host_bytes(), left);
+    }
+    Ok(())
 }
 
 /// The batcher warms up on keys of its own, whose public parts no test can know. So this looks for the secrets themselves.

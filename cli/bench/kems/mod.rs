@@ -15,7 +15,7 @@ use tensorkem::{Backend, Engine};
 
 use self::measure::Timing;
 pub use self::subject::Subject;
-use super::for_people;
+use super::Measurement;
 use super::plot::{Panel, Plot};
 use crate::arguments::{Bench, describe};
 
@@ -25,13 +25,8 @@ struct Row {
     operation: &'static str,
     keys: &'static str,
     memory: &'static str,
-    backend: String,
-    device: String,
-    method: String,
-    batch: usize,
-    ops_per_second: f64,
-    batch_microseconds: f64,
-    runs: usize,
+    #[serde(flatten)]
+    measured: Measurement,
 }
 
 pub fn run(arguments: &Bench) -> Result<()> {
@@ -80,10 +75,15 @@ fn batches(arguments: &Bench, engine: &Engine, scheme: Subject, is_plotted: bool
 /// Throughput and latency in the first memory measured, which is the GPU's if there is one.
 fn draw(plot: Plot, engine: &Engine, rows: &[Row]) -> Result<()> {
     let memory = rows[0].memory;
-    let panel = |unit: &'static str, value: fn(&Row) -> f64| {
+    let panel = |unit: &'static str, value: fn(&Measurement) -> f64| {
         let name =
             |row: &Row| format!("{} {}{}", row.scheme, row.operation, if row.keys == "one" { ", one key" } else { "" });
-        Panel::new(unit, rows.iter().filter(|row| row.memory == memory).map(|row| (name(row), row.batch, value(row))))
+        Panel::new(
+            unit,
+            rows.iter()
+                .filter(|row| row.memory == memory)
+                .map(|row| (name(row), row.measured.batch, value(&row.measured))),
+        )
     };
     let panels =
         [panel("operations a second", |row| row.ops_per_second), panel("µs a batch", |row| row.batch_microseconds)];
@@ -93,28 +93,12 @@ fn draw(plot: Plot, engine: &Engine, rows: &[Row]) -> Result<()> {
 impl Row {
     fn new(engine: &Engine, scheme: Subject, memory: &'static str, batch: usize, timing: Timing) -> Result<Self> {
         let Timing { operation, keys, median } = timing;
-        let on_cpu = engine.backend() == Backend::Cpu;
-        Ok(Self {
-            scheme: scheme.name(),
-            operation,
-            keys,
-            memory,
-            backend: engine.backend().to_string(),
-            device: engine.device_name(),
-            method: if on_cpu {
-                "reference".to_owned()
-            } else {
-                scheme.method_of(operation, engine.method())?.to_string()
-            },
-            batch,
-            ops_per_second: median.per_second(batch),
-            batch_microseconds: median.microseconds(),
-            runs: median.runs,
-        })
+        let measured = Measurement::new(engine, scheme.method_of(operation, engine.method())?, batch, median);
+        Ok(Self { scheme: scheme.name(), operation, keys, memory, measured })
     }
 
     fn print(&self, out: &mut impl Write) -> io::Result<()> {
-        let [batch, rate, time] = [self.batch as f64, self.ops_per_second, self.batch_microseconds].map(for_people);
+        let [batch, rate, time] = self.measured.figures();
         print(out, [self.scheme, self.operation, self.keys, self.memory, &batch, &rate, &time])
     }
 }

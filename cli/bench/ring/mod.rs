@@ -14,7 +14,7 @@ use tensorkem::{Backend, Engine, Method};
 pub use self::arguments::Arguments;
 use self::arguments::{RingName, Side};
 use self::operands::Batch;
-use super::for_people;
+use super::Measurement;
 use super::plot::Panel;
 use crate::arguments::describe;
 use crate::note;
@@ -29,13 +29,8 @@ struct Row<'a> {
     addend: Option<&'a str>,
     fixed: Option<Side>,
     shape: [usize; 3],
-    backend: String,
-    device: String,
-    method: String,
-    batch: usize,
-    ops_per_second: f64,
-    batch_microseconds: f64,
-    runs: usize,
+    #[serde(flatten)]
+    measured: Measurement,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -80,17 +75,11 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 addend: arguments.addend.as_ref().map(|addend| &*addend.text),
                 fixed: arguments.fixed,
                 shape: product.shape(),
-                backend: engine.backend().to_string(),
-                device: engine.device_name(),
-                method: if on_cpu { "reference".to_owned() } else { method.to_string() },
-                batch,
-                ops_per_second: median.per_second(batch),
-                batch_microseconds: median.microseconds(),
-                runs: median.runs,
+                measured: Measurement::new(&engine, method, batch, median),
             };
             if !arguments.json {
-                let [batch, rate, time] = [batch as f64, row.ops_per_second, row.batch_microseconds].map(for_people);
-                print(&mut out, [&row.method, &batch, &rate, &time])?;
+                let [batch, rate, time] = row.measured.figures();
+                print(&mut out, [&row.measured.method, &batch, &rate, &time])?;
             }
             rows.push(row);
         }
@@ -103,7 +92,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(plot) = plot {
         let fixed = if arguments.fixed.is_some() { "one fixed operand" } else { "distinct operands" };
         let title = format!("{}, {fixed}, {}", product.ring(), engine.device_name());
-        let points = rows.iter().map(|row| (row.method.clone(), row.batch, row.ops_per_second));
+        let points =
+            rows.iter().map(|row| &row.measured).map(|row| (row.method.clone(), row.batch, row.ops_per_second));
         plot.save(&title, &[Panel::new("products a second", points)])?;
     }
     Ok(())

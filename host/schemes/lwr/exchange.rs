@@ -9,7 +9,7 @@ use super::Set;
 use crate::Method;
 use crate::runtime::{Pass, Records};
 use crate::schemes::plain::{hash, join};
-use crate::schemes::{ChunkKeys, Exchange, hash_public_keys};
+use crate::schemes::{ChunkKeys, Exchange};
 
 impl<S: Params> Exchange for Set<S> {
     fn secret_bytes(&self) -> usize {
@@ -38,8 +38,7 @@ impl<S: Params> Exchange for Set<S> {
 
     fn plan_respond(&self, pass: &mut Pass, method: Method, inputs: [Records; 2], outputs: [Records; 2]) {
         let (set, [offers, coins], [replies, session_keys]) = (self.0, inputs, outputs);
-        let (offer_hashes, noise) =
-            (hash_public_keys(pass, offers, S::PUBLIC_KEY_BYTES), pass.secret_scratch(S::NOISE_BYTES));
+        let (offer_hashes, noise) = (Self::hash_public_keys(pass, offers), pass.secret_scratch(S::NOISE_BYTES));
         pass.hash(ExpandNoise { seeds: coins.field(SEED_BYTES), noise: noise.get(0), set });
         let ciphertexts = Ciphertexts::written(coins, noise.get(0), replies);
         self.plan_encrypt(pass, method, ChunkKeys { records: offers, prepared: None }, ciphertexts);

@@ -6,7 +6,7 @@ use tensorkem_device::lwr::*;
 use super::{Set, listing};
 use crate::runtime::{Global, Pass, Records};
 use crate::schemes::unfused::{Multiplication, launch_arithmetic};
-use crate::schemes::{ChunkKeys, Plans, hash_public_keys};
+use crate::schemes::{ChunkKeys, Plans};
 use crate::{KeyDefect, Method};
 
 impl<S: Params> Set<S> {
@@ -14,6 +14,12 @@ impl<S: Params> Set<S> {
     const PREPARED_HASH_AT: usize = PrepareTables::<S>::TABLES * S::RING.table_bytes();
     const PREPARED_MATRIX_AT: usize = Self::PREPARED_HASH_AT + SEED_BYTES;
     const PREPARED_KEY_AT: usize = Self::PREPARED_MATRIX_AT + S::MATRIX_BYTES;
+
+    pub(super) fn hash_public_keys(pass: &mut Pass, public_keys: Records) -> Records {
+        let key_hashes = pass.public_scratch(SEED_BYTES);
+        pass.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hashes));
+        key_hashes
+    }
 
     fn expand_matrices(&self, pass: &mut Pass, public_keys: Records) -> Records {
         let matrices = pass.public_scratch(S::MATRIX_BYTES);
@@ -100,7 +106,7 @@ impl<S: Params> Plans for Set<S> {
     ) {
         let key_hashes = match public_keys.prepared {
             Some(key) => Records::repeat(key.at(Self::PREPARED_HASH_AT)),
-            None => hash_public_keys(pass, public_keys.records, S::PUBLIC_KEY_BYTES),
+            None => Self::hash_public_keys(pass, public_keys.records),
         };
         let seeds = self.seeds(pass, key_hashes);
         pass.hash(EncapsSeeds { coins, seeds });

@@ -37,7 +37,11 @@ impl<S: Params> Set<S> {
         (key_hashes, rejections): (Option<HashPublicKey>, Option<RejectionSecret<S>>),
         (matrices, noise): (Option<SampleMatrix<S>>, Option<(ExpandNoise<S>, usize)>),
     ) {
-        fn part<K: Hashing + Default>(kernel: Option<K>, count: usize, crew: Crew) -> Part<K, 2> {
+        fn part<K: Hashing + Default, const WARPS: usize>(
+            kernel: Option<K>,
+            count: usize,
+            crew: Crew,
+        ) -> Part<K, WARPS> {
             kernel.map_or_else(Part::default, |kernel| Part::new(kernel, count, crew))
         }
         let (count, (noise, polynomials)) = (pass.count(), noise.unzip());
