@@ -2,7 +2,6 @@
 
 use crate::arch::{Global, export_kernels};
 use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Shake256, Sponges, Team};
-use crate::key_hash::HashPublicKey;
 
 /// The coins of operation i are SHAKE256(seed ‖ i), with i as eight little-endian bytes.
 #[derive(Clone, Copy)]
@@ -28,4 +27,4 @@ impl Hashing for ExpandCoins {
     }
 }
 
-export_kernels!("common": Sponges<ExpandCoins>, Sponges<HashPublicKey>);
+export_kernels!("common": Sponges<ExpandCoins>);

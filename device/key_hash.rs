@@ -1,10 +1,10 @@
-//! The hash by which several families bind a shared secret to its public key.
+//! The hash by which Saber and Scabbard bind a shared secret to its public key.
 
-use crate::arch::Records;
-use crate::hash::{Hashing, Lane, Sha3_256, Team};
+use crate::arch::{Records, export_kernels};
+use crate::hash::{Hashing, Lane, Sha3_256, Sponges, Team};
 
 /// SHA3-256 of each public key.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HashPublicKey {
     public_keys: Records,
@@ -25,3 +25,5 @@ impl Hashing for HashPublicKey {
         team.store(self.key_hashes, Sha3_256::of_memory(team, key, bytes).digest());
     }
 }
+
+export_kernels!("common": Sponges<HashPublicKey>);

@@ -45,7 +45,7 @@ pub mod coins;
 pub mod ctru;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_family = "frodo"))]
 pub mod frodo;
-#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common", ptx_family = "ml_kem"))]
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
 pub mod key_hash;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_family = "lac"))]
 pub mod lac;

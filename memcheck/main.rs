@@ -92,9 +92,13 @@ fn ring_product(engine: &Engine, reduction: Reduction) -> Result<()> {
     reveal(engine.multiply(&product, (&wide[..], &small[..]))?.as_slice()).map(drop)
 }
 
+fn errors() -> usize {
+    request(COUNT_ERRORS, [0; 2])
+}
+
 fn errors_in(work: impl FnOnce() -> Result<()>) -> Result<usize> {
-    let before = request(COUNT_ERRORS, [0; 2]);
-    work().map(|()| request(COUNT_ERRORS, [0; 2]) - before)
+    let before = errors();
+    work().map(|()| errors() - before)
 }
 
 fn main() -> Result<()> {
@@ -106,7 +110,9 @@ fn main() -> Result<()> {
     for leak in leaks {
         let secret = black_box(vec![1]);
         mark(MAKE_UNDEFINED, &secret);
-        ensure!(errors_in(|| Ok(leak(secret[0])))? > 0, "a deliberate leak went unseen; run this under valgrind");
+        let before = errors();
+        leak(secret[0]);
+        ensure!(errors() > before, "a deliberate leak went unseen; run this under valgrind");
     }
 
     eprintln!("The library, in which it must report none:");

@@ -54,12 +54,13 @@ for step in "$@"; do
         bench)
             for scheme in $(sets) ees1171ep1; do
                 case $scheme in
-                    *-640-* | tensorfro) batch=131072 ;;
-                    *frodokem*) batch=65536 ;;
-                    frodo-ii) batch=49152 ;;
-                    *) batch=1048576 ;;
+                    *-640-* | tensorfro) flags=(--batch 65536) ;;
+                    *frodokem*) flags=(--batch 32768) ;;
+                    frodo-ii) flags=(--batch 49152 --working-memory 8192) ;;
+                    lac* | ees*) flags=(--batch 262144) ;;
+                    *) flags=(--batch 524288) ;;
                 esac
-                ./tensorkem bench --backend cuda --scheme "$scheme" --batch $batch | grep "^$scheme"
+                ./tensorkem bench --backend cuda --scheme "$scheme" "${flags[@]}" | grep "^$scheme"
             done
             ./peers
             ./transfers --backend cuda
@@ -70,13 +71,14 @@ for step in "$@"; do
             TIMEFORMAT=%Rs
             for scheme in $(sets); do
                 printf 'first use of %s: ' "$scheme"
-                time CUDA_CACHE_DISABLE=1 ./tensorkem bench --backend cuda --scheme "$scheme" --batch 1 >/dev/null
+                time CUDA_CACHE_DISABLE=1 ./tensorkem keygen --backend cuda --scheme "$scheme" \
+                    --public-keys /dev/null --secret-keys /dev/null
             done
             ;;
         counters) ./unit-tests --ignored counters:: --nocapture ;;
         soak) ./soak --backend cuda ;;
         server)
-            ./batcher --backend cuda --threads 4,6,8,10
+            ./batcher --backend cuda --threads 8,9,10
             (ulimit -n 16384 && ./handshakes --backend cuda)
             ./gateway
             ;;

@@ -12,6 +12,8 @@ macro_rules! by_the_sets_shake {
     ($kernel:ident, shared $bytes:expr) => {
         impl<S: Params> Hashing for $kernel<S> {
             const SHARED_BYTES: usize = $bytes;
+            // Fewer would spill, and a chunk has too few records to fill more warps.
+            const REGISTERS: usize = 168;
 
             fn hash(self, team: Team) {
                 if S::SECRET_BYTES == 16 { self.with::<21>(team) } else { self.with::<17>(team) }

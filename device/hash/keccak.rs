@@ -1,9 +1,9 @@
-//! Keccak-f[1600] (FIPS 202, section 3), with the whole state in the registers of one thread, or of two.
+//! Keccak-f[1600] (FIPS 202, section 3), with the whole state in one thread's registers.
 
 use core::array::from_fn;
 
 use super::Lane;
-use crate::arch::{WARP, constant_table, funnel_left, lane, rolled, shuffle, xor_and_not, xor3};
+use crate::arch::{constant_table, funnel_left, rolled, xor_and_not, xor3};
 
 pub type State = [Lane; 25];
 
@@ -38,19 +38,8 @@ pub fn permute(state: &mut State) {
     rounds(state, rotate, |constant| constant);
 }
 
-/// A thread and the one half a warp away, which must have the same state, each work on one half of every lane. That
-/// halves a round's instructions, for a shuffle before each of its 29 rotations. The whole warp must call it.
-pub fn permute_in_pairs(state: &mut State) {
-    let has_low = lane() < WARP / 2;
-    let own = |[low, high]: Lane| [if has_low { low } else { high }];
-    let with_partners = |[word]: [u32; 1]| [word, shuffle(word, lane() ^ (WARP / 2))];
-    let mut halves = state.map(own);
-    rounds(&mut halves, |half, by| if by == 0 { half } else { [rotate(with_partners(half), by)[0]] }, own);
-    *state = halves.map(with_partners).map(|[own, other]| if has_low { [own, other] } else { [other, own] });
-}
-
 /// The permutation on `W` words of each lane, given how to rotate those and how to take them from a whole lane.
-fn rounds<const W: usize>(
+pub fn rounds<const W: usize>(
     state: &mut [[u32; W]; 25],
     rotate: impl Fn([u32; W], u32) -> [u32; W],
     words_of: impl Fn(Lane) -> [u32; W],
@@ -73,8 +62,7 @@ fn rounds<const W: usize>(
                 state[x + 5 * y] = on_words(xor_and_not, along(0), along(1), along(2));
             }
         }
-        let constant = words_of(round_constant_lane(round));
-        state[0] = from_fn(|i| state[0][i] ^ constant[i]);
+        state[0] = xor(state[0], words_of(round_constant_lane(round)));
     }
 }
 
@@ -92,6 +80,11 @@ pub fn on_words<const W: usize>(
     c: [u32; W],
 ) -> [u32; W] {
     from_fn(|i| operation(a[i], b[i], c[i]))
+}
+
+#[inline]
+pub fn xor<const W: usize>(a: [u32; W], b: [u32; W]) -> [u32; W] {
+    from_fn(|i| a[i] ^ b[i])
 }
 
 #[inline]

@@ -4,6 +4,7 @@
 //! Two threads for each, or a warp, answer sooner while there are too few sponges to fill the GPU.
 
 mod keccak;
+mod pair_keccak;
 pub mod sha256;
 mod sponge;
 mod team;

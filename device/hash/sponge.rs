@@ -2,10 +2,10 @@
 
 use core::array::from_fn;
 
-use super::keccak::State;
+use super::keccak::{State, xor};
 use super::team::THREADS;
 use super::{Lane, Seed, Team};
-use crate::arch::{self, Global, Shared, WARP, Word, opaque, rolled, sync_warp};
+use crate::arch::{self, Global, Shared, WARP, Word, rolled, sync_warp};
 
 const LANE_BYTES: usize = size_of::<Lane>();
 const MAX_RATE: usize = 21;
@@ -67,25 +67,16 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
         byte: impl Fn(usize) -> u8,
     ) -> Self {
         let (mut sponge, done) = (Self { state: [[0; 2]; 25], team }, lanes - lanes % RATE);
-        sponge.absorb_blocks(lanes / RATE, &lane);
+        team.absorb::<RATE>(&mut sponge.state, lanes / RATE, &lane);
         let joined =
             |index: usize| from_fn(|half| u32::from_le_bytes(from_fn(|i| byte(index * LANE_BYTES + 4 * half + i))));
         let rest = |index: usize| if done + index < lanes { lane(done + index) } else { joined(done + index) };
         sponge.absorb(bytes - done * LANE_BYTES, rest, |index| byte(done * LANE_BYTES + index))
     }
 
-    fn absorb_blocks(&mut self, blocks: usize, lane: impl Fn(usize) -> Lane) {
-        for block in 0..if blocks > 1 { opaque(blocks as u32) } else { blocks as u32 } {
-            for i in 0..RATE {
-                self.mix(i, lane(block as usize * RATE + i));
-            }
-            self.team.permute(&mut self.state);
-        }
-    }
-
     fn absorb(mut self, bytes: usize, lane: impl Fn(usize) -> Lane, byte: impl Fn(usize) -> u8) -> Self {
         let (lanes, loose_bytes) = (bytes / LANE_BYTES, bytes % LANE_BYTES);
-        self.absorb_blocks(lanes / RATE, &lane);
+        self.team.absorb::<RATE>(&mut self.state, lanes / RATE, &lane);
         let end =
             (0..loose_bytes).rfold(u64::from(SUFFIX), |end, i| end << 8 | u64::from(byte(lanes * LANE_BYTES + i)));
         for i in 0..RATE {
@@ -99,8 +90,8 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
         self
     }
 
-    fn mix(&mut self, index: usize, [low, high]: Lane) {
-        self.state[index] = [self.state[index][0] ^ low, self.state[index][1] ^ high];
+    fn mix(&mut self, index: usize, lane: Lane) {
+        self.state[index] = xor(self.state[index], lane);
     }
 
     /// The next block of output.

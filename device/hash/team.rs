@@ -1,7 +1,7 @@
 //! How the sponges of a launch are dealt to threads.
 
-use super::{Lane, Seed, keccak, warp_keccak};
-use crate::arch::{self, Kernel, Records, WARP};
+use super::{Lane, Seed, keccak, pair_keccak, warp_keccak};
+use crate::arch::{self, Kernel, Records, WARP, opaque};
 
 /// Threads in a block, unless a kernel says otherwise.
 pub(super) const THREADS: usize = 128;
@@ -12,31 +12,29 @@ pub trait Hashing: Copy + Send + 'static {
     const THREADS: usize = THREADS;
     /// As in [`Kernel`].
     const SHARED_BYTES: usize = 0;
+    /// As in [`Kernel`].
+    const REGISTERS: usize = 128;
 
     /// The work on this thread's record.
     fn hash(self, team: Team);
 }
 
-/// Who works on one sponge.
+/// Who works on one sponge. Its number is the sponges in a warp, which a `match` would look up in device memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub enum Crew {
     /// One thread.
     #[default]
-    Thread,
+    Thread = 32,
     /// Two threads, half a warp apart.
-    Pair,
+    Pair = 16,
     /// A warp.
-    Warp,
+    Warp = 1,
 }
 
 impl Crew {
     fn sponges_in_warp(self) -> usize {
-        match self {
-            Self::Thread => WARP,
-            Self::Pair => WARP / 2,
-            Self::Warp => 1,
-        }
+        self as usize
     }
 }
 
@@ -68,6 +66,7 @@ impl<K: Hashing> Kernel for Sponges<K> {
     const THREADS: usize = K::THREADS;
     const RECORDS_PER_BLOCK: usize = K::THREADS;
     const SHARED_BYTES: usize = K::SHARED_BYTES;
+    const REGISTERS: usize = K::REGISTERS;
 
     fn records_per_block(&self) -> usize {
         K::THREADS / WARP * self.crew.sponges_in_warp()
@@ -166,8 +165,30 @@ impl Team {
     pub(super) fn permute(self, state: &mut keccak::State) {
         match (self.is_shared, self.by_warp) {
             (false, _) => keccak::permute(state),
-            (true, false) => keccak::permute_in_pairs(state),
+            (true, false) => pair_keccak::permute(state),
             (true, true) => warp_keccak::permute(state),
+        }
+    }
+
+    /// Absorbs whole `blocks`, given each `lane` by its number. Below two blocks those numbers are constants; from two
+    /// on, the state must be new.
+    pub(super) fn absorb<const RATE: usize>(
+        self,
+        state: &mut keccak::State,
+        blocks: usize,
+        lane: impl Fn(usize) -> Lane,
+    ) {
+        debug_assert!(blocks < 2 || state.as_flattened().iter().all(|&word| word == 0));
+        let count = if blocks > 1 { opaque(blocks as u32) } else { blocks as u32 };
+        match (self.is_shared && blocks > 1, self.by_warp) {
+            (true, false) => *state = pair_keccak::absorb::<RATE>(count, lane),
+            (true, true) => *state = warp_keccak::absorb::<RATE>(count, lane),
+            (false, _) => {
+                for block in 0..count {
+                    (0..RATE).for_each(|i| state[i] = keccak::xor(state[i], lane(block as usize * RATE + i)));
+                    self.permute(state);
+                }
+            }
         }
     }
 }

@@ -1,17 +1,42 @@
 //! Keccak-f[1600] across a warp, as in Li, Shen and Zhao: thread x + 5y holds lane x + 5y, and they trade by shuffles.
+//!
+//! The whole warp must call each function, with the same state.
 
 use core::array::from_fn;
 
 use super::Lane;
-use super::keccak::{ROTATIONS, ROUNDS, State, on_words, rotate, round_constant_lane};
-use crate::arch::{lane, opaque, rolled, shuffle, xor_and_not, xor3};
+use super::keccak::{ROTATIONS, ROUNDS, State, on_words, rotate, round_constant_lane, xor};
+use crate::arch::{self, opaque, rolled, shuffle, xor_and_not, xor3};
 
-/// Every thread of the warp must call it, with the same state. A round is 18 shuffles, in three dependent steps.
 pub fn permute(state: &mut State) {
-    let me = lane() as u32 % 25;
-    let (x, y, rotation) = (me % 5, me / 5, own(ROTATIONS, me));
-    let (mut held, is_first) =
-        ([0, 1].map(|half| own(state.map(|lane| lane[half]), me)), if me == 0 { u32::MAX } else { 0 });
+    *state = gather(rounds([0, 1].map(|half| own(state.map(|lane| lane[half]))), own(ROTATIONS)));
+}
+
+/// A new state after `blocks`. It stays spread from one to the next, and each thread fetches its lane of a block during the one before.
+pub fn absorb<const RATE: usize>(blocks: u32, lane: impl Fn(usize) -> Lane) -> State {
+    let (rotation, is_in_rate) = (own(ROTATIONS), if me() < RATE as u32 { u32::MAX } else { 0 });
+    let load = |block: u32| lane(block as usize * RATE + (me() as usize).min(RATE - 1));
+    let (mut held, mut fetched) = ([0; 2], load(0));
+    for block in 0..blocks {
+        held = xor(held, fetched.map(|half| half & is_in_rate));
+        fetched = load((block + 1).min(blocks - 1));
+        held = rounds(held, rotation);
+    }
+    gather(held)
+}
+
+/// The number of this thread's lane.
+fn me() -> u32 {
+    arch::lane() as u32 % 25
+}
+
+fn gather(held: Lane) -> State {
+    from_fn(|source| held.map(|half| shuffle(half, source)))
+}
+
+/// A round is 18 shuffles, in three dependent steps.
+fn rounds(mut held: Lane, rotation: u32) -> Lane {
+    let (x, y, is_first) = (me() % 5, me() / 5, if me() == 0 { u32::MAX } else { 0 });
     for round in rolled(ROUNDS) {
         let below = |rows: u32| of(held, x, y + rows);
         let parity = on_words(xor3, on_words(xor3, held, below(1), below(2)), below(3), below(4));
@@ -20,10 +45,9 @@ pub fn permute(state: &mut State) {
         // π brings lane (x + 3y, x) to (x, y), so χ fetches its three inputs from where they were before it.
         let along = |step: u32| of(rotated, x + step + 3 * y, x + step);
         held = on_words(xor_and_not, along(0), along(1), along(2));
-        let constant = round_constant_lane(round);
-        held = from_fn(|half| held[half] ^ (constant[half] & is_first));
+        held = xor(held, round_constant_lane(round).map(|half| half & is_first));
     }
-    *state = from_fn(|source| held.map(|half| shuffle(half, source)));
+    held
 }
 
 /// What the thread at (x, y) has for `value`.
@@ -32,7 +56,7 @@ fn of(value: Lane, x: u32, y: u32) -> Lane {
 }
 
 /// `all[me]`, by selects. If the compiler saw through them, it would index a copy of the array in local memory.
-fn own(all: [u32; 25], me: u32) -> u32 {
-    let all = all.map(opaque);
+fn own(all: [u32; 25]) -> u32 {
+    let (all, me) = (all.map(opaque), me());
     (1..25).fold(all[0], |chosen, index| opaque(if me == index as u32 { all[index] } else { chosen }))
 }

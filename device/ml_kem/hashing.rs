@@ -5,7 +5,7 @@ use core::array::from_fn;
 use super::{Params, WRONG_HASH};
 use crate::arch::{Global, Records};
 use crate::constant_time::{Mask, difference};
-use crate::hash::{Hashing, Lane, SEED_BYTES, SQUEEZE_BYTES, Seed, Sha3_512, Shake256, Team, after_seed};
+use crate::hash::{Hashing, Lane, SEED_BYTES, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake256, Team, after_seed};
 use crate::modular::Divisor;
 
 /// Spends the seed d ‖ z (algorithms 13 and 16): ρ ‖ σ = G(d ‖ k), and z goes into the secret key.
@@ -89,6 +89,25 @@ impl<S: Params> EncapsSeeds<S> {
 impl<S: Params> Hashing for EncapsSeeds<S> {
     fn hash(self, team: Team) {
         self.derive(team, |key| key);
+    }
+}
+
+/// H(public key). Its length is a constant, which spares the last block a branch for each lane.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct HashKey<S> {
+    /// The public keys.
+    pub public_keys: Records,
+    /// Output: their hashes.
+    pub hashes: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Hashing for HashKey<S> {
+    fn hash(self, team: Team) {
+        let sponge = Sha3_256::of_memory(team, self.public_keys.get(team.record()), S::PUBLIC_KEY_BYTES);
+        team.store(self.hashes, sponge.digest());
     }
 }
 

@@ -1,9 +1,8 @@
 //! The hashes that need nothing from each other, in one launch. A small batch then waits only for the longest.
 
-use super::{ExpandNoise, Params, RejectionSecret, SampleMatrix};
+use super::{ExpandNoise, HashKey, Params, RejectionSecret, SampleMatrix};
 use crate::arch::{Kernel, WARP};
 use crate::hash::{Hashing, Part};
-use crate::key_hash::HashPublicKey;
 
 /// The matrix's rows of shared memory leave room for no more in a block.
 const WARPS: usize = 2;
@@ -13,7 +12,7 @@ const WARPS: usize = 2;
 #[repr(C)]
 pub struct IndependentHashes<S> {
     /// H(public key).
-    pub key_hashes: Part<HashPublicKey, WARPS>,
+    pub key_hashes: Part<HashKey<S>, WARPS>,
     /// J(z ‖ ciphertext).
     pub rejections: Part<RejectionSecret<S>, WARPS>,
     /// Â.

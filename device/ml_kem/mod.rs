@@ -13,7 +13,7 @@ mod one_key;
 
 pub use decrypt::Decrypt;
 pub use encrypt::{Ciphertexts, EncryptEach};
-pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandNoise, KeygenSeeds, RejectionSecret};
+pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandNoise, HashKey, KeygenSeeds, RejectionSecret};
 pub use independent::IndependentHashes;
 pub use keygen::KeygenProduct;
 pub use matrix::{ENTRY_BYTES, SampleMatrix};

@@ -26,7 +26,7 @@ const OLDEST_MAJOR_VERSION: i32 = 8;
 
 /// For each multiprocessor. More warps on a sponge each would wait for its one unit for shuffles, and more pairs would
 /// put a second warp on one of its four schedulers.
-const CREWS_EACH: Crews = Crews { warps: 4, pairs: 64 };
+const CREWS_EACH: Crews = Crews { warps: 8, pairs: 64 };
 
 mod raw {
     use std::ffi::{c_char, c_int, c_void};

@@ -10,10 +10,10 @@ use zeroize::zeroize_bytes;
 
 use super::ProcessBound;
 
-const PIECE: usize = 1 << 18;
+const PIECE: usize = 1 << 16;
 
 /// Below this, waking a helper takes longer than the help saves.
-const BYTES_FOR_A_HELPER: usize = 1 << 20;
+const BYTES_FOR_A_HELPER: usize = 1 << 17;
 
 /// More threads than these and the caller only wait for the memory.
 const MOST_HELPERS: usize = 11;

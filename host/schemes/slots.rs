@@ -20,8 +20,11 @@ impl<const Q: u32> Domain<Q> {
     pub fn new(root: u16, exponents: impl Iterator<Item = u32>) -> Self {
         let roots: Vec<u16> = exponents.map(|exponent| PrimeField::<Q>::power(root, exponent)).collect();
         let (count, times) = (roots.len(), |a: u16, b: u16| PrimeField::<Q>::reduce(i32::from(a) * i32::from(b)));
-        let powers = |root: u16| std::iter::successors(Some(1), move |&power| Some(times(power, root))).take(count);
-        let evaluation = roots.iter().flat_map(|&root| powers(root)).map(PrimeField::<Q>::centred).collect();
+        let mut evaluation = vec![0; count * count];
+        for (row, &root) in evaluation.chunks_mut(count).zip(&roots) {
+            let mut power = 1;
+            row.iter_mut().for_each(|entry| (*entry, power) = (PrimeField::<Q>::centred(power), times(power, root)));
+        }
 
         // Lagrange's polynomial for γ is the product of all the y − γ_i, without its own, over its value at γ.
         let whole = roots.iter().fold(vec![1], |product: Vec<u16>, &root| {

@@ -28,7 +28,8 @@ type Launch = (String, [String; METRICS.len()]);
 fn profile(test: &str, subject: &str, runs: usize) -> Vec<Vec<Launch>> {
     let output = Command::new("ncu")
         .args(["--clock-control=none", "--cache-control=none", "--csv", "--print-metric-instances=values"])
-        .args(["--metrics", &METRICS.join(",")])
+        // Its passes then need no saving and restoring of memory around each launch.
+        .args(["--replay-mode=application", "--metrics", &METRICS.join(",")])
         .arg(std::env::current_exe().unwrap())
         .args([test, "--exact", "--ignored"])
         .env(SUBJECT, subject)
@@ -66,7 +67,10 @@ fn no_count_depends_on_a_secret_or_on_rejection() {
         return;
     }
     let test = test_name();
-    AnyScheme::all().collect::<Vec<_>>().into_par_iter().for_each(|scheme| {
+    let named =
+        std::env::var("TENSORKEM_SETS").map(|names| names.split(',').map(|name| name.parse().unwrap()).collect());
+    let schemes: Vec<AnyScheme> = named.unwrap_or_else(|_| AnyScheme::all().collect());
+    schemes.into_par_iter().for_each(|scheme| {
         let runs = profile(&test, scheme.name(), 3);
         // Key generation comes first, so the sampler's first launch is the one in it.
         let exempt =

@@ -122,7 +122,10 @@ fn scarce_memory_gives_smaller_chunks_and_then_a_clear_error() -> Result {
         let seen = chunks.clone();
         device.on_call(move |call| match call {
             Call::Allocate { bytes } if bytes > most_bytes => Err(Error::OutOfMemory { memory: Place::Device, bytes }),
-            Call::Launch { kernel: "Decrypt", count } => Ok(seen.lock().unwrap().push(count)),
+            Call::Launch { kernel: "Decrypt", count } => {
+                seen.lock().unwrap().push(count);
+                Ok(())
+            }
             _ => Ok(()),
         });
         assert!(case.run::<Host>(&engine, Step::Decaps)? == expected);

@@ -6,10 +6,8 @@ use std::process::Command;
 use crate::runtime::MODULES;
 
 /// Kernels that may use local memory, each with its reason. Nothing wipes that memory, so none may handle a secret.
-const EXPLAINED_SPILLS: [(&str, &str); 2] = [
-    ("probes::Hashes for", "a probe, whose message lengths differ from lane to lane"),
-    ("tensorfro::HashKey for sm_80", "it reads only a public key, and a higher cap makes it spill for sm_90"),
-];
+const EXPLAINED_SPILLS: [(&str, &str); 1] =
+    [("probes::Hashes for", "a probe, whose message lengths differ from lane to lane")];
 
 /// Ends an instruction whose result is public, whatever it was made from.
 const DECLASSIFY: &str = "// declassify";

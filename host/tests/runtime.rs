@@ -98,7 +98,7 @@ fn a_limit_too_small_names_one_that_works() {
 
 #[test]
 fn long_copies_and_wipes_on_the_host_reach_every_byte_and_no_other() {
-    for length in [1, (2 << 20) - 1, (2 << 20) + 1, (9 << 20) + 77] {
+    for length in [1, (1 << 18) - 1, (1 << 18) + 1, (9 << 20) + 77] {
         let (from, mut to) = (random("long", length), vec![7; length + 2]);
         runtime::copy_on_host(&from, &mut to[1..=length]);
         assert!(to == [&[7], &from[..], &[7]].concat());

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use tensorkem_device::delivery::Delivery;
 use tensorkem_device::hash::{Crew, Hashing, Part, SEED_BYTES};
-use tensorkem_device::key_hash::HashPublicKey;
 use tensorkem_device::ml_kem::*;
 use tensorkem_device::modular::Divisor;
 
@@ -23,19 +22,28 @@ struct ExpandedKeys {
     tables: Option<Global<u8>>,
 }
 
+/// The hashes of one launch.
+#[derive(Default)]
+struct SideBySide<S> {
+    key_hashes: Option<HashKey<S>>,
+    rejections: Option<RejectionSecret<S>>,
+    matrices: Option<SampleMatrix<S>>,
+    /// With the polynomials of each record.
+    noise: Option<(ExpandNoise<S>, usize)>,
+}
+
 impl<S: Params> Set<S> {
     /// A prepared key is its tables, its matrix, its hash and the key itself.
     const PREPARED_MATRIX_AT: usize = PrepareTables::<S>::BYTES;
     const PREPARED_HASH_AT: usize = Self::PREPARED_MATRIX_AT + S::MATRIX_BYTES;
     const PREPARED_KEY_AT: usize = Self::PREPARED_HASH_AT + SEED_BYTES;
 
-    /// Launches the hashes that are given side by side. The long ones, of keys and of ciphertexts, get whichever crew
-    /// ends them soonest, and the short ones share what is left.
+    /// The long hashes, of keys and of ciphertexts, get whichever crew ends them soonest, and the short ones share what
+    /// is left.
     fn hash_side_by_side(
         &self,
         pass: &mut Pass,
-        (key_hashes, rejections): (Option<HashPublicKey>, Option<RejectionSecret<S>>),
-        (matrices, noise): (Option<SampleMatrix<S>>, Option<(ExpandNoise<S>, usize)>),
+        SideBySide { key_hashes, rejections, matrices, noise }: SideBySide<S>,
     ) {
         fn part<K: Hashing + Default, const WARPS: usize>(
             kernel: Option<K>,
@@ -82,7 +90,7 @@ impl<S: Params> Set<S> {
             bytes: bytes as u32,
             set: self.0,
         };
-        self.hash_side_by_side(pass, (None, None), (matrices, Some((kernel, count))));
+        self.hash_side_by_side(pass, SideBySide { matrices, noise: Some((kernel, count)), ..Default::default() });
         noise
     }
 
@@ -91,12 +99,15 @@ impl<S: Params> Set<S> {
         let Some(key) = keys.prepared else {
             let (public_keys, hashes) = (keys.records, pass.public_scratch(SEED_BYTES));
             let (matrices, sample) = self.matrices(pass, public_keys);
-            let hash = HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, hashes);
-            self.hash_side_by_side(pass, (Some(hash), rejections), (Some(sample), None));
+            let hash = HashKey { public_keys, hashes, set: self.0 };
+            self.hash_side_by_side(
+                pass,
+                SideBySide { key_hashes: Some(hash), rejections, matrices: Some(sample), noise: None },
+            );
             return ExpandedKeys { public_keys, hashes, matrices, tables: None };
         };
         if rejections.is_some() {
-            self.hash_side_by_side(pass, (None, rejections), (None, None));
+            self.hash_side_by_side(pass, SideBySide { rejections, ..Default::default() });
         }
         Self::prepared(key)
     }
@@ -153,7 +164,8 @@ impl<S: Params> Plans for Set<S> {
         let (matrices, sample) = self.matrices(pass, public_keys);
         let noise = self.noise(pass, noise_seeds, S::ETA_1, 0..2 * S::K, Some(sample));
         pass.launch(KeygenProduct { matrices, noise, public_keys, secret_keys, set });
-        pass.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, secret_keys.field(S::KEY_HASH_AT)));
+        let hash = HashKey { public_keys, hashes: secret_keys.field(S::KEY_HASH_AT), set };
+        self.hash_side_by_side(pass, SideBySide { key_hashes: Some(hash), ..Default::default() });
     }
 
     fn plan_encapsulate(
@@ -202,9 +214,12 @@ impl<S: Params> Plans for Set<S> {
     fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
         let (set, ExpandedKeys { public_keys, hashes, matrices, .. }) = (self.0, Self::prepared(prepared));
         pass.copy(Records::repeat(public_key), public_keys, S::PUBLIC_KEY_BYTES);
-        let hash = HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, hashes);
+        let hash = HashKey { public_keys, hashes, set: self.0 };
         let sample = SampleMatrix { public_keys, matrices: matrices.get(0), set };
-        self.hash_side_by_side(pass, (Some(hash), None), (Some(sample), None));
+        self.hash_side_by_side(
+            pass,
+            SideBySide { key_hashes: Some(hash), matrices: Some(sample), ..Default::default() },
+        );
         let tables = PrepareTables { public_key, matrix: matrices.get(0), tables: prepared, set };
         pass.launch_over(PrepareTables::<S>::TABLES, tables);
     }

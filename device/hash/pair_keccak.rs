@@ -1,0 +1,53 @@
+//! Keccak-f[1600] by two threads half a warp apart, each with one half of every lane. That halves a round's
+//! instructions, for a shuffle before each of its 29 rotations.
+//!
+//! The whole warp must call each function, and both threads of a pair with the same state.
+
+use core::array::from_fn;
+
+use super::Lane;
+use super::keccak::{self, State, rotate, xor};
+use crate::arch::{self, WARP, shuffle};
+
+type Half = [u32; 1];
+
+pub fn permute(state: &mut State) {
+    let mut halves = state.map(own);
+    rounds(&mut halves);
+    *state = halves.map(whole);
+}
+
+/// A new state after `blocks`. It stays split from one to the next. With no other warp to hide a load behind, each is
+/// fetched during the one before.
+pub fn absorb<const RATE: usize>(blocks: u32, lane: impl Fn(usize) -> Lane) -> State {
+    let load = |block: u32| -> [Lane; RATE] { from_fn(|i| lane(block as usize * RATE + i)) };
+    let (mut halves, mut fetched) = ([[0]; 25], load(0));
+    for block in 0..blocks {
+        (0..RATE).for_each(|i| halves[i] = xor(halves[i], own(fetched[i])));
+        fetched = load((block + 1).min(blocks - 1));
+        rounds(&mut halves);
+    }
+    halves.map(whole)
+}
+
+/// A rotation gives each half the same function of its own word and the other, so either may pass for the low one.
+fn rounds(halves: &mut [Half; 25]) {
+    keccak::rounds(halves, |half, by| if by == 0 { half } else { [rotate(with_other(half), by)[0]] }, own);
+}
+
+fn has_low() -> bool {
+    arch::lane() < WARP / 2
+}
+
+fn own([low, high]: Lane) -> Half {
+    [if has_low() { low } else { high }]
+}
+
+fn with_other([own]: Half) -> [u32; 2] {
+    [own, shuffle(own, arch::lane() ^ (WARP / 2))]
+}
+
+fn whole(half: Half) -> Lane {
+    let [own, other] = with_other(half);
+    if has_low() { [own, other] } else { [other, own] }
+}
