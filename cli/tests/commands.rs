@@ -329,7 +329,7 @@ fn bench_measures_the_unpadded_primitive() {
 }
 
 #[test]
-fn bench_plots_throughput_and_latency_and_takes_a_memory_limit() {
+fn bench_plots_throughput_and_latency() {
     let folder = Folder(tempfile::tempdir().unwrap());
     folder.succeeds("bench --backend cpu --scheme ml-kem-512 --batch 2,1 --plot p.svg");
     let plot = String::from_utf8(folder.read("p.svg")).unwrap();
@@ -337,7 +337,14 @@ fn bench_plots_throughput_and_latency_and_takes_a_memory_limit() {
         ["operations a second", "µs a batch", "ml-kem-512 decaps, one key"].iter().all(|label| plot.contains(label))
     );
     folder.fails("bench --plot p.svg", &["p.svg", "--force"]);
-    folder.fails("bench --backend emulator --scheme frodo-ii --batch 1 --working-memory 1", &["the limit is 1048576"]);
+}
+
+#[test]
+fn the_limit_on_working_memory_reaches_the_engine() {
+    let folder = Folder(tempfile::tempdir().unwrap());
+    folder.succeeds("keygen --backend cpu --scheme frodo-ii --public-keys pk --secret-keys sk");
+    let encaps = "encaps --backend emulator --scheme frodo-ii --public-keys pk --ciphertexts ct --shared-secrets ss";
+    folder.fails(&format!("{encaps} --working-memory 1"), &["the limit is 1048576"]);
 }
 
 #[test]
