@@ -32,6 +32,8 @@ pub mod modular;
 pub mod ntt;
 pub mod one_key;
 pub mod packing;
+#[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules are no set's"))]
+pub mod parameter_set;
 pub mod ring;
 pub mod sampling;
 pub mod sort;

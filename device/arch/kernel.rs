@@ -32,6 +32,26 @@ pub trait Kernel: Copy + Send + 'static {
     fn run(self, count: usize);
 }
 
+/// The shape of a [`Kernel`] that gives each record a warp: the warps in a block, and the bytes of each one's
+/// [`warp_workspace`](super::warp_workspace).
+macro_rules! warp_per_record {
+    (warps: $warps:expr $(, workspace: $bytes:expr)?) => {
+        const THREADS: usize = $warps * $crate::arch::WARP;
+        const RECORDS_PER_BLOCK: usize = $warps;
+        $(const SHARED_BYTES: usize = Self::RECORDS_PER_BLOCK * $bytes;)?
+    };
+}
+pub(crate) use warp_per_record;
+
+/// The shape of a [`Kernel`] that gives each record a thread: the warps in a block.
+macro_rules! thread_per_record {
+    (warps: $warps:expr) => {
+        const THREADS: usize = $warps * $crate::arch::WARP;
+        const RECORDS_PER_BLOCK: usize = Self::THREADS;
+    };
+}
+pub(crate) use thread_per_record;
+
 /// A kernel that is in a PTX module. `export_kernels!` implements it.
 pub trait Exported: Kernel {
     /// The module's name.

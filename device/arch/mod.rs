@@ -6,6 +6,7 @@
 mod fragment;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod hosted;
+#[cfg_attr(target_arch = "nvptx64", allow(unused_macros, unused_imports, reason = "each PTX module uses a part"))]
 mod kernel;
 mod memory;
 #[cfg(target_arch = "nvptx64")]
@@ -21,8 +22,9 @@ pub(crate) use isa::constant_table;
 pub use isa::{add_across_warp, dot2_high, dot2_low, dot4, multiply_high, shuffle, to_half, xor_and_not, xor3};
 pub use isa::{block, funnel_left, funnel_right, opaque, or_across_warp, permute_bytes, sync_block, sync_warp, thread};
 pub use isa::{declassify, multiply_add, multiply_high_signed, sign_extend_half};
-pub(crate) use kernel::export_kernels;
 pub use kernel::{Exported, Kernel, run_thread};
+#[cfg_attr(target_arch = "nvptx64", allow(unused_imports, reason = "each PTX module uses a part"))]
+pub(crate) use kernel::{export_kernels, thread_per_record, warp_per_record};
 pub use memory::{Global, LINE, Records, Shared, Vector, Word};
 #[cfg(target_arch = "nvptx64")]
 use ptx as isa;
@@ -59,6 +61,11 @@ pub fn thread_record<K: Kernel>() -> usize {
 pub fn warp_record<K: Kernel>() -> usize {
     const { assert!(K::RECORDS_PER_BLOCK * WARP == K::THREADS) };
     block() * K::RECORDS_PER_BLOCK + uniform_warp()
+}
+
+/// This warp's equal share of its block's shared memory.
+pub fn warp_workspace<K: Kernel>() -> Shared<u8> {
+    Shared::base().at(warp() * (K::SHARED_BYTES / (K::THREADS / WARP)))
 }
 
 /// `0..count`, as a loop that is not unrolled. Its index must not select from an array held in registers.

@@ -2,8 +2,8 @@
 
 use core::array::from_fn;
 
-use super::{CIPHERTEXT_BITS, CIPHERTEXT_BYTES, HELD, MESSAGE_BYTES, N, Params, SECRET_BITS, SECRET_BYTES, WARPS, e8};
-use crate::arch::{Kernel, Records, Shared, WARP, lane, permute_bytes, sync_warp, warp, warp_record};
+use super::{CIPHERTEXT_BITS, CIPHERTEXT_BYTES, HELD, MESSAGE_BYTES, N, Params, SECRET_BITS, SECRET_BYTES, e8};
+use crate::arch::{Kernel, Records, Shared, WARP, lane, permute_bytes, sync_warp, warp, warp_per_record, warp_record};
 use crate::ntt::{CTRU, CTRU_SECOND, Cells, Field, ShortField, Transform, for_each_octet, from_octets, workspace};
 use crate::packing::{Octet, Packed};
 use crate::ring::SmallOctet;
@@ -57,9 +57,7 @@ fn decode(nibbles: Shared<u8>, octet: usize, values: Octet) {
 }
 
 impl<S: Params> Kernel for Decrypt<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * Ring::Trinomial.workspace_bytes(1);
+    warp_per_record!(warps: 4, workspace: Ring::Trinomial.workspace_bytes(1));
     const REGISTERS: usize = 96;
 
     fn run(self, count: usize) {
@@ -117,9 +115,7 @@ fn lift(first: i32, second: i32) -> i32 {
 }
 
 impl<S: Params> Kernel for DecryptCrt<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * (Cells::<HELD>::BYTES + 2 * MESSAGE_BYTES);
+    warp_per_record!(warps: 4, workspace: Cells::<HELD>::BYTES + 2 * MESSAGE_BYTES);
     const REGISTERS: usize = 168;
 
     fn run(self, count: usize) {

@@ -2,8 +2,8 @@
 
 use core::array::from_fn;
 
-use super::{CIPHERTEXT_BITS, CIPHERTEXT_BYTES, HELD, KEY_BITS, PUBLIC_KEY_BYTES, Params, Q, WARPS, e8};
-use crate::arch::{Kernel, Records, WARP, sync_warp, warp_record};
+use super::{CIPHERTEXT_BITS, CIPHERTEXT_BYTES, HELD, KEY_BITS, PUBLIC_KEY_BYTES, Params, Q, e8};
+use crate::arch::{Kernel, Records, sync_warp, warp_per_record, warp_record};
 use crate::delivery::Delivery;
 use crate::hash::SEED_BYTES;
 use crate::ntt::{CTRU, Cells, ShortField, Slots, for_each_octet, from_octets, workspace};
@@ -27,9 +27,7 @@ pub struct Encrypt<S> {
 }
 
 impl<S: Params> Kernel for Encrypt<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * (Cells::<HELD>::BYTES + CIPHERTEXT_BYTES);
+    warp_per_record!(warps: 4, workspace: Cells::<HELD>::BYTES + CIPHERTEXT_BYTES);
 
     fn run(self, count: usize) {
         const {

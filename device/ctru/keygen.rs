@@ -2,8 +2,10 @@
 
 use core::array::from_fn;
 
-use super::{HELD, KEY_BITS, PUBLIC_KEY_BYTES, Params, Q, REJECTION_KEY_AT, SECRET_BITS, SECRET_BYTES, WARPS};
-use crate::arch::{Kernel, Records, Shared, WARP, declassify, lane, or_across_warp, rolled, sync_warp, warp_record};
+use super::{HELD, KEY_BITS, PUBLIC_KEY_BYTES, Params, Q, REJECTION_KEY_AT, SECRET_BITS, SECRET_BYTES};
+use crate::arch::{
+    Kernel, Records, Shared, declassify, lane, or_across_warp, rolled, sync_warp, warp_per_record, warp_record,
+};
 use crate::hash::{Lane, Seed, Sha3_512, Shake128, Team};
 use crate::ntt::{CTRU, Cells, Field, Multiplicand, Slots, for_each_octet, from_octets, workspace};
 use crate::packing::Packed;
@@ -57,9 +59,7 @@ impl<S: Params> Keygen<S> {
 }
 
 impl<S: Params> Kernel for Keygen<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * (Cells::<HELD>::BYTES + REJECTION_KEY_AT + Self::NOISE_SPACE);
+    warp_per_record!(warps: 4, workspace: Cells::<HELD>::BYTES + REJECTION_KEY_AT + Self::NOISE_SPACE);
 
     fn run(self, count: usize) {
         const {

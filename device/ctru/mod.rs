@@ -16,6 +16,7 @@ pub use keygen::Keygen;
 use crate::arch::export_kernels;
 use crate::hash::{SEED_BYTES, Sponges};
 use crate::ntt::CTRU;
+use crate::parameter_set::{ParameterSet, declare_set};
 
 /// Coefficients in a polynomial, modulo x^768 − x^384 + 1.
 pub const N: usize = 768;
@@ -44,9 +45,7 @@ pub const SECRET_KEY_BYTES: usize = REJECTION_KEY_AT + SEED_BYTES;
 pub const CIPHERTEXT_BYTES: usize = N * CIPHERTEXT_BITS / 8;
 
 /// A parameter set.
-pub trait Params: Copy + Default + Send + Sync + 'static {
-    /// The set's name, which is also that of its PTX module.
-    const NAME: &'static str;
+pub trait Params: ParameterSet {
     /// Noise lies in −η..=η.
     const ETA: usize;
     /// Whether encryption adds an error and the message before it rounds (CTRU), or only the message after it (CNTR).
@@ -62,22 +61,19 @@ pub trait Params: Copy + Default + Send + Sync + 'static {
 
 macro_rules! parameter_sets {
     ($($(#[$doc:meta])* $set:ident = $name:literal, eta $eta:literal, error $error:literal;)*) => {$(
-        $(#[$doc])*
-        ///
-        /// Its bytes are those of the authors' portable C code (commit 145a05f), with two differences. A key generation
-        /// that must start again hashes its seed for the next one. And a rejected ciphertext gives the rejection secret
-        /// whole, where that code lets 224 bits of the other through.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        pub struct $set;
+        declare_set! {
+            $(#[$doc])*
+            ///
+            /// Its bytes are those of the authors' portable C code (commit 145a05f), with two differences. A key generation
+            /// that must start again hashes its seed for the next one. And a rejected ciphertext gives the rejection secret
+            /// whole, where that code lets 224 bits of the other through.
+            $set = $name
+        }
 
         impl Params for $set {
-            const NAME: &'static str = $name;
             const ETA: usize = $eta;
             const HAS_ERROR: bool = $error;
         }
-
-        #[cfg(ptx_module = $name)]
-        type Compiled = $set;
     )*};
 }
 
@@ -92,9 +88,6 @@ export_kernels! {
     <S: Params = Compiled> S::NAME:
     Keygen, Encrypt, Decrypt, DecryptCrt, Sponges<KeygenSeeds>, Sponges<EncapsSeeds>, Sponges<DecapsSeeds>,
 }
-
-/// Warps in a block of an arithmetic kernel.
-const WARPS: usize = 4;
 
 /// Coefficients that a lane holds.
 const HELD: usize = 24;

@@ -2,10 +2,11 @@
 
 use core::array::from_fn;
 
+use super::Params;
 use super::noise::{self, Noise};
-use super::{Params, WARPS};
 use crate::arch::{
-    Global, Kernel, Records, Shared, Vector, WARP, funnel_left, lane, sync_warp, thread_record, warp, warp_record,
+    Global, Kernel, Records, Shared, Vector, WARP, funnel_left, lane, sync_warp, thread_per_record, thread_record,
+    warp, warp_per_record, warp_record,
 };
 use crate::modular::Radices;
 use crate::packing::{Octet, Packed, low_bits};
@@ -60,9 +61,7 @@ impl<S: Params> Pack<S> {
 }
 
 impl<S: Params> Kernel for Pack<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * Self::PIECE_BYTES;
+    warp_per_record!(warps: 4, workspace: Self::PIECE_BYTES);
     const REGISTERS: usize = 48;
 
     fn run(self, count: usize) {
@@ -112,8 +111,7 @@ pub struct StoreSecret<S> {
 }
 
 impl<S: Params> Kernel for StoreSecret<S> {
-    const THREADS: usize = 256;
-    const RECORDS_PER_BLOCK: usize = Self::THREADS;
+    thread_per_record!(warps: 8);
 
     fn run(self, count: usize) {
         let unit = thread_record::<Self>();

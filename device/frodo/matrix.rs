@@ -6,8 +6,10 @@
 use core::array::from_fn;
 
 use super::noise::Noise;
-use super::{MATRIX_SEED_BYTES, Params, WARPS};
-use crate::arch::{Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Shared, WARP, block, lane};
+use super::{MATRIX_SEED_BYTES, Params};
+use crate::arch::{
+    Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Shared, WARP, block, lane, warp_per_record,
+};
 use crate::arch::{permute_bytes, rolled, strided, sync_block, sync_warp, thread, uniform_warp, warp, warp_record};
 use crate::hash::{Lane, Shake128, Team};
 use crate::packing::transposed_bytes;
@@ -58,8 +60,7 @@ impl<S: Params> KeygenProduct<S> {
 }
 
 impl<S: Params> Kernel for KeygenProduct<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
+    warp_per_record!(warps: 4);
     const SHARED_BYTES: usize = Self::THREADS * STRIP_LANES * size_of::<Lane>();
     const REGISTERS: usize = 168;
 

@@ -18,6 +18,7 @@ pub use thin::{Decrypt, MaskMessage, SECRET_OUT_OF_RANGE};
 
 use crate::arch::export_kernels;
 use crate::hash::Sponges;
+use crate::parameter_set::{ParameterSet, declare_set};
 
 /// The length of the seed of A, which starts a public key, and of the coins that make it.
 pub const MATRIX_SEED_BYTES: usize = 16;
@@ -28,9 +29,7 @@ pub const KEYGEN_TAG: u8 = 0x5f;
 pub const ENCRYPTION_TAG: u8 = 0x96;
 
 /// A parameter set.
-pub trait Params: Copy + Default + Send + Sync + 'static {
-    /// The set's name, which is also that of its PTX module.
-    const NAME: &'static str;
+pub trait Params: ParameterSet {
     /// A is n × n.
     const N: usize;
     /// n̄, the columns of S and of the public matrix P = A · S + E.
@@ -111,12 +110,9 @@ macro_rules! parameter_sets {
         $set:ident = $name:literal, n $n:literal, columns $columns:literal, rows $rows:literal,
         bits q $q:literal, message $message:literal, secret $secret:literal, salted $salted:literal, $table:ident;
     )*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        pub struct $set;
+        declare_set!($(#[$doc])* $set = $name);
 
         impl Params for $set {
-            const NAME: &'static str = $name;
             const N: usize = $n;
             const COLUMNS: usize = $columns;
             const ROWS: usize = $rows;
@@ -128,9 +124,6 @@ macro_rules! parameter_sets {
         }
 
         const _: () = assert_supported::<$set>();
-
-        #[cfg(ptx_module = $name)]
-        type Compiled = $set;
     )*};
 }
 
@@ -158,6 +151,3 @@ export_kernels! {
     KeygenProduct, EncryptEach, PrepareMatrix, EncryptFixed, MaskMessage, Decrypt, Pack, StoreSecret,
     Sponges<KeygenSeeds>, Sponges<HashKey>, Sponges<EncryptionSeeds>, Sponges<Finish>,
 }
-
-/// Warps in a block of a kernel whose warps work alone.
-const WARPS: usize = 4;

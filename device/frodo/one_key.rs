@@ -5,7 +5,7 @@ use core::array::from_fn;
 use super::Params;
 use super::matrix::{STRIP, row_sponge};
 use super::noise::Noise;
-use crate::arch::{Accumulator, FragmentA, FragmentB, Global, Kernel, LINE, Records, Vector, WARP};
+use crate::arch::{Accumulator, FragmentA, FragmentB, Global, Kernel, LINE, Records, Vector, WARP, thread_per_record};
 use crate::arch::{block, lane, rolled, thread_record, uniform_warp};
 
 /// Rows of A whose bytes a lane loads together: 16 for each member of a group, which makes two steps of the product.
@@ -45,8 +45,7 @@ impl<S: Params> PrepareMatrix<S> {
 }
 
 impl<S: Params> Kernel for PrepareMatrix<S> {
-    const THREADS: usize = WARP;
-    const RECORDS_PER_BLOCK: usize = WARP;
+    thread_per_record!(warps: 1);
     const REGISTERS: usize = 255;
 
     fn run(self, _count: usize) {

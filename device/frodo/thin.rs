@@ -4,9 +4,10 @@ use core::array::from_fn;
 
 use super::matrix::joined;
 use super::noise::Noise;
-use super::{MATRIX_SEED_BYTES, Params, WARPS, fields};
+use super::{MATRIX_SEED_BYTES, Params, fields};
 use crate::arch::{
-    Accumulator, FragmentA, FragmentB, Global, Kernel, Records, WARP, lane, or_across_warp, rolled, warp_record,
+    Accumulator, FragmentA, FragmentB, Global, Kernel, Records, WARP, lane, or_across_warp, rolled, warp_per_record,
+    warp_record,
 };
 use crate::constant_time::Mask;
 use crate::packing::{Octet, from_halves, low_bits};
@@ -50,8 +51,7 @@ pub struct MaskMessage<S> {
 }
 
 impl<S: Params> Kernel for MaskMessage<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
+    warp_per_record!(warps: 4);
 
     fn run(self, count: usize) {
         let unit = warp_record::<Self>();
@@ -118,8 +118,7 @@ impl<S: Params> Decrypt<S> {
 }
 
 impl<S: Params> Kernel for Decrypt<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
+    warp_per_record!(warps: 4);
 
     fn run(self, count: usize) {
         const { assert!(Self::PART_BYTES <= WARP) };

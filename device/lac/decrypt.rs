@@ -4,8 +4,11 @@ use core::array::from_fn;
 
 use super::bch::CODE_WORDS;
 use super::ring::{MODULUS, blocks, is_unreduced, multiply, scatter, workspace_bytes};
-use super::{NOT_REDUCED, POSITION_OUT_OF_RANGE, Params, Q, THREADS, WARPS};
-use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, or_across_warp, strided, sync_warp, warp, warp_record};
+use super::{NOT_REDUCED, POSITION_OUT_OF_RANGE, Params, Q};
+use crate::arch::{
+    Global, Kernel, Records, WARP, lane, or_across_warp, strided, sync_warp, warp_per_record, warp_record,
+    warp_workspace,
+};
 use crate::constant_time::Mask;
 use crate::hash::SEED_BYTES;
 use crate::packing::Packed;
@@ -39,9 +42,7 @@ impl<S: Params> Decrypt<S> {
 }
 
 impl<S: Params> Kernel for Decrypt<S> {
-    const THREADS: usize = THREADS;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * workspace_bytes::<S>();
+    warp_per_record!(warps: 4, workspace: workspace_bytes::<S>());
     const REGISTERS: usize = 168;
 
     fn run(self, count: usize) {
@@ -50,7 +51,7 @@ impl<S: Params> Kernel for Decrypt<S> {
             return;
         }
         let (secret_key, ciphertext) = (self.secret_keys.get(record), self.ciphertexts.get(record));
-        let workspace = Shared::base().at(warp() * workspace_bytes::<S>());
+        let workspace = warp_workspace::<Self>();
         // A key may repeat a position more often than a byte can count.
         let centred = |count: u32| MODULUS.reduce_signed(count.wrapping_add(Q / 2)).wrapping_sub(Q / 2);
         let [product, _] =

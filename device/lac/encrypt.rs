@@ -3,8 +3,8 @@
 use core::array::from_fn;
 
 use super::ring::{MODULUS, blocks, is_unreduced, multiply, scatter, stage_noisy, workspace_bytes};
-use super::{NOT_REDUCED, Params, Q, THREADS, WARPS};
-use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, sync_warp, warp, warp_record};
+use super::{NOT_REDUCED, Params, Q};
+use crate::arch::{Global, Kernel, Records, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace};
 use crate::delivery::Delivery;
 use crate::hash::SEED_BYTES;
 use crate::packing::Packed;
@@ -31,9 +31,7 @@ pub struct Encrypt<S> {
 }
 
 impl<S: Params> Kernel for Encrypt<S> {
-    const THREADS: usize = THREADS;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * workspace_bytes::<S>();
+    warp_per_record!(warps: 4, workspace: workspace_bytes::<S>());
     const REGISTERS: usize = 168;
 
     fn run(self, count: usize) {
@@ -41,7 +39,7 @@ impl<S: Params> Kernel for Encrypt<S> {
         if record >= count {
             return;
         }
-        let staged = Shared::base().at(warp() * workspace_bytes::<S>());
+        let staged = warp_workspace::<Self>();
         let positions = |index: usize| self.positions.field(index * S::POSITIONS_BYTES).get(record);
         let key = [self.polynomials.get(record), self.public_keys.field(SEED_BYTES).get(record)];
         let [first, second] = multiply::<S>(staged, key, scatter::<S>(positions(0)));

@@ -1,8 +1,8 @@
 //! The arithmetic of key generation.
 
+use super::Params;
 use super::ring::{multiply, scatter, stage_noisy, workspace_bytes};
-use super::{Params, THREADS, WARPS};
-use crate::arch::{Kernel, Records, Shared, sync_warp, warp, warp_record};
+use crate::arch::{Kernel, Records, sync_warp, warp_per_record, warp_record, warp_workspace};
 use crate::hash::SEED_BYTES;
 use crate::staging::{copy_in, copy_out};
 
@@ -25,9 +25,7 @@ pub struct Keygen<S> {
 }
 
 impl<S: Params> Kernel for Keygen<S> {
-    const THREADS: usize = THREADS;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * workspace_bytes::<S>();
+    warp_per_record!(warps: 4, workspace: workspace_bytes::<S>());
     const REGISTERS: usize = 168;
 
     fn run(self, count: usize) {
@@ -35,7 +33,7 @@ impl<S: Params> Kernel for Keygen<S> {
         if record >= count {
             return;
         }
-        let (workspace, positions) = (Shared::base().at(warp() * workspace_bytes::<S>()), self.positions.get(record));
+        let (workspace, positions) = (warp_workspace::<Self>(), self.positions.get(record));
         let [product, _] = multiply::<S>(workspace, [self.polynomials.get(record); 2], scatter::<S>(positions));
         let public_key = workspace.at(S::POSITIONS_BYTES);
         copy_in(positions.cast(), workspace, S::POSITIONS_BYTES);

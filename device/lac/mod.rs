@@ -23,6 +23,7 @@ use crate::aes::RUN_BYTES;
 use crate::arch::export_kernels;
 use crate::binary_field::BinaryField;
 use crate::hash::SEED_BYTES;
+use crate::parameter_set::{ParameterSet, declare_set};
 
 /// The modulus. A coefficient is a byte.
 pub const Q: u32 = 251;
@@ -33,9 +34,7 @@ pub const NOT_REDUCED: u8 = 1;
 pub const POSITION_OUT_OF_RANGE: u8 = 2;
 
 /// A parameter set.
-pub trait Params: Copy + Default + Send + Sync + 'static {
-    /// The set's name, which is also that of its PTX module.
-    const NAME: &'static str;
+pub trait Params: ParameterSet {
     /// Polynomials are modulo x^n + 1.
     const N: usize;
     /// A small polynomial has so many coefficients of 1, and as many of −1.
@@ -73,15 +72,15 @@ macro_rules! parameter_sets {
         $set:ident = $name:literal, n $n:literal, weight $weight:literal, draws $draws:literal, message $message:literal,
         field $field:literal, errors $errors:literal, parity $bits:literal in $bytes:literal;
     )*) => {$(
-        $(#[$doc])*
-        ///
-        /// **It is for research:** NIST did not take LAC into its third round, after attacks on earlier versions. Its bytes
-        /// are those of the authors' `ref` build of version 3a, with the rejection secret repaired.
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        pub struct $set;
+        declare_set! {
+            $(#[$doc])*
+            ///
+            /// **It is for research:** NIST did not take LAC into its third round, after attacks on earlier versions. Its bytes
+            /// are those of the authors' `ref` build of version 3a, with the rejection secret repaired.
+            $set = $name
+        }
 
         impl Params for $set {
-            const NAME: &'static str = $name;
             const N: usize = $n;
             const WEIGHT: usize = $weight;
             const DRAWS: usize = $draws;
@@ -91,9 +90,6 @@ macro_rules! parameter_sets {
             const PARITY_BITS: usize = $bits;
             const PARITY_BYTES: usize = $bytes;
         }
-
-        #[cfg(ptx_module = $name)]
-        type Compiled = $set;
     )*};
 }
 
@@ -109,7 +105,3 @@ parameter_sets! {
 export_kernels! {
     <S: Params = Compiled> S::NAME: KeyStream, Uniform, Shuffle, Keygen, Encrypt, Decrypt, EncapsSeeds, DecapsSeeds,
 }
-
-/// Threads in a block of any kernel.
-const THREADS: usize = WARPS * crate::arch::WARP;
-const WARPS: usize = 4;

@@ -2,9 +2,9 @@
 
 use core::array::from_fn;
 
+use super::Params;
 use super::bch::{self, CODE_WORDS};
-use super::{Params, THREADS};
-use crate::arch::{Global, Kernel, Records, thread_record};
+use crate::arch::{Global, Kernel, Records, thread_per_record, thread_record};
 use crate::constant_time::Mask;
 use crate::hash::SEED_BYTES;
 use crate::hash::sha256::{Digest, sha256};
@@ -40,8 +40,7 @@ impl<S: Params> EncapsSeeds<S> {
 }
 
 impl<S: Params> Kernel for EncapsSeeds<S> {
-    const THREADS: usize = THREADS;
-    const RECORDS_PER_BLOCK: usize = THREADS;
+    thread_per_record!(warps: 4);
 
     fn run(self, count: usize) {
         let record = thread_record::<Self>();
@@ -68,8 +67,7 @@ pub struct DecapsSeeds<S> {
 }
 
 impl<S: Params> Kernel for DecapsSeeds<S> {
-    const THREADS: usize = THREADS;
-    const RECORDS_PER_BLOCK: usize = THREADS;
+    thread_per_record!(warps: 4);
     const REGISTERS: usize = 232;
 
     fn run(self, count: usize) {

@@ -7,10 +7,11 @@
 use core::array::from_fn;
 use core::hint::select_unpredictable;
 
-use super::{Params, THREADS, WARPS};
+use super::Params;
 use crate::aes::{self, BLOCKS, RUN_BYTES};
 use crate::arch::{
-    Kernel, Records, Shared, Vector, WARP, declassify, lane, opaque, rolled, strided, sync_warp, warp, warp_record,
+    Kernel, Records, Shared, Vector, WARP, declassify, lane, opaque, rolled, strided, sync_warp, warp_per_record,
+    warp_record, warp_workspace,
 };
 use crate::staging::copy_in;
 
@@ -99,16 +100,14 @@ fn choose(condition: bool, if_true: u32, if_false: u32) -> u32 {
 }
 
 impl<S: Params> Kernel for Shuffle<S> {
-    const THREADS: usize = THREADS;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * Self::WARP_BYTES;
+    warp_per_record!(warps: 4, workspace: Self::WARP_BYTES);
 
     fn run(self, count: usize) {
         let polynomial = warp_record::<Self>();
         if polynomial >= count {
             return;
         }
-        let stream = Shared::<u8>::base().at(warp() * Self::WARP_BYTES);
+        let stream = warp_workspace::<Self>();
         let (draws, mut kept, mut count) = (stream.at(S::STREAM_BYTES).cast(), Kept::default(), 0);
         copy_in(self.streams.get(polynomial), stream, S::STREAM_BYTES);
         loop {

@@ -1,10 +1,10 @@
 //! Expanding seeds: the key stream of any, and the public polynomial a from its own.
 
-use super::{Params, Q, THREADS, WARPS};
+use super::{Params, Q};
 use crate::aes::{self, BLOCKS};
 use crate::arch::{
-    Global, Kernel, Records, Shared, Vector, WARP, declassify, lane, or_across_warp, sync_warp, thread_record, warp,
-    warp_record,
+    Global, Kernel, Records, Shared, Vector, WARP, declassify, lane, or_across_warp, sync_warp, thread_per_record,
+    thread_record, warp, warp_per_record, warp_record,
 };
 use crate::hash::SEED_BYTES;
 use crate::hash::sha256::{Digest, sha256};
@@ -26,8 +26,7 @@ pub struct KeyStream<S> {
 }
 
 impl<S: Params> Kernel for KeyStream<S> {
-    const THREADS: usize = THREADS;
-    const RECORDS_PER_BLOCK: usize = THREADS;
+    thread_per_record!(warps: 4);
 
     fn run(self, count: usize) {
         const { assert!(S::STREAM_BYTES <= aes::MOST_RUNS * aes::RUN_BYTES) };
@@ -56,9 +55,7 @@ pub struct Uniform<S> {
 }
 
 impl<S: Params> Kernel for Uniform<S> {
-    const THREADS: usize = THREADS;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * S::N;
+    warp_per_record!(warps: 4, workspace: S::N);
 
     fn run(self, count: usize) {
         let record = warp_record::<Self>();

@@ -2,8 +2,8 @@
 
 use core::array::from_fn;
 
-use super::{Params, WARP_KERNEL_THREADS, WARPS, message, wide_octet};
-use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, or_across_warp, warp, warp_record};
+use super::{Params, message, wide_octet};
+use crate::arch::{Global, Kernel, Records, WARP, lane, or_across_warp, warp_per_record, warp_record, warp_workspace};
 use crate::constant_time::Mask;
 use crate::packing::{Packed, low_bits, sign_extend};
 use crate::ring::SmallOctet;
@@ -30,9 +30,7 @@ pub struct Decrypt<S> {
 }
 
 impl<S: Params> Kernel for Decrypt<S> {
-    const THREADS: usize = WARP_KERNEL_THREADS;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * S::RING.workspace_bytes(1);
+    warp_per_record!(warps: 4, workspace: S::RING.workspace_bytes(1));
     const REGISTERS: usize = if S::RING.blocks(1) == 1 { 64 } else { 96 };
 
     fn run(self, count: usize) {
@@ -56,7 +54,7 @@ impl<S: Params> Arithmetic for Decrypt<S> {
         let mut largest_biased = 0;
         let products = multiplier.multiply::<Self>(
             record,
-            Shared::base().at(warp() * S::RING.workspace_bytes(1)),
+            warp_workspace::<Self>(),
             |_, column, octet| wide_octet::<S>(ciphertext, S::P_BITS, column, octet),
             |block| {
                 let width = S::SECRET_BITS;

@@ -5,8 +5,10 @@
 
 use core::array::from_fn;
 
-use super::{Params, WARP_KERNEL_THREADS, WARPS, message, stage_rounded, wide_octet};
-use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, sync_warp, warp, warp_record};
+use super::{Params, message, stage_rounded, wide_octet};
+use crate::arch::{
+    Global, Kernel, Records, Shared, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace,
+};
 use crate::one_key::Encryption;
 use crate::packing::{Octet, Packed};
 use crate::ring::SmallOctet;
@@ -115,9 +117,7 @@ pub struct EncryptEach<S> {
 }
 
 impl<S: Params> Kernel for EncryptEach<S> {
-    const THREADS: usize = WARP_KERNEL_THREADS;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * S::RING.workspace_bytes(S::RANK + 1);
+    warp_per_record!(warps: 4, workspace: S::RING.workspace_bytes(S::RANK + 1));
     const REGISTERS: usize = if S::RING.blocks(S::RANK + 1) <= 4 { 128 } else { 168 };
 
     fn run(self, count: usize) {
@@ -141,7 +141,7 @@ impl<S: Params> Arithmetic for EncryptEach<S> {
         self.ciphertexts.noise(record).prefetch(S::NOISE_BYTES);
         self.ciphertexts.prefetch(record);
 
-        let workspace = Shared::base().at(warp() * S::RING.workspace_bytes(S::RANK + 1));
+        let workspace = warp_workspace::<Self>();
         let products = multiplier.multiply::<Self>(
             record,
             workspace,

@@ -1,7 +1,7 @@
 //! The arithmetic of key generation.
 
-use super::{Params, WARP_KERNEL_THREADS, WARPS, stage_rounded, wide_octet};
-use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, sync_warp, warp, warp_record};
+use super::{Params, stage_rounded, wide_octet};
+use crate::arch::{Global, Kernel, Records, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace};
 use crate::packing::Packed;
 use crate::ring::module::Ring;
 use crate::sampling::binomial;
@@ -32,9 +32,7 @@ impl<S: Params> KeygenProduct<S> {
 }
 
 impl<S: Params> Kernel for KeygenProduct<S> {
-    const THREADS: usize = WARP_KERNEL_THREADS;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * Self::WARP_BYTES;
+    warp_per_record!(warps: 4, workspace: Self::WARP_BYTES);
 
     fn run(self, count: usize) {
         self.run_with(count, Fused);
@@ -53,7 +51,7 @@ impl<S: Params> Arithmetic for KeygenProduct<S> {
         let (matrix, noise) = (self.matrices.at(record * S::MATRIX_BYTES), self.noise.at(record * S::NOISE_BYTES));
         matrix.prefetch(S::MATRIX_BYTES);
         noise.prefetch(S::NOISE_BYTES);
-        let packed_secret = Shared::base().at(warp() * Self::WARP_BYTES);
+        let packed_secret = warp_workspace::<Self>();
         let workspace = packed_secret.at(S::SECRET_BYTES);
 
         let products = multiplier.multiply::<Self>(

@@ -18,10 +18,11 @@ pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandMatrix, FinishDecaps, FinishEn
 pub use keygen::KeygenProduct;
 pub use one_key::{EncryptFixed, PrepareTables};
 
-use crate::arch::{Global, Shared, WARP, export_kernels};
+use crate::arch::{Global, Shared, export_kernels};
 pub use crate::hash::SEED_BYTES;
 use crate::hash::Sponges;
 use crate::packing::{Octet, Packed};
+use crate::parameter_set::{ParameterSet, declare_set};
 use crate::ring::module::Ring;
 use crate::unfused::Unfused;
 
@@ -31,9 +32,7 @@ pub const fn packed_bytes(ring: Ring, count: usize, width: usize) -> usize {
 }
 
 /// A parameter set. It states eight things, and the rest follows.
-pub trait Params: Copy + Default + Send + Sync + 'static {
-    /// The set's name, which is also that of its PTX module.
-    const NAME: &'static str;
+pub trait Params: ParameterSet {
     /// The ring.
     const RING: Ring;
     /// Polynomials in a vector.
@@ -90,12 +89,9 @@ macro_rules! parameter_sets {
         $set:ident = $name:literal, $ring:expr, rank $rank:literal, eta $eta:literal,
         bits q $q:literal, p $p:literal, t $t:literal, secret $secret:literal;
     )*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        pub struct $set;
+        declare_set!($(#[$doc])* $set = $name);
 
         impl Params for $set {
-            const NAME: &'static str = $name;
             const RING: Ring = $ring;
             const RANK: usize = $rank;
             const ETA: usize = $eta;
@@ -106,9 +102,6 @@ macro_rules! parameter_sets {
         }
 
         const _: () = assert_supported::<$set>();
-
-        #[cfg(ptx_module = $name)]
-        type Compiled = $set;
     )*};
 }
 
@@ -145,10 +138,6 @@ export_kernels! {
     Sponges<KeygenSeeds>, Sponges<ExpandMatrix>, Sponges<EncapsSeeds>, Sponges<FinishEncaps>,
     Sponges<DecapsSeeds>, Sponges<FinishDecaps>, Sponges<ExpandNoise>, Sponges<SessionKeys>,
 }
-
-/// Warps in a block of a kernel that gives each record a warp.
-const WARPS: usize = 4;
-const WARP_KERNEL_THREADS: usize = WARPS * WARP;
 
 /// One octet of polynomial number `polynomial` in a packed list, modulo 2^`width`. That is all that a product needs,
 /// because its result is taken modulo the same power of two or a smaller one.

@@ -2,8 +2,8 @@
 
 use core::array::from_fn;
 
-use super::{PRODUCT_SCALE, Params, Q, WARPS, fields, key_slots};
-use crate::arch::{Global, Kernel, Records, WARP, lane, rolled, warp_record};
+use super::{PRODUCT_SCALE, Params, Q, fields, key_slots};
+use crate::arch::{Global, Kernel, Records, lane, rolled, warp_per_record, warp_record};
 use crate::ntt::{Cells, ML_KEM, Sums, workspace};
 use crate::packing::Packed;
 
@@ -22,9 +22,7 @@ pub struct Decrypt<S> {
 }
 
 impl<S: Params> Kernel for Decrypt<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * Cells::<8>::BYTES;
+    warp_per_record!(warps: 4, workspace: Cells::<8>::BYTES);
     const REGISTERS: usize = 64;
 
     fn run(self, count: usize) {

@@ -2,8 +2,8 @@
 
 use core::array::from_fn;
 
-use super::{ETA_2, MOST_K, NOT_REDUCED, PRODUCT_SCALE, Params, Q, WARPS, key_slots, matrix, noise, packed_bytes};
-use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, rolled, sync_warp, warp_record};
+use super::{ETA_2, MOST_K, NOT_REDUCED, PRODUCT_SCALE, Params, Q, key_slots, matrix, noise, packed_bytes};
+use crate::arch::{Global, Kernel, Records, Shared, lane, rolled, sync_warp, warp_per_record, warp_record};
 use crate::delivery::Delivery;
 use crate::hash::SEED_BYTES;
 use crate::ntt::{Cells, ML_KEM, Multiplicand, workspace};
@@ -76,9 +76,7 @@ impl<S: Params> EncryptEach<S> {
 }
 
 impl<S: Params> Kernel for EncryptEach<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * (Cells::<8>::BYTES + S::CIPHERTEXT_BYTES);
+    warp_per_record!(warps: 4, workspace: Cells::<8>::BYTES + S::CIPHERTEXT_BYTES);
 
     fn run(self, count: usize) {
         let (record, ciphertexts) = (warp_record::<Self>(), self.ciphertexts);

@@ -2,8 +2,8 @@
 
 use core::array::from_fn;
 
-use super::{KEY_BITS, MOST_K, Params, WARPS, matrix, noise, packed_bytes, product_bound};
-use crate::arch::{Kernel, Records, WARP, lane, rolled, sync_warp, warp_record};
+use super::{KEY_BITS, MOST_K, Params, matrix, noise, packed_bytes, product_bound};
+use crate::arch::{Kernel, Records, WARP, lane, rolled, sync_warp, warp_per_record, warp_record};
 use crate::ntt::{Cells, Field, ML_KEM, Multiplicand, ShortField, workspace};
 use crate::packing::Packed;
 use crate::staging::copy_out;
@@ -28,9 +28,7 @@ pub struct KeygenProduct<S> {
 const RADIX: i32 = ML_KEM.field.prime().factor::<ShortField>(ML_KEM.field.prime().radix::<ShortField>());
 
 impl<S: Params> Kernel for KeygenProduct<S> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * (Cells::<8>::BYTES + 2 * S::VECTOR_BYTES);
+    warp_per_record!(warps: 4, workspace: Cells::<8>::BYTES + 2 * S::VECTOR_BYTES);
 
     fn run(self, count: usize) {
         const {

@@ -23,6 +23,7 @@ use crate::arch::{Global, Records, export_kernels, lane};
 use crate::hash::{SEED_BYTES, Sponges};
 use crate::ntt::{ML_KEM, ShortField, Slots};
 use crate::packing::Packed;
+use crate::parameter_set::{ParameterSet, declare_set};
 use crate::sampling::signed_binomial;
 
 /// Coefficients in a polynomial.
@@ -45,9 +46,7 @@ pub const fn packed_bytes(count: usize, width: usize) -> usize {
 }
 
 /// A parameter set (section 8).
-pub trait Params: Copy + Default + Send + Sync + 'static {
-    /// The set's name, which is also that of its PTX module.
-    const NAME: &'static str;
+pub trait Params: ParameterSet {
     /// Polynomials in a vector.
     const K: usize;
     /// Secret vectors, and the errors of a key, lie in −η₁..=η₁.
@@ -93,12 +92,9 @@ const PRODUCT_SCALE: i32 = ML_KEM.scale(1);
 
 macro_rules! parameter_sets {
     ($($(#[$doc:meta])* $set:ident = $name:literal, k $k:literal, eta $eta:literal, bits u $u:literal, v $v:literal;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        pub struct $set;
+        declare_set!($(#[$doc])* $set = $name);
 
         impl Params for $set {
-            const NAME: &'static str = $name;
             const K: usize = $k;
             const ETA_1: usize = $eta;
             const U_BITS: usize = $u;
@@ -106,9 +102,6 @@ macro_rules! parameter_sets {
         }
 
         const _: () = assert!($k <= MOST_K);
-
-        #[cfg(ptx_module = $name)]
-        type Compiled = $set;
     )*};
 }
 
@@ -126,9 +119,6 @@ export_kernels! {
     KeygenProduct, EncryptEach, Decrypt, PrepareTables, EncryptFixed,
     Sponges<KeygenSeeds>, Sponges<EncapsSeeds>, Sponges<DecapsSeeds>, IndependentHashes,
 }
-
-/// Warps in a block of an arithmetic kernel.
-const WARPS: usize = 4;
 
 /// This lane's fields of polynomial number `index` in a packed list.
 fn fields(list: Global<u8>, width: usize, index: usize) -> [i32; 8] {

@@ -2,8 +2,8 @@
 
 use super::codec::{pack_ternary, unpack_balanced, unpack_ternary, unpack_wide, unused_bits};
 use super::stages::{Factors, Multiplier, Staged};
-use super::{Params, sampling, warp_per_record, workspace};
-use crate::arch::{Global, Kernel, Records, lane, warp_record};
+use super::{Params, sampling};
+use crate::arch::{Global, Kernel, Records, lane, warp_per_record, warp_record, warp_workspace};
 use crate::constant_time::Mask;
 use crate::packing::{low_bits, sign_extend};
 use crate::ring::cyclic::ternary;
@@ -43,7 +43,8 @@ impl Fault {
 }
 
 impl<S: Params> Kernel for Decrypt<S> {
-    warp_per_record!(S, [96, 168, 168][S::TILES - 2]);
+    warp_per_record!(warps: 4, workspace: S::WORKSPACE_BYTES);
+    const REGISTERS: usize = [96, 168, 168][S::TILES - 2];
 
     fn run(self, count: usize) {
         self.run_with(count, Fused);
@@ -55,7 +56,7 @@ impl<S: Params> Staged for Decrypt<S> {
     const PRODUCTS: &[Factors] = &[Factors::TernaryKey, Factors::BothTernary, Factors::BothWide];
 
     fn run_with(self, count: usize, multiplier: impl Multiplier) -> Option<()> {
-        let (record, workspace) = (warp_record::<Self>(), workspace::<S>());
+        let (record, workspace) = (warp_record::<Self>(), warp_workspace::<Self>());
         if record >= count {
             return None;
         }

@@ -2,8 +2,8 @@
 
 use super::codec::{pack_ternary, pack_wide, unpack_balanced};
 use super::stages::{Factors, Multiplier, Staged};
-use super::{Params, sampling, warp_per_record, workspace};
-use crate::arch::{Kernel, Records, warp_record};
+use super::{Params, sampling};
+use crate::arch::{Kernel, Records, warp_per_record, warp_record, warp_workspace};
 use crate::unfused::Fused;
 
 /// The ciphertext is r · h + Lift(m).
@@ -23,7 +23,8 @@ pub struct Encrypt<S> {
 }
 
 impl<S: Params> Kernel for Encrypt<S> {
-    warp_per_record!(S, [80, 96, 128][S::TILES - 2]);
+    warp_per_record!(warps: 4, workspace: S::WORKSPACE_BYTES);
+    const REGISTERS: usize = [80, 96, 128][S::TILES - 2];
 
     fn run(self, count: usize) {
         self.run_with(count, Fused);
@@ -35,7 +36,7 @@ impl<S: Params> Staged for Encrypt<S> {
     const PRODUCTS: &[Factors] = &[Factors::WideKey];
 
     fn run_with(self, count: usize, multiplier: impl Multiplier) -> Option<()> {
-        let (record, workspace) = (warp_record::<Self>(), workspace::<S>());
+        let (record, workspace) = (warp_record::<Self>(), warp_workspace::<Self>());
         if record >= count {
             return None;
         }

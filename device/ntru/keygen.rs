@@ -1,8 +1,8 @@
 //! Key generation.
 
 use super::codec::{pack_ternary, pack_wide};
-use super::{Params, SEED_BYTES, sampling, warp_per_record, workspace};
-use crate::arch::{Kernel, Records, WARP, lane, warp_record};
+use super::{Params, SEED_BYTES, sampling};
+use crate::arch::{Kernel, Records, WARP, lane, warp_per_record, warp_record, warp_workspace};
 use crate::ring::cyclic::{conjugate_products, inverse_modulo_three, lift_inverse};
 
 /// With G = 3g, times x − 1 in HRSS, one inverse v of G · f gives both h = v · G² and its inverse v · f².
@@ -20,11 +20,13 @@ pub struct Keygen<S> {
 }
 
 impl<S: Params> Kernel for Keygen<S> {
-    warp_per_record!(S, [128, 168, 255][S::TILES - 2]);
+    warp_per_record!(warps: 4, workspace: S::WORKSPACE_BYTES);
+    /// Each further tile of a polynomial takes about 24 registers. These are the caps at which it does not spill.
+    const REGISTERS: usize = [128, 168, 255][S::TILES - 2];
 
     fn run(self, count: usize) {
         const { assert!(SEED_BYTES == WARP) };
-        let (record, workspace) = (warp_record::<Self>(), workspace::<S>());
+        let (record, workspace) = (warp_record::<Self>(), warp_workspace::<Self>());
         if record >= count {
             return;
         }

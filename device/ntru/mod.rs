@@ -18,16 +18,14 @@ pub use encrypt::Encrypt;
 pub use hashing::{FinishDecaps, FinishEncaps};
 pub use keygen::Keygen;
 
-use crate::arch::{Shared, warp};
+use crate::parameter_set::{ParameterSet, declare_set};
 use crate::ring::cyclic::Length;
 
 /// The length of a shared secret, and of the key for rejected ciphertexts.
 pub const SEED_BYTES: usize = 32;
 
 /// A parameter set. It states four things, and the rest follows.
-pub trait Params: Length + Default + Send + Sync + 'static {
-    /// The set's name, which is also that of its PTX module.
-    const NAME: &'static str;
+pub trait Params: ParameterSet + Length {
     /// q is 2 to this power.
     const Q_BITS: usize;
     /// Whether it is of the family HRSS, or else HPS.
@@ -53,22 +51,16 @@ pub trait Params: Length + Default + Send + Sync + 'static {
 
 macro_rules! parameter_sets {
     ($($(#[$doc:meta])* $set:ident = $name:literal, n $n:literal, q $q:literal, hrss $hrss:literal;)*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-        pub struct $set;
+        declare_set!($(#[$doc])* $set = $name);
 
         impl Length for $set {
             const N: usize = $n;
         }
 
         impl Params for $set {
-            const NAME: &'static str = $name;
             const Q_BITS: usize = usize::ilog2($q) as usize;
             const HRSS: bool = $hrss;
         }
-
-        #[cfg(ptx_module = $name)]
-        type Compiled = $set;
     )*};
 }
 
@@ -95,21 +87,4 @@ mod exported {
         <S: Params = Compiled> S::NAME: Keygen, Encrypt, Decrypt, EncryptStage, DecryptStage,
         Sponges<FinishEncaps>, Sponges<FinishDecaps>,
     }
-}
-
-/// The shape of a kernel that gives each record a warp, with a workspace for polynomials of `$length`. A tile more
-/// takes about 24 registers more; each kernel states caps at which it does not spill.
-macro_rules! warp_per_record {
-    ($length:ty, $registers:expr) => {
-        const THREADS: usize = Self::RECORDS_PER_BLOCK * $crate::arch::WARP;
-        const RECORDS_PER_BLOCK: usize = 4;
-        const SHARED_BYTES: usize =
-            Self::RECORDS_PER_BLOCK * <$length as $crate::ring::cyclic::Length>::WORKSPACE_BYTES;
-        const REGISTERS: usize = $registers;
-    };
-}
-use warp_per_record;
-
-fn workspace<L: Length>() -> Shared<u8> {
-    Shared::base().at(warp() * L::WORKSPACE_BYTES)
 }

@@ -3,8 +3,8 @@
 //! A kernel of k products runs k + 1 times. Each run loads the products that are done, stores the factors of the next,
 //! and stops there.
 
-use super::{Params, workspace};
-use crate::arch::{Kernel, Records};
+use super::Params;
+use crate::arch::{Kernel, Records, warp_workspace};
 use crate::packing::{from_halves, low_bits, to_halves};
 use crate::ring::SmallOctet;
 use crate::ring::cyclic::{Length, Polynomial};
@@ -62,7 +62,7 @@ impl Multiplier for Fused {
         key: Polynomial<K::Set>,
         other: Polynomial<K::Set>,
     ) -> Option<Polynomial<K::Set>> {
-        let workspace = workspace::<K::Set>();
+        let workspace = warp_workspace::<K>();
         Some(match K::PRODUCTS[index] {
             Factors::WideKey => key.wide().times(other.bytes(), workspace),
             Factors::TernaryKey => other.wide().times(key.bytes(), workspace),

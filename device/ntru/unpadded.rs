@@ -1,8 +1,10 @@
 //! The kernels of NTRUEncrypt's unpadded primitive ees1171ep1, apart from the products of encryption and decryption.
 
 use super::sampling::{fixed_weight, sort_bytes};
-use super::{warp_per_record, workspace};
-use crate::arch::{Global, Kernel, Records, Shared, WARP, export_kernels, sync_warp, thread_record, warp_record};
+use crate::arch::{
+    Global, Kernel, Records, Shared, export_kernels, sync_warp, thread_per_record, thread_record, warp_per_record,
+    warp_record, warp_workspace,
+};
 use crate::packing::{low_bits, sign_extend, to_halves};
 use crate::ring::cyclic::{Length, Polynomial, conjugate_products, lift_inverse, ternary};
 use crate::unaligned::copy_out;
@@ -49,12 +51,13 @@ pub struct DrawSparse {
 }
 
 impl Kernel for DrawSparse {
-    warp_per_record!(Ees1171, 128);
+    warp_per_record!(warps: 4, workspace: Ees1171::WORKSPACE_BYTES);
+    const REGISTERS: usize = 128;
 
     fn run(self, count: usize) {
         let record = warp_record::<Self>();
         if record < count {
-            draw_sparse(self.coins.get(record), self.polynomials.get(record), workspace::<Ees1171>());
+            draw_sparse(self.coins.get(record), self.polynomials.get(record), warp_workspace::<Self>());
         }
     }
 }
@@ -75,10 +78,11 @@ pub struct UnpaddedKeygen {
 }
 
 impl Kernel for UnpaddedKeygen {
-    warp_per_record!(Ees1171, 255);
+    warp_per_record!(warps: 4, workspace: Ees1171::WORKSPACE_BYTES);
+    const REGISTERS: usize = 255;
 
     fn run(self, count: usize) {
-        let (record, workspace) = (warp_record::<Self>(), workspace::<Ees1171>());
+        let (record, workspace) = (warp_record::<Self>(), warp_workspace::<Self>());
         if record >= count {
             return;
         }
@@ -110,8 +114,7 @@ pub struct FinishDecryption {
 }
 
 impl Kernel for FinishDecryption {
-    const THREADS: usize = 8 * WARP;
-    const RECORDS_PER_BLOCK: usize = Self::THREADS;
+    thread_per_record!(warps: 8);
     const REGISTERS: usize = 32;
 
     fn run(self, count: usize) {

@@ -2,7 +2,7 @@
 
 use core::array::from_fn;
 
-use crate::arch::{Kernel, Shared, Vector, WARP, lane, sync_warp, warp};
+use crate::arch::{Kernel, Shared, Vector, WARP, lane, sync_warp, warp_workspace};
 
 /// This lane's `N` consecutive coefficients, given any `octet`.
 pub fn from_octets<const N: usize>(octet: impl Fn(usize) -> [i32; 8]) -> [i32; N] {
@@ -21,9 +21,9 @@ pub fn for_each_octet<const N: usize, T: Copy>(values: [T; N], mut take: impl Fn
     }
 }
 
-/// This warp's equal share of the shared memory of `K`: its cells, and whatever is left after them.
+/// This warp's workspace in `K`: its cells, and whatever is left after them.
 pub fn workspace<K: Kernel, const N: usize>() -> (Cells<N>, Shared<u8>) {
-    let share = Shared::base().at(warp() * (K::SHARED_BYTES / (K::THREADS / WARP)));
+    let share = warp_workspace::<K>();
     (Cells::new(share), share.at(Cells::<N>::BYTES))
 }
 

@@ -1,7 +1,9 @@
 //! The transform's reductions, and CTRU's product with and without the two things that Li, Shen and Zhao measure: the
 //! padding of shared memory, and the fusion of its steps into one kernel.
 
-use crate::arch::{Kernel, Records, Shared, WARP, export_kernels, thread_record, warp, warp_record};
+use crate::arch::{
+    Kernel, Records, export_kernels, thread_per_record, thread_record, warp_per_record, warp_record, warp_workspace,
+};
 use crate::ntt::{CTRU, CTRU_SECOND, Cells, ML_KEM, ShortField, Slots, for_each_octet, from_octets};
 use crate::packing::{from_halves, sign_extend, to_halves};
 
@@ -27,8 +29,7 @@ pub fn reductions(field: ShortField, [long, short]: [i32; 2]) -> [u32; 3 + WIDTH
 pub struct Reductions(pub Records, pub Records);
 
 impl Kernel for Reductions {
-    const THREADS: usize = 128;
-    const RECORDS_PER_BLOCK: usize = Self::THREADS;
+    thread_per_record!(warps: 4);
 
     fn run(self, count: usize) {
         let record = thread_record::<Self>();
@@ -67,9 +68,7 @@ pub type NttInverse = NttStep<false, false, true, true>;
 impl<const FORWARD: bool, const MULTIPLY: bool, const INVERSE: bool, const PADDED: bool> Kernel
     for NttStep<FORWARD, MULTIPLY, INVERSE, PADDED>
 {
-    const THREADS: usize = 4 * WARP;
-    const RECORDS_PER_BLOCK: usize = 4;
-    const SHARED_BYTES: usize = if FORWARD || INVERSE { 4 * Cells::<24>::BYTES } else { 0 };
+    warp_per_record!(warps: 4, workspace: if FORWARD || INVERSE { Cells::<24>::BYTES } else { 0 });
 
     fn run(self, count: usize) {
         const { assert!(CTRU.forward_bound(CTRU.field.prime().0 as i64) <= i16::MAX as i64) };
@@ -77,7 +76,7 @@ impl<const FORWARD: bool, const MULTIPLY: bool, const INVERSE: bool, const PADDE
         if record >= count {
             return;
         }
-        let space = Shared::base().at(warp() * Cells::<24>::BYTES);
+        let space = warp_workspace::<Self>();
         let cells = if PADDED { Cells::new(space) } else { Cells::unpadded(space) };
         let factor = |side: usize| {
             let octet = |octet: usize| from_halves(self.inputs[side].get(record).at(octet).load());

@@ -1,7 +1,7 @@
 //! Checking an operand against its declared bound.
 
 use super::Polynomials;
-use crate::arch::{Global, Kernel, Vector, WARP, Word, lane, or_across_warp, strided, warp_record};
+use crate::arch::{Global, Kernel, Vector, WARP, Word, lane, or_across_warp, strided, warp_per_record, warp_record};
 use crate::constant_time::Mask;
 use crate::modular::Radices;
 use crate::ring::SmallOctet;
@@ -29,7 +29,7 @@ impl Verdict {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Bound {
-    /// See above.
+    /// The greatest magnitude that is allowed.
     pub most: u32,
     /// The verdicts, which start as zeros.
     pub verdicts: Global<u8>,
@@ -85,8 +85,7 @@ impl CheckRange {
 }
 
 impl Kernel for CheckRange {
-    const THREADS: usize = 8 * WARP;
-    const RECORDS_PER_BLOCK: usize = 8;
+    warp_per_record!(warps: 8);
     const REGISTERS: usize = 32;
 
     fn run(self, count: usize) {

@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use super::{Convolution, Polynomials, Results};
-use crate::arch::{Global, Kernel, Shared, WARP, Word};
+use crate::arch::{Global, Kernel, Shared, WARP, Word, thread_per_record};
 use crate::arch::{block, lane, or_across_warp, rolled, strided, sync_block, sync_warp, thread_record, uniform_warp};
 use crate::constant_time::Mask;
 use crate::modular::{Divisor, Radices};
@@ -27,8 +27,7 @@ pub struct PrepareDiagonals {
 }
 
 impl Kernel for PrepareDiagonals {
-    const THREADS: usize = 2 * WARP;
-    const RECORDS_PER_BLOCK: usize = Self::THREADS;
+    thread_per_record!(warps: 2);
 
     fn run(self, count: usize) {
         let (unit, Convolution { generators, results, inner, layout, .. }) = (thread_record::<Self>(), self.work);

@@ -13,7 +13,7 @@ const HIGHEST_CENTRE: u32 = 0x7f80;
 pub struct Limbs {
     /// The number of digits.
     pub count: u32,
-    /// See above.
+    /// Bits in each digit but the last.
     pub bits: u32,
     /// Values from here on have q taken off first.
     centre: i32,

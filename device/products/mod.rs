@@ -7,26 +7,34 @@
 mod band;
 mod check;
 mod convolve;
+mod cores;
 mod dot;
 mod fixed;
+mod layout;
 mod limbs;
 mod matrix;
 mod negacyclic;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "ntt-products"))]
 pub mod ntt;
 mod operand;
+mod results;
 mod sparse;
 pub mod stored;
+mod variable_time;
 
-pub use band::{Band, Layout, Term};
+pub use band::{Band, Term};
 pub use check::{Bound, CheckRange, Verdict};
-pub use convolve::{Convolution, Convolve, Core, IntegerCore, TensorCore};
+pub use convolve::{Convolution, Convolve, Core};
+pub use cores::{IntegerCore, TensorCore};
 pub use fixed::{FusedFixed, PrepareDiagonals};
+pub use layout::Layout;
 pub use limbs::Limbs;
 pub use matrix::{IntegerTile, MatrixProduct, Multiply, TensorTile, TileCore};
 pub use negacyclic::{Negacyclic, NegacyclicProduct};
-pub use operand::{Polynomials, Results};
-pub use sparse::{ExpandProductForm, ProductFormProduct, Sparse, TernaryProduct};
+pub use operand::Polynomials;
+pub use results::Results;
+pub use sparse::{ExpandProductForm, Sparse};
+pub use variable_time::{ProductFormProduct, TernaryProduct};
 
 /// The most coefficients in a polynomial.
 pub const MAX_DEGREE: usize = 2048;

@@ -2,10 +2,9 @@
 
 use core::array::from_fn;
 
-use crate::arch::{Global, Records, Vector, funnel_right};
-use crate::modular::Modulus;
+use crate::arch::{Global, Records, Vector, Word, funnel_right};
 use crate::packing::{Octet, from_halves, low_bytes, to_halves};
-use crate::ring::limbs;
+use crate::ring::{SmallOctet, limbs};
 use crate::unaligned::Unaligned;
 
 /// A matrix of polynomials in each record. Strides are in coefficients.
@@ -81,6 +80,16 @@ impl Polynomial {
         self.first.at(index as usize * self.step_bytes as usize).cast()
     }
 
+    /// Its coefficients from `first` up to `end`.
+    pub fn between(self, first: u32, end: u32) -> Self {
+        Self { first: self.address(first), length: end.saturating_sub(first), ..self }
+    }
+
+    /// Whether it has a coefficient number `index`.
+    pub fn has(self, index: u32) -> bool {
+        index < self.length
+    }
+
     /// Has the warp start to fetch it. Its coefficients must be consecutive.
     pub fn prefetch(self) {
         self.first.prefetch((self.length * self.step_bytes) as usize);
@@ -99,7 +108,7 @@ impl Polynomial {
 
     /// The coefficients of an octet that lay in memory as `words`.
     pub fn unpack(self, words: Vector) -> Octet {
-        if self.wide { from_halves(words) } else { from_bytes(words) }
+        if self.wide { from_halves(words) } else { SmallOctet::from_registers(words).values() }
     }
 
     /// Whether its coefficients are wide, and its octets are aligned and whole.
@@ -149,63 +158,4 @@ impl Polynomial {
 
 pub(super) fn pad([low, high]: [u32; 2]) -> Vector {
     [low, high, 0, 0]
-}
-
-/// Eight signed bytes.
-fn from_bytes(words: Vector) -> Octet {
-    from_fn(|i| (words[i / 4] >> (8 * (i % 4))) as i8 as u32)
-}
-
-/// Where a product goes, and what is added to it on the way.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct Results {
-    /// Output: residues, which are wide.
-    pub products: Polynomials,
-    /// Of length zero if there is nothing to add.
-    pub addends: Polynomials,
-    /// q.
-    pub modulus: Modulus,
-}
-
-impl Results {
-    /// With nothing added.
-    pub fn new(products: Polynomials, modulus: Modulus) -> Self {
-        Self { products, addends: Polynomials { length: 0, ..products }, modulus }
-    }
-
-    /// The same change to the products and the addends.
-    pub fn map(self, change: impl Fn(Polynomials) -> Polynomials) -> Self {
-        Self { products: change(self.products), addends: change(self.addends), ..self }
-    }
-
-    /// Runs a copy of `work` in which the compiler knows whether there are addends, and their width.
-    pub(super) fn by_addend(self, work: impl FnOnce(Self)) {
-        if self.addends.length == 0 {
-            work(Self::new(self.products, self.modulus));
-        } else {
-            self.addends.by_width(|addends| work(Self { addends, ..self }));
-        }
-    }
-
-    /// Writes `residues` to one polynomial, `stride` apart from `first` on, and leaves out those at `end` and beyond.
-    pub(super) fn put<const N: usize>(
-        self,
-        [record, row, column]: [u32; 3],
-        [first, stride, end]: [u32; 3],
-        residues: [u32; N],
-    ) {
-        let from_first = |polynomials: Polynomials| {
-            let whole = polynomials.get(record, row, column);
-            Polynomial { first: whole.address(first), length: end.saturating_sub(first), ..whole }
-        };
-        let (product, addend) = (from_first(Polynomials { wide: true, ..self.products }), from_first(self.addends));
-        let add = |i: usize| residues[i].wrapping_add(addend.coefficient((i as u32 * stride) as i32));
-        let sums = if self.addends.length == 0 { residues } else { from_fn(|i| self.modulus.reduce_signed(add(i))) };
-        for i in 0..N {
-            if i as u32 * stride < product.length {
-                product.address(i as u32 * stride).store(sums[i] as u16);
-            }
-        }
-    }
 }

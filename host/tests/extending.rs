@@ -1,17 +1,21 @@
 //! A Saber-like set that the library does not list, as in `docs/extending.md`.
 
 use tensorkem_device::lwr::{Params, assert_supported};
+use tensorkem_device::parameter_set::ParameterSet;
 use tensorkem_device::ring::module::Ring;
 
 use crate::schemes::lwr::Set;
 use crate::{AnyScheme, Backend, Engine, Error, Method, Standing};
 
-/// Saber's moduli with a narrower secret. `T_BITS` decides how much of the ciphertext's second part is kept.
+/// The example's parameters. `T_BITS` decides how much of the ciphertext's second part is kept.
 #[derive(Clone, Copy, Default)]
 struct Rapier<const T_BITS: usize>;
 
+impl<const T_BITS: usize> ParameterSet for Rapier<T_BITS> {
+    const NAME: &'static str = "unlisted";
+}
+
 impl<const T_BITS: usize> Params for Rapier<T_BITS> {
-    const NAME: &'static str = "rapier";
     const RING: Ring = Ring::Negacyclic(256);
     const RANK: usize = 3;
     const ETA: usize = 2;

@@ -1,214 +1,10 @@
 //! The product by any tree, modulo any odd prime below 2^16. A block works out each result in shared memory.
-//!
-//! Nothing overflows: a product in a [`LongField`] is below 2^16, so the forward layers stay below 2^20, and the
-//! inverse ones, from residues, below 2^16 times the length.
-
-use core::array::from_fn;
 
 use super::NttProduct;
-use crate::arch::{Global, Kernel, Shared, WARP, block, rolled, strided, sync_block, thread, thread_record};
-use crate::modular::{Divisor, Modulus};
-use crate::ntt::{Butterflies, Direction, Field, Layer, LongField, Place, Prime, Tree};
-use crate::products::{Band, MAX_DEGREE};
-
-/// Works out the tables of roots. Its records are the entries of one.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct PrepareRoots {
-    tree: Tree,
-    modulus: Modulus,
-    /// ζ and its inverse.
-    roots: [u32; 2],
-    /// R.
-    radix: u32,
-    /// Output: the table of each [`Direction`].
-    tables: [Global<u32>; 2],
-}
-
-impl PrepareRoots {
-    /// The tables of `tree`, whose ζ is `root`.
-    pub fn new(tree: Tree, prime: Prime, root: u32, tables: [Global<u32>; 2]) -> Self {
-        let roots = [root, prime.inverse(root)];
-        Self { tree, modulus: Modulus::new(prime.0), roots, radix: prime.radix::<LongField>(), tables }
-    }
-}
-
-impl Kernel for PrepareRoots {
-    const THREADS: usize = 128;
-    const RECORDS_PER_BLOCK: usize = Self::THREADS;
-
-    fn run(self, count: usize) {
-        let index = thread_record::<Self>();
-        if index >= count {
-            return;
-        }
-        let exponent = self.tree.exponent(index as u32);
-        for direction in 0..2 {
-            let (mut power, mut square) = (self.radix, self.roots[direction]);
-            for bit in rolled(u16::BITS as usize) {
-                power = self.modulus.reduce(power * if exponent >> bit & 1 == 1 { square } else { 1 });
-                square = self.modulus.reduce(square * square);
-            }
-            self.tables[direction].at(index).store(power);
-        }
-    }
-}
-
-/// A transform that is chosen at run time.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct RuntimeTransform {
-    tree: Tree,
-    length: Divisor,
-    slot_degree: Divisor,
-    butterflies: Butterflies<LongField>,
-    /// Undoes the tree's gain, and the R of the slots' products.
-    scale: i32,
-    tables: [Global<u32>; 2],
-}
-
-impl RuntimeTransform {
-    /// The longest, which holds the unreduced product of any two polynomials.
-    pub const MOST_LENGTH: usize = 2 * MAX_DEGREE;
-
-    /// The transform whose tables `prepared` makes.
-    pub fn new(prepared: PrepareRoots) -> Self {
-        let (PrepareRoots { tree, roots, radix, tables, .. }, prime) = (prepared, Prime(prepared.modulus.get()));
-        Self {
-            tree,
-            length: Divisor::new(tree.n as usize),
-            slot_degree: Divisor::new(tree.slot_degree as usize),
-            butterflies: Butterflies::new(LongField::new(prime), prime, tree, roots[0]),
-            scale: prime.factor::<LongField>(prime.product(radix, prime.inverse(tree.gain()))),
-            tables,
-        }
-    }
-
-    fn threads(self) -> usize {
-        (self.tree.n as usize).div_ceil(8).next_multiple_of(WARP).min(GeneralNtt::THREADS)
-    }
-
-    /// Cells in a [`Buffer`].
-    fn cells(self) -> usize {
-        (self.tree.n as usize).next_multiple_of(Buffer::SPAN)
-    }
-
-    /// Transforms `count` buffers in place, from `first` on. The block must synchronise before it, and has after it.
-    fn run(self, direction: Direction, first: Buffer, count: usize) {
-        let (forward, tree) = (direction == Direction::Forward, self.tree);
-        let (mut depth, mut level) = if forward {
-            (0, Level { factors: 1, degree: tree.n })
-        } else {
-            (tree.depth(), Level { factors: tree.slots, degree: tree.slot_degree })
-        };
-        while depth != if forward { tree.depth() } else { 0 } {
-            let next = if forward { depth } else { depth - 1 };
-            // Passes of three layers come last, where the strides are small.
-            let fused = match tree.layer(next) {
-                Layer::Halve if forward => (tree.splits() + tree.halvings - depth - 1) % 3 + 1,
-                Layer::Halve => (depth - tree.splits()).min(3),
-                _ => 1,
-            };
-            let pass = Pass { transform: self, direction, first, count, level };
-            level = match (tree.layer(next), fused) {
-                (Layer::Split, _) => pass.run::<2>(&[Layer::Split]),
-                (Layer::Trisect, _) => pass.run::<3>(&[Layer::Trisect]),
-                (Layer::Halve, 1) => pass.run::<2>(&[Layer::Halve]),
-                (Layer::Halve, 2) => pass.run::<4>(&[Layer::Halve; 2]),
-                (Layer::Halve, _) => pass.run::<8>(&[Layer::Halve; 3]),
-            };
-            depth = if forward { depth + fused } else { depth - fused };
-            sync_block();
-        }
-    }
-
-    /// Value `index` of `left` ∘ `right` / R.
-    fn slot_product(self, left: Buffer, right: Buffer, index: usize) -> i32 {
-        let ((slot, power), field) = (self.slot_degree.divide(index as u32), self.butterflies.field);
-        let (degree, power, first) = (self.tree.slot_degree as usize, power as usize, index - power as usize);
-        let terms = |from: usize, to: usize, total: usize| {
-            strided(from, to, 1)
-                .map(|i| field.multiply(left.load(first + i), right.load(first + total - i)))
-                .sum::<i32>()
-        };
-        let root = self.tables[0].at((self.tree.slots + slot) as usize).load();
-        terms(0, power + 1, power) + field.multiply(terms(power + 1, degree, power + degree), root as i32)
-    }
-}
-
-/// The polynomial's factors between two passes.
-#[derive(Clone, Copy)]
-struct Level {
-    factors: u32,
-    degree: u32,
-}
-
-/// A few layers of a transform, from `level` on.
-struct Pass {
-    transform: RuntimeTransform,
-    direction: Direction,
-    first: Buffer,
-    count: usize,
-    level: Level,
-}
-
-impl Pass {
-    /// Each thread takes `N` values of one factor at a time, and `layers` make `N` factors of it. Returns the
-    /// level that it reaches.
-    fn run<const N: usize>(self, layers: &[Layer]) -> Level {
-        let Self { transform, direction, level: level @ Level { factors, degree }, .. } = self;
-        let (forward, radix) = (direction == Direction::Forward, N as u32);
-        let [above, below] = match forward {
-            true => [level, Level { factors: factors * radix, degree: degree / radix }],
-            false => [Level { factors: factors / radix, degree: degree * radix }, level],
-        };
-        let (stride, table) = (below.degree as usize, transform.tables[direction as usize]);
-        for unit in strided(thread(), (transform.tree.n / radix) as usize, transform.threads()) {
-            // This is unit / stride, by the one divisor that serves every pass.
-            let factor = transform.length.divide(unit as u32 * below.factors).0 as usize;
-            let start = unit + factor * stride * (N - 1);
-            let place = Place { entry: above.factors as usize + factor, held: 1, factors: above.factors as usize };
-            for buffer in strided(0, self.count, 1).map(|index| self.first.later(index * transform.cells())) {
-                let mut values: [i32; N] = from_fn(|i| buffer.load(start + i * stride));
-                transform
-                    .butterflies
-                    .pass(&mut values, direction, layers, place, |entry| table.at(entry).load() as i32);
-                (0..N).for_each(|i| buffer.store(start + i * stride, values[i]));
-            }
-        }
-        if forward { below } else { above }
-    }
-}
-
-/// A polynomial in shared memory, 32 bits a value.
-///
-/// Bits 3 to 7 of an index are added onto the bits of its bank. Whichever three bits a pass keeps within a thread,
-/// the others then still reach every bank, so a length that is a power of two from 256 on has no conflicts.
-#[derive(Clone, Copy)]
-struct Buffer(Shared<u32>);
-
-impl Buffer {
-    /// Cells are exchanged only within runs of this many.
-    const SPAN: usize = 256;
-
-    fn later(self, cells: usize) -> Self {
-        Self(self.0.at(cells))
-    }
-
-    fn cell(self, index: usize) -> Shared<u32> {
-        self.0.at(index ^ (index / 8 % WARP))
-    }
-
-    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-    fn load(self, index: usize) -> i32 {
-        self.cell(index).load() as i32
-    }
-
-    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-    fn store(self, index: usize, value: i32) {
-        self.cell(index).store(value as u32);
-    }
-}
+use super::runtime::{Buffer, RuntimeTransform};
+use crate::arch::{Kernel, Shared, block, rolled, strided, sync_block, thread};
+use crate::ntt::Direction;
+use crate::products::Band;
 
 /// A block for each result.
 #[derive(Clone, Copy)]
@@ -223,7 +19,7 @@ pub struct GeneralNtt {
 }
 
 impl Kernel for GeneralNtt {
-    const THREADS: usize = 256;
+    const THREADS: usize = RuntimeTransform::MOST_THREADS;
     const RECORDS_PER_BLOCK: usize = 1;
     const SHARED_BYTES: usize = 3 * RuntimeTransform::MOST_LENGTH * size_of::<u32>();
 
@@ -264,7 +60,7 @@ impl Kernel for GeneralNtt {
                     source if source < transform.tree.n => term.sign * sums.load(source as usize),
                     _ => 0,
                 });
-                let scaled = transform.butterflies.field.multiply(terms.sum(), transform.scale);
+                let scaled = transform.scaled(terms.sum());
                 results.put(
                     [record, row, column],
                     [index, 1, index + 1],

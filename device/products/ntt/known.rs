@@ -3,11 +3,9 @@
 use core::array::from_fn;
 
 use super::NttProduct;
-use crate::arch::{Kernel, Shared, WARP, rolled, warp, warp_record};
+use crate::arch::{Kernel, rolled, warp_per_record, warp_record, warp_workspace};
 use crate::ntt::{CTRU, CTRU_SECOND, Cells, ML_KEM, Slots, Transform, for_each_octet, from_octets};
 use crate::packing::to_halves;
-
-const WARPS: usize = 4;
 
 /// A warp for each result, by the transform whose prime is `Q`. The results must be aligned to 16 bytes.
 #[derive(Clone, Copy)]
@@ -23,8 +21,8 @@ const fn assert_exact<const N: usize>(transform: &Transform<N>) {
 const _: [(); 3] = [assert_exact(ML_KEM), assert_exact(CTRU), assert_exact(CTRU_SECOND)];
 
 impl NttProduct {
-    fn serve<const N: usize>(self, transform: &Transform<N>, scale: i32, unit: usize) {
-        let cells = Cells::new(Shared::base().at(warp() * Cells::<N>::BYTES));
+    fn serve<K: Kernel, const N: usize>(self, transform: &Transform<N>, scale: i32, unit: usize) {
+        let cells = Cells::new(warp_workspace::<K>());
         let (record, lines @ [row, column]) = self.shape.split(unit);
         let mut sums = [0; N];
         for k in rolled(self.inner as usize) {
@@ -51,17 +49,15 @@ impl<const Q: u32> KnownNtt<Q> {
 }
 
 impl<const Q: u32> Kernel for KnownNtt<Q> {
-    const THREADS: usize = WARPS * WARP;
-    const RECORDS_PER_BLOCK: usize = WARPS;
-    const SHARED_BYTES: usize = WARPS * if Self::IS_ML_KEM { Cells::<8>::BYTES } else { Cells::<24>::BYTES };
+    warp_per_record!(warps: 4, workspace: if Self::IS_ML_KEM { Cells::<8>::BYTES } else { Cells::<24>::BYTES });
     const REGISTERS: usize = if Self::IS_ML_KEM { 128 } else { 232 };
 
     fn run(self, count: usize) {
         match warp_record::<Self>() {
             unit if unit >= count => {}
-            unit if Self::IS_ML_KEM => self.0.serve(ML_KEM, const { ML_KEM.scale(1) }, unit),
-            unit if Q == CTRU.field.prime().0 => self.0.serve(CTRU, const { CTRU.scale(1) }, unit),
-            unit => self.0.serve(CTRU_SECOND, const { CTRU_SECOND.scale(1) }, unit),
+            unit if Self::IS_ML_KEM => self.0.serve::<Self, _>(ML_KEM, const { ML_KEM.scale(1) }, unit),
+            unit if Q == CTRU.field.prime().0 => self.0.serve::<Self, _>(CTRU, const { CTRU.scale(1) }, unit),
+            unit => self.0.serve::<Self, _>(CTRU_SECOND, const { CTRU_SECOND.scale(1) }, unit),
         }
     }
 }

@@ -2,9 +2,11 @@
 
 mod general;
 mod known;
+mod runtime;
 
-pub use general::{GeneralNtt, PrepareRoots, RuntimeTransform};
+pub use general::GeneralNtt;
 pub use known::KnownNtt;
+pub use runtime::{PrepareRoots, RuntimeTransform};
 
 use super::{Polynomials, Results};
 use crate::modular::Radices;

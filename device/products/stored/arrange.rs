@@ -2,8 +2,8 @@
 
 use core::array::from_fn;
 
-use super::{Format, Matrices, warp_per_unit};
-use crate::arch::{Kernel, TILE, lane, warp_record};
+use super::{Format, Matrices};
+use crate::arch::{Kernel, TILE, lane, warp_per_record, warp_record};
 use crate::modular::{Divisor, Radices};
 use crate::packing::to_halves;
 use crate::ring::limbs;
@@ -17,9 +17,9 @@ pub struct Arrange {
     pub lines: Matrices,
     /// Elements in a line.
     pub length: u32,
-    /// See above.
+    /// The element of the line that starts the block's first row.
     pub origin: u32,
-    /// See above.
+    /// Elements of the line from one row to the next.
     pub skip: u32,
     /// 1 or −1.
     pub direction: i32,
@@ -32,7 +32,8 @@ pub struct Arrange {
 }
 
 impl Kernel for Arrange {
-    warp_per_unit!(40);
+    warp_per_record!(warps: 8);
+    const REGISTERS: usize = 40;
 
     fn run(self, count: usize) {
         let unit = warp_record::<Self>();

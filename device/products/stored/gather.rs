@@ -2,8 +2,8 @@
 
 use core::array::from_fn;
 
-use super::{Format, Weights, warp_per_unit};
-use crate::arch::{Global, Kernel, WARP, Word, lane, rolled, warp_record};
+use super::{Format, Weights};
+use crate::arch::{Global, Kernel, WARP, Word, lane, rolled, warp_per_record, warp_record};
 use crate::modular::{Divisor, Modulus, Radices};
 use crate::products::{Band, Limbs, Results};
 
@@ -21,7 +21,7 @@ pub struct SumStrides {
     pub limb: [usize; 2],
     /// Coefficient c is at ⌊c / 2^`skip_bits`⌋ times the first, plus c mod 2^`skip_bits` times the second.
     pub coefficient: [u32; 2],
-    /// See above.
+    /// The logarithm of the number of shifts of each vector.
     pub skip_bits: u32,
 }
 
@@ -40,7 +40,7 @@ pub struct Gather<const BLOCKS: usize, const ROUNDS: usize> {
     pub summed: u32,
     /// The digits of the generators and of the vectors.
     pub limbs: [Limbs; 2],
-    /// See above.
+    /// The reduction that is still to be done.
     pub fold: Band,
     /// The number of parts.
     pub parts: u32,
@@ -52,7 +52,7 @@ pub struct Gather<const BLOCKS: usize, const ROUNDS: usize> {
     pub modulus: Modulus,
     /// A combination times this is `excess` times the result.
     pub factor: u32,
-    /// See above.
+    /// The part of the split's scale that has no inverse modulo q.
     pub excess: Divisor,
     /// A record's columns, rows, and spans in a block.
     pub units: Radices<3>,
@@ -109,7 +109,8 @@ impl<const BLOCKS: usize, const ROUNDS: usize> Gather<BLOCKS, ROUNDS> {
 }
 
 impl<const BLOCKS: usize, const ROUNDS: usize> Kernel for Gather<BLOCKS, ROUNDS> {
-    warp_per_unit!(48);
+    warp_per_record!(warps: 8);
+    const REGISTERS: usize = 48;
 
     fn run(self, count: usize) {
         let unit = warp_record::<Self>();

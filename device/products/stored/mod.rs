@@ -18,16 +18,6 @@ pub use wmma::Wmma;
 
 use crate::arch::{Global, TILE};
 
-/// The shape of a kernel that gives each unit of work a warp.
-macro_rules! warp_per_unit {
-    ($registers:literal) => {
-        const THREADS: usize = 8 * crate::arch::WARP;
-        const RECORDS_PER_BLOCK: usize = 8;
-        const REGISTERS: usize = $registers;
-    };
-}
-use warp_per_unit;
-
 /// What a stored number is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]

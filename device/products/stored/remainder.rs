@@ -2,8 +2,7 @@
 
 use core::array::from_fn;
 
-use super::warp_per_unit;
-use crate::arch::{Kernel, TILE, WARP, add_across_warp, lane, rolled, strided, warp_record};
+use crate::arch::{Kernel, TILE, WARP, add_across_warp, lane, rolled, strided, warp_per_record, warp_record};
 use crate::modular::Radices;
 use crate::packing::to_halves;
 use crate::products::{Band, Polynomials, Results};
@@ -12,11 +11,11 @@ use crate::products::{Band, Polynomials, Results};
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Remainder {
-    /// As in a [`Convolution`](crate::products::Convolution).
+    /// The factor that becomes Toeplitz matrices.
     pub generators: Polynomials,
-    /// The same.
+    /// The factor that those multiply.
     pub vectors: Polynomials,
-    /// The same.
+    /// The number of products in each sum.
     pub inner: u32,
     /// The rows.
     pub band: Band,
@@ -27,7 +26,8 @@ pub struct Remainder {
 }
 
 impl Kernel for Remainder {
-    warp_per_unit!(128);
+    warp_per_record!(warps: 8);
+    const REGISTERS: usize = 128;
 
     fn run(self, count: usize) {
         let unit = warp_record::<Self>();

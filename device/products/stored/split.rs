@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use super::{Format, Matrices, Weights};
-use crate::arch::{Kernel, WARP, rolled, thread_record, to_half};
+use crate::arch::{Kernel, rolled, thread_per_record, thread_record, to_half};
 use crate::modular::{Modulus, Radices};
 use crate::packing::to_halves;
 use crate::products::{Band, Limbs, Polynomials};
@@ -19,13 +19,13 @@ use crate::ring::limbs;
 pub struct Split {
     /// The operand.
     pub source: Polynomials,
-    /// See above.
+    /// The reduction that makes its diagonals.
     pub band: Band,
-    /// See above.
+    /// The diagonal that starts the first block.
     pub origin: i32,
-    /// See above.
+    /// Diagonals in a block.
     pub block: u32,
-    /// See above.
+    /// Each part's multiple of each block.
     pub weights: Weights,
     /// The first element that is kept, and the one after the last. The others are zeros.
     pub kept: [u32; 2],
@@ -44,8 +44,7 @@ pub struct Split {
 }
 
 impl Kernel for Split {
-    const THREADS: usize = 8 * WARP;
-    const RECORDS_PER_BLOCK: usize = Self::THREADS;
+    thread_per_record!(warps: 8);
     const REGISTERS: usize = 64;
 
     fn run(self, count: usize) {

@@ -2,8 +2,8 @@
 
 use core::array::from_fn;
 
-use super::{Matrices, warp_per_unit};
-use crate::arch::{Global, Kernel, Precision, TILE, Tile, TileSums, rolled, warp_record};
+use super::Matrices;
+use crate::arch::{Global, Kernel, Precision, TILE, Tile, TileSums, rolled, warp_per_record, warp_record};
 use crate::modular::Radices;
 
 /// The tiles of sums that a warp keeps, down and across. The papers keep one, and load two tiles for each product.
@@ -35,7 +35,8 @@ impl<const HALF: bool> Wmma<HALF> {
 }
 
 impl<const HALF: bool> Kernel for Wmma<HALF> {
-    warp_per_unit!(128);
+    warp_per_record!(warps: 8);
+    const REGISTERS: usize = 128;
 
     fn run(self, count: usize) {
         let unit = warp_record::<Self>();

@@ -6,6 +6,7 @@ mod plans;
 mod reference;
 
 use tensorkem_device::lwr::*;
+use tensorkem_device::parameter_set::ParameterSet;
 
 use super::{Exchange, Family};
 use crate::Method::{self, *};

@@ -1,0 +1,24 @@
+//! What the parameter sets of every family have in common.
+
+/// A parameter set: a type with no fields, of which its family's `Params` states the numbers.
+pub trait ParameterSet: Copy + Default + Send + Sync + 'static {
+    /// The set's name, which is also that of its PTX module.
+    const NAME: &'static str;
+}
+
+/// Declares a set's type. While its PTX module is being compiled, `Compiled` stands for it.
+macro_rules! declare_set {
+    ($(#[$doc:meta])* $set:ident = $name:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub struct $set;
+
+        impl $crate::parameter_set::ParameterSet for $set {
+            const NAME: &'static str = $name;
+        }
+
+        #[cfg(ptx_module = $name)]
+        type Compiled = $set;
+    };
+}
+pub(crate) use declare_set;

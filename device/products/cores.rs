@@ -1,0 +1,98 @@
+//! The ways in which a [`Convolve`](super::Convolve) can multiply what it has staged.
+
+use core::array::from_fn;
+
+use super::convolve::{Core, Staged};
+use super::dot::{Dot, STEPS_BETWEEN_REDUCTIONS};
+use crate::arch::{FragmentA, Shared, rolled};
+use crate::modular::Modulus;
+use crate::packing::Octet;
+use crate::ring::{STEP_OCTETS, SmallOctet, StepSums, each};
+
+/// The Hankel-by-Toeplitz product of [`each`], for `TILES` tiles.
+#[derive(Clone, Copy)]
+pub struct TensorCore<const TILES: usize>([StepSums; TILES]);
+
+impl<const TILES: usize> Core for TensorCore<TILES> {
+    const TILES: usize = TILES;
+    const OCTET_BYTES: [usize; 2] = [size_of::<FragmentA<u8>>(), size_of::<SmallOctet>()];
+
+    fn new() -> Self {
+        Self([StepSums::default(); TILES])
+    }
+
+    fn stage_diagonals(space: Shared<u8>, octet: usize, values: Octet) {
+        space.cast().at(octet).store(each::hankel(values));
+    }
+
+    fn stage_vector(space: Shared<u8>, octet: usize, values: Octet) {
+        space.cast().at(octet).store(SmallOctet::truncating(values));
+    }
+
+    fn add(&mut self, staged: Staged, _modulus: Modulus) {
+        let wide: [_; TILES] = from_fn(|tile| staged.diagonals.cast::<FragmentA<u8>>().at(staged.origin(tile)));
+        let last = staged.layout.term_steps as usize;
+        for step in rolled(last + 1) {
+            let small = staged.vector.cast().at(STEP_OCTETS * (last - step));
+            each::add_step(&mut self.0, |tile| wide[tile].at(STEP_OCTETS * step).load(), small);
+        }
+    }
+
+    fn update(&mut self, change: impl Fn(u32) -> u32) {
+        self.0.as_flattened_mut().iter_mut().for_each(|sums| sums.update(&change));
+    }
+
+    fn residues(self, tile: usize, modulus: Modulus) -> Octet {
+        if modulus.wraps() {
+            modulus.reduce_each(each::join_limbs(self.0[tile], |low, high| low.wrapping_add(high << 8)))
+        } else {
+            each::join_limbs(self.0[tile], |low, high| modulus.join_bytes(low, high))
+        }
+    }
+}
+
+/// Schoolbook. A lane slides a window of sixteen diagonals along the vector, so two loads feed 64 products.
+#[derive(Clone, Copy)]
+pub struct IntegerCore<const TERMS: usize>(Octet);
+
+impl<const TERMS: usize> Core for IntegerCore<TERMS> {
+    const TILES: usize = 1;
+    const OCTET_BYTES: [usize; 2] = [Dot::<TERMS>::UNSIGNED.bytes(), Dot::<TERMS>::SIGNED.bytes()];
+
+    fn new() -> Self {
+        Self([0; 8])
+    }
+
+    fn stage_diagonals(space: Shared<u8>, octet: usize, values: Octet) {
+        Dot::<TERMS>::UNSIGNED.store(space, octet, values);
+    }
+
+    /// Last value first: a convolution runs through one operand backwards.
+    fn stage_vector(space: Shared<u8>, octet: usize, values: Octet) {
+        Dot::<TERMS>::SIGNED.store(space, octet, from_fn(|i| values[7 - i]));
+    }
+
+    fn add(&mut self, staged: Staged, modulus: Modulus) {
+        let (unsigned, steps, origin) = (Dot::<TERMS>::UNSIGNED, staged.layout.term_steps as usize, staged.origin(0));
+        let mut lower = unsigned.load(staged.diagonals, origin);
+        for step in rolled(steps) {
+            for octet in (0..STEP_OCTETS).map(|octet| STEP_OCTETS * step + octet) {
+                let upper = unsigned.load(staged.diagonals, origin + octet + 1);
+                let signed = Dot::<TERMS>::SIGNED.load(staged.vector, STEP_OCTETS * (steps + 1) - 1 - octet);
+                self.0 = from_fn(|i| Dot::<TERMS>::add(self.0[i], unsigned.window([lower, upper], i + 1), signed));
+                lower = upper;
+            }
+            if step.is_multiple_of(STEPS_BETWEEN_REDUCTIONS) && !modulus.wraps() {
+                self.update(|sum| modulus.reduce_signed(sum));
+            }
+        }
+    }
+
+    fn update(&mut self, change: impl Fn(u32) -> u32) {
+        self.0 = self.0.map(change);
+    }
+
+    fn residues(self, _tile: usize, modulus: Modulus) -> Octet {
+        modulus.reduce_each(self.0)
+    }
+}
