@@ -8,8 +8,7 @@ use indicatif::HumanCount;
 use tensorkem::key_files::{self, Encoding};
 use tensorkem::{AnyScheme, Backend, Engine, EngineBuilder, Method};
 
-use crate::bench::kems::Subject;
-use crate::bench::plot::PlotFlags;
+use crate::bench;
 
 /// A larger count is taken for a slip of the finger: its keys alone would fill terabytes.
 const MOST_RECORDS: usize = 1_000_000_000;
@@ -36,9 +35,9 @@ pub enum Command {
     /// Check a back end against known answers
     Selftest(Selftest),
     /// Measure operations a second
-    Bench(Bench),
+    Bench(bench::kems::Arguments),
     /// Compare the multiplication methods on a ring
-    BenchRing(crate::bench::ring::Arguments),
+    BenchRing(bench::ring::Arguments),
 }
 
 #[derive(Args)]
@@ -137,44 +136,6 @@ impl Selftest {
     }
 }
 
-#[derive(Args)]
-pub struct Bench {
-    /// A scheme, or ees1171ep1 for unpadded NTRUEncrypt; may be repeated [default: one set of each family]
-    #[arg(long = "scheme", value_name = "NAME")]
-    subjects: Vec<Subject>,
-    /// Measure every set, as --json or --method does without --scheme; it takes minutes
-    #[arg(long, conflicts_with = "subjects")]
-    all: bool,
-    /// Operations in a batch; may be repeated, or be a list with commas [default: a size that suits the back end]
-    #[arg(long = "batch", value_name = "N", value_parser = count, value_delimiter = ',')]
-    pub batches: Vec<usize>,
-    /// Print JSON instead of a table
-    #[arg(long)]
-    pub json: bool,
-    #[command(flatten)]
-    pub plot: PlotFlags,
-    #[command(flatten)]
-    engine: EngineFlags,
-}
-
-/// Compiling the kernels of every set would alone take most of the minute that a plain `bench` may.
-const ONE_OF_EACH_FAMILY: [&str; 7] =
-    ["ml-kem-768", "frodokem-640-shake", "saber", "sable", "ntruhps2048509", "ctru-768", "lac128"];
-
-impl Bench {
-    pub fn open(&self) -> Result<(Engine, Vec<Subject>)> {
-        let mut subjects = self.subjects.clone();
-        if subjects.is_empty() && !(self.all || self.json) && self.engine.method == Method::Auto {
-            subjects = ONE_OF_EACH_FAMILY.into_iter().map(str::parse).collect::<Result<_, _>>()?;
-        } else if subjects.is_empty() {
-            subjects.extend(self.engine.schemes()?.into_iter().map(Subject::Kem));
-            subjects.extend((self.engine.method == Method::Auto).then_some(Subject::UnpaddedNtru));
-        }
-        subjects.iter().try_for_each(|subject| subject.resolve(self.engine.method).map(drop))?;
-        Ok((self.engine.open(&[])?, subjects))
-    }
-}
-
 /// The flags of the commands that read and write records.
 #[derive(Args)]
 #[command(after_help = "Files hold records end to end. A FILE of `-` is standard input or output.")]
@@ -255,7 +216,7 @@ pub struct EngineFlags {
     backend: BackendFlags,
     /// How the GPU multiplies, as `tensorkem list` names it; auto is the scheme's first
     #[arg(long, value_name = "NAME", default_value_t = Method::Auto, help_heading = "Back end")]
-    method: Method,
+    pub method: Method,
 }
 
 impl EngineFlags {

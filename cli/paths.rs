@@ -107,6 +107,12 @@ pub fn is_standard(path: &Path) -> bool {
     ["-", "/dev/stdin", "/dev/stdout", "/dev/fd/0", "/dev/fd/1"].map(Path::new).contains(&path)
 }
 
+/// Whether `path` stands for a file that the shell has opened. Replacing that would lose what `>>` was meant to keep.
+pub fn is_descriptor(path: &Path) -> bool {
+    let is_in = |folder: &str| path.parent() == Some(Path::new(folder));
+    path == Path::new("/dev/stderr") || is_in("/dev/fd") || is_in("/proc/self/fd")
+}
+
 /// The path without links, of a file that need not exist yet.
 pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     path.canonicalize().or_else(|error| {

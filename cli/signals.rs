@@ -2,11 +2,19 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use anyhow::{Context, Result};
 
 static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+static STATUS_ON_SIGNAL: AtomicI32 = AtomicI32::new(130);
+
+/// The outputs are in place, so a signal must no longer report that nothing has changed.
+pub fn succeed_from_now_on() {
+    STATUS_ON_SIGNAL.store(0, Ordering::SeqCst);
+}
 
 /// The files for a signal to remove. Holding the lock puts the signal off.
 pub fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
@@ -24,15 +32,16 @@ pub fn remove_temporaries_on_signal() -> Result<()> {
 #[cfg(unix)]
 pub fn leave_no_core_dump() {
     use rustix::process::{Resource, Rlimit, setrlimit};
-    // Lowering a limit needs no privilege, so only a sandbox could refuse, and that is no reason to stop.
-    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    // One byte is too little for a file. Linux also takes it as a ban on piping the dump to a program, which it does
+    // under a limit of zero. A refusal, where that is already the limit or in a sandbox, is no reason to stop.
+    let _ = setrlimit(Resource::Core, Rlimit { current: Some(1), maximum: Some(1) });
     ignore(libc::SIGXFSZ);
 }
 
 fn remove_temporaries_and_exit() {
     let temporaries = temporaries();
     temporaries.iter().for_each(|path| drop(fs::remove_file(path)));
-    std::process::exit(130);
+    std::process::exit(STATUS_ON_SIGNAL.load(Ordering::SeqCst));
 }
 
 /// `ctrlc` takes its three signals all or none, but `nohup` and a shell's `&` ignore only some of them.

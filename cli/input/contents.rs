@@ -37,9 +37,10 @@ impl Contents {
         matches!(self, Self::PublicKeys | Self::SecretKeys)
     }
 
-    /// Any bytes of the right length pass for these, so only a look at them keeps hex from being misread as raw.
+    /// Most bytes of the right length pass for these, so only a look at them keeps hex from being misread as raw. Coins
+    /// are a test's to choose.
     pub fn is_never_text(self) -> bool {
-        matches!(self, Self::PublicKeys | Self::Ciphertexts | Self::Seeds)
+        !matches!(self, Self::KeygenCoins | Self::EncapsCoins)
     }
 }
 

@@ -125,7 +125,7 @@ impl Input {
 /// The stream, and its size if it is a plain file.
 fn open_stream(path: &Path) -> io::Result<(Box<dyn Read>, Option<usize>)> {
     if is_standard(path) {
-        return Ok((Box::new(io::stdin()), None));
+        return Ok((Box::new(Standard::Input.open()?), None));
     }
     let file = File::open(path)?;
     let size = file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len() as usize);

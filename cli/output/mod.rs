@@ -17,7 +17,7 @@ use zeroize::Zeroizing;
 use self::held::Held;
 use self::staged::Staged;
 use crate::arguments::{Common, Format};
-use crate::paths::{Standard, is_discarded, is_standard, resolve};
+use crate::paths::{Standard, is_descriptor, is_discarded, is_standard, resolve};
 
 /// Records on their way to one output. Dropped without [`commit`], it leaves nothing.
 pub struct Output {
@@ -80,6 +80,7 @@ impl Pending {
             _ if path.to_string_lossy().ends_with(std::path::is_separator) => bail!("it names a folder, not a file"),
             Ok(metadata) if metadata.is_dir() => bail!("it is a folder, not a file"),
             Ok(metadata) if !metadata.is_file() => stream(File::options().write(true).open(path)),
+            Ok(_) if is_descriptor(path) => stream(File::options().append(true).open(path)),
             // The name is first used when all the work is done, which is too late to learn that it is too long.
             Err(error) if error.kind() == ErrorKind::InvalidFilename => Err(error).context("cannot create it"),
             _ if path.symlink_metadata().is_ok() && !force => bail!("it exists; add `--force` to replace it"),

@@ -9,7 +9,7 @@ use tempfile::{Builder, TempPath};
 
 #[cfg(target_os = "linux")]
 use super::unnamed;
-use crate::signals::{remove_temporaries_on_signal, temporaries};
+use crate::signals::{remove_temporaries_on_signal, succeed_from_now_on, temporaries};
 
 const PREFIX: &str = ".tensorkem-";
 
@@ -86,7 +86,7 @@ pub fn publish(files: Vec<(String, Staged)>) -> Result<()> {
     let _replaced: Vec<_> = replacing.iter().map(|(_, file)| unnamed::hold(&file.path)).collect();
 
     let mut created = Vec::new();
-    let mut link_and_rename = || {
+    let mut link_and_rename = || -> Result<()> {
         for (name, file) in &mut new {
             file.link().with_context(|| format!("{name}: cannot create it"))?;
             created.push(file.path.clone());
@@ -102,7 +102,9 @@ pub fn publish(files: Vec<(String, Staged)>) -> Result<()> {
         }
         Ok(())
     };
-    link_and_rename().inspect_err(|_| created.iter().for_each(|path| drop(fs::remove_file(path))))
+    link_and_rename().inspect_err(|_| created.iter().for_each(|path| drop(fs::remove_file(path))))?;
+    succeed_from_now_on();
+    Ok(())
 }
 
 /// The command's own tests run where files can be unnamed, so these cover the other way.

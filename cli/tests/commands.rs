@@ -303,7 +303,7 @@ fn a_method_gives_the_same_bytes_and_is_reported() {
 
 #[test]
 fn ntru_files_of_odd_lengths_make_a_round_trip() {
-    let folder = Folder(tempfile::tempdir().unwrap());
+    let folder = Folder::new();
     let scheme = "--scheme NTRU-HPS-2048-509 --backend emulator";
     folder.succeeds(&format!("keygen {scheme} --count 3 --public-keys pk --secret-keys sk"));
     folder.succeeds(&format!("encaps {scheme} --public-keys pk --ciphertexts ct --shared-secrets ss"));
@@ -318,10 +318,20 @@ fn ntru_files_of_odd_lengths_make_a_round_trip() {
     folder.fails("selftest --scheme ntru509", &["closest names are ntruhps2048509"]);
 }
 
+/// Any bytes are an NTRU secret key, and one in hex is as long as two.
+#[test]
+fn a_secret_key_in_hex_is_not_taken_for_two_raw_ones() {
+    let (folder, scheme) = (Folder::new(), "--scheme ntruhps2048509");
+    folder.succeeds(&format!("keygen {scheme} --format hex --public-keys pk --secret-keys sk"));
+    folder.write("sk", folder.read("sk").trim_ascii_end());
+    folder.write("ct", [0; 2 * 699]);
+    let line = format!("decaps {scheme} --secret-keys sk --ciphertexts ct --shared-secrets ss");
+    folder.fails(&line, &["sk: it holds text", "`--format hex`"]);
+}
+
 #[test]
 fn bench_measures_the_unpadded_primitive() {
-    let rows =
-        Folder(tempfile::tempdir().unwrap()).succeeds("bench --backend cpu --scheme ees1171ep1 --batch 2 --json");
+    let rows = Folder::new().succeeds("bench --backend cpu --scheme ees1171ep1 --batch 2 --json");
     let rows: Vec<Value> = serde_json::from_slice(&rows).unwrap();
     let names: Vec<_> =
         rows.iter().map(|row| format!("{} {}", row["operation"], row["keys"]).replace('"', "")).collect();
@@ -330,7 +340,7 @@ fn bench_measures_the_unpadded_primitive() {
 
 #[test]
 fn bench_plots_throughput_and_latency() {
-    let folder = Folder(tempfile::tempdir().unwrap());
+    let folder = Folder::new();
     folder.succeeds("bench --backend cpu --scheme ml-kem-512 --batch 2,1 --plot p.svg");
     let plot = String::from_utf8(folder.read("p.svg")).unwrap();
     assert!(
@@ -341,7 +351,7 @@ fn bench_plots_throughput_and_latency() {
 
 #[test]
 fn the_limit_on_working_memory_reaches_the_engine() {
-    let folder = Folder(tempfile::tempdir().unwrap());
+    let folder = Folder::new();
     folder.succeeds("keygen --backend cpu --scheme frodo-ii --public-keys pk --secret-keys sk");
     let encaps = "encaps --backend emulator --scheme frodo-ii --public-keys pk --ciphertexts ct --shared-secrets ss";
     folder.fails(&format!("{encaps} --working-memory 1"), &["the limit is 1048576"]);
@@ -349,7 +359,7 @@ fn the_limit_on_working_memory_reaches_the_engine() {
 
 #[test]
 fn bench_ring_compares_every_method_that_suits() {
-    let folder = Folder(tempfile::tempdir().unwrap());
+    let folder = Folder::new();
     let column = |flags: &str, key: &str| {
         let rows: Vec<Value> = serde_json::from_slice(&folder.succeeds(&format!("bench-ring --json {flags}"))).unwrap();
         rows.iter().map(|row| row[key].to_string().replace('"', "")).collect::<Vec<_>>()

@@ -11,7 +11,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use folder::Folder;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Resource, Signal, getrlimit, kill_process};
 
 const KEYGEN: &str = "exec \"$0\" keygen --scheme saber --backend cpu";
 const REPLACE: &str = "--public-keys pk --secret-keys sk --force";
@@ -100,7 +100,8 @@ fn killed_with_its_secrets_whole_but_unnamed_it_leaves_none_and_dumps_no_core() 
         let mut keygen =
             Running::start(&folder, &format!("{KEYGEN} --count 2000 --public-keys - --secret-keys sk --force"));
         keygen.wait_for_pipe();
-        assert_eq!(keygen.proc_line("limits", "Max core file size")[..2], ["0", "0"]);
+        let least = getrlimit(Resource::Core).maximum.map_or(1, |most| most.min(1)).to_string();
+        assert_eq!(keygen.proc_line("limits", "Max core file size")[..2], [&*least; 2]);
         keygen.signal(signal);
         assert_eq!(keygen.0.wait().unwrap().signal(), Some(signal.as_raw()));
         assert!(folder.contents() == before);
@@ -117,6 +118,34 @@ fn a_terminated_command_exits_with_130_and_leaves_nothing() {
         keygen.finish(130);
         assert!(folder.contents().is_empty(), "after `{traps}`");
     }
+}
+
+/// The note on the back end is the command's last act, and a full pipe holds it there.
+#[test]
+fn a_signal_after_the_outputs_are_in_place_is_a_success() {
+    let (folder, (_unread, mut full)) = (Folder::new(), io::pipe().unwrap());
+    let room = rustix::pipe::fcntl_getpipe_size(&full).unwrap();
+    io::Write::write_all(&mut full, &vec![0; room]).unwrap();
+    let line = format!("exec \"$0\" keygen --scheme saber {REPLACE}");
+    let mut keygen = Running(folder.shell(&line).stderr(full).spawn().unwrap());
+    while !["pk", "sk"].iter().all(|name| folder.0.path().join(name).exists()) {
+        assert!(keygen.0.try_wait().unwrap().is_none(), "it ended too soon");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    keygen.signal(Signal::TERM);
+    assert_eq!(keygen.0.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn a_file_behind_a_descriptor_is_added_to() {
+    let folder = Folder::new();
+    folder.write("all", "earlier");
+    for (path, flags) in [("/dev/fd/3", ""), ("/proc/self/fd/3", "--force")] {
+        let line = format!("{KEYGEN} --public-keys /dev/null --secret-keys {path} {flags} 3>>all");
+        assert!(folder.shell(&line).status().unwrap().success(), "{line}");
+    }
+    let all = folder.read("all");
+    assert_eq!((&all[..7], all.len()), (&b"earlier"[..], 7 + 2 * 2304));
 }
 
 #[test]

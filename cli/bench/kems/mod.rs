@@ -1,5 +1,6 @@
 //! `tensorkem bench`.
 
+mod arguments;
 mod exchange;
 mod measure;
 mod subject;
@@ -13,11 +14,12 @@ use serde::Serialize;
 use tensorkem::memory::{Device, Pinned};
 use tensorkem::{Backend, Engine};
 
+pub use self::arguments::Arguments;
 use self::measure::Timing;
-pub use self::subject::Subject;
+use self::subject::Subject;
 use super::Measurement;
 use super::plot::{Panel, Plot};
-use crate::arguments::{Bench, describe};
+use crate::arguments::describe;
 
 #[derive(Serialize)]
 struct Row {
@@ -29,7 +31,7 @@ struct Row {
     measured: Measurement,
 }
 
-pub fn run(arguments: &Bench) -> Result<()> {
+pub fn run(arguments: &Arguments) -> Result<()> {
     let (plot, (engine, schemes)) = (arguments.plot.open()?, arguments.open()?);
     let (mut rows, mut out) = (Vec::new(), io::stdout().lock());
     if !arguments.json {
@@ -61,7 +63,7 @@ pub fn run(arguments: &Bench) -> Result<()> {
 }
 
 /// A plot needs many sizes, so unless they are named it gets the powers of four below the usual one too.
-fn batches(arguments: &Bench, engine: &Engine, scheme: Subject, is_plotted: bool) -> Result<Vec<usize>> {
+fn batches(arguments: &Arguments, engine: &Engine, scheme: Subject, is_plotted: bool) -> Result<Vec<usize>> {
     if !arguments.batches.is_empty() {
         return Ok(arguments.batches.clone());
     }

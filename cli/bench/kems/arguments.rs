@@ -1,0 +1,47 @@
+//! The flags of `tensorkem bench`, and what they ask it to measure.
+
+use anyhow::Result;
+use clap::Args;
+use tensorkem::{Engine, Method};
+
+use super::subject::Subject;
+use crate::arguments::{EngineFlags, count};
+use crate::bench::plot::PlotFlags;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A scheme, or ees1171ep1 for unpadded NTRUEncrypt; may be repeated [default: one set of each family]
+    #[arg(long = "scheme", value_name = "NAME")]
+    subjects: Vec<Subject>,
+    /// Measure every set, as --json or --method does without --scheme; it takes minutes
+    #[arg(long, conflicts_with = "subjects")]
+    all: bool,
+    /// Operations in a batch; may be repeated, or be a list with commas [default: a size that suits the back end]
+    #[arg(long = "batch", value_name = "N", value_parser = count, value_delimiter = ',')]
+    pub batches: Vec<usize>,
+    /// Print JSON instead of a table
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub plot: PlotFlags,
+    #[command(flatten)]
+    engine: EngineFlags,
+}
+
+/// Compiling the kernels of every set would alone take most of the minute that a plain `bench` may.
+const ONE_OF_EACH_FAMILY: [&str; 7] =
+    ["ml-kem-768", "frodokem-640-shake", "saber", "sable", "ntruhps2048509", "ctru-768", "lac128"];
+
+impl Arguments {
+    pub fn open(&self) -> Result<(Engine, Vec<Subject>)> {
+        let mut subjects = self.subjects.clone();
+        if subjects.is_empty() && !(self.all || self.json) && self.engine.method == Method::Auto {
+            subjects = ONE_OF_EACH_FAMILY.into_iter().map(str::parse).collect::<Result<_, _>>()?;
+        } else if subjects.is_empty() {
+            subjects.extend(self.engine.schemes()?.into_iter().map(Subject::Kem));
+            subjects.extend((self.engine.method == Method::Auto).then_some(Subject::UnpaddedNtru));
+        }
+        subjects.iter().try_for_each(|subject| subject.resolve(self.engine.method).map(drop))?;
+        Ok((self.engine.open(&[])?, subjects))
+    }
+}
