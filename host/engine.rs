@@ -1,120 +1,19 @@
-//! Choosing a back end, and the calls that use it.
+//! An open back end, and the calls that use it.
 
-use std::fmt::{self, Debug, Display};
-use std::str::FromStr;
+use std::fmt::{self, Debug};
 use std::sync::Arc;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use tensorkem_device::hash::Crew;
 
 use crate::kind::{self, Kind};
 use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
-use crate::runtime::{self, Crews, Driver, ProcessBound, Runtime};
-use crate::{Batch, Ciphertexts, Decapsulated, Encapsulated, Error, PublicKeys, Record, Result, Scheme, SecretKeys};
-use crate::{Method, PreparedPublicKey, PreparedSecretKey, Seeds};
-
-/// What does the work. Every back end gives the same bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Backend {
-    /// The GPU if there is a usable one, else the CPU. [`Engine::fallback_reason`] says why not.
-    #[default]
-    Auto,
-    /// An NVIDIA GPU, or an error. Needs the `cuda` feature.
-    Cuda,
-    /// Plain constant-time code on every core.
-    Cpu,
-    /// The GPU's kernels, run slowly on one core with every access checked. For testing: it is not constant-time.
-    /// Needs the `emulator` feature.
-    Emulator,
-}
-
-impl Display for Backend {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Auto => "auto",
-            Self::Cuda => "cuda",
-            Self::Cpu => "cpu",
-            Self::Emulator => "emulator",
-        })
-    }
-}
-
-impl FromStr for Backend {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self> {
-        let mut all = [Self::Auto, Self::Cuda, Self::Cpu, Self::Emulator].into_iter();
-        all.find(|backend| backend.to_string().eq_ignore_ascii_case(name))
-            .ok_or_else(|| Error::UnknownBackend(name.into()))
-    }
-}
-
-/// The settings of an [`Engine`].
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct EngineBuilder {
-    backend: Backend,
-    devices: Vec<usize>,
-    working_memory: usize,
-}
-
-impl EngineBuilder {
-    /// Which GPU to use, in the driver's order. The default is 0.
-    pub fn device(self, ordinal: usize) -> Self {
-        self.devices([ordinal])
-    }
-
-    /// Several GPUs, between which each batch in host memory is split. [`Device`](crate::memory::Device) memory is the
-    /// first one's, and a call that uses any runs there alone. The emulator makes a device for each ordinal.
-    pub fn devices(self, ordinals: impl IntoIterator<Item = usize>) -> Self {
-        Self { devices: ordinals.into_iter().collect(), ..self }
-    }
-
-    /// The most memory that the engine holds on each GPU for its own use, over all threads; it pins at most as much
-    /// host memory. Batches and prepared keys are not counted. A lower limit makes chunks smaller, as does a GPU
-    /// with less to spare. The default is 2 GiB.
-    pub fn working_memory(self, bytes: usize) -> Self {
-        Self { working_memory: bytes, ..self }
-    }
-
-    /// Opens the back end. Kernels are loaded, and working memory is allocated, when they are first needed.
-    pub fn build(self) -> Result<Engine> {
-        let open_each = |open: fn(usize) -> Result<Arc<dyn Driver>, String>| {
-            let drivers = self.devices.iter().map(|&ordinal| open(ordinal)).collect::<Result<Vec<_>, _>>()?;
-            if drivers.is_empty() {
-                return Err("the list of devices is empty".to_owned());
-            }
-            Ok(Executor::Device(Runtime::new(drivers, self.working_memory)))
-        };
-        let open = |backend: Backend| match backend {
-            Backend::Cuda => open_each(runtime::open_cuda),
-            Backend::Emulator => open_each(|_| runtime::open_emulator()),
-            _ => ThreadPoolBuilder::new()
-                .build()
-                .map(|pool| Executor::Cpu(ProcessBound::new(pool)))
-                .map_err(|error| format!("its threads cannot start: {error}")),
-        };
-        let engine = |backend: Backend, fallback_reason: Option<String>| match open(backend) {
-            Ok(executor) => Ok(Engine::on(backend, executor, fallback_reason)),
-            Err(reason) => Err(Error::Unavailable { backend, reason }),
-        };
-        match (self.backend, engine(if self.backend == Backend::Auto { Backend::Cuda } else { self.backend }, None)) {
-            (Backend::Auto, Err(Error::Unavailable { reason, .. })) => engine(Backend::Cpu, Some(reason)),
-            (_, outcome) => outcome,
-        }
-    }
-}
-
-pub(crate) enum Executor {
-    /// A pool of its own, since rayon's global one panics if it cannot start.
-    Cpu(ProcessBound<ThreadPool>),
-    Device(Runtime),
-}
+use crate::runtime::{self, Crews, Executor, Runtime};
+use crate::{Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, EngineBuilder, Method, PreparedPublicKey};
+use crate::{PreparedSecretKey, PublicKeys, Record, Result, Scheme, SecretKeys, Seeds};
 
 /// Runs batches on one back end. It is cheap to clone, and any number of threads can use it at once.
-/// In the child of a `fork`, its KEM operations and ring products give [`Error::Forked`].
+/// In the child of a `fork`, its KEM operations and ring products give [`Error::Forked`](crate::Error::Forked).
 ///
 /// Each operation has two forms. The plain one returns its results in ordinary memory. The `_into` one writes to
 /// outputs in [any memory](crate::memory), which it reuses; if it fails, it leaves them empty.
@@ -140,7 +39,7 @@ impl Engine {
 
     /// An engine's settings, to be changed before it is built.
     pub fn builder(backend: Backend) -> EngineBuilder {
-        EngineBuilder { backend, devices: vec![0], working_memory: 2 << 30 }
+        EngineBuilder::new(backend)
     }
 
     pub(crate) fn on(backend: Backend, executor: Executor, fallback_reason: Option<String>) -> Self {

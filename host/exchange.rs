@@ -95,7 +95,7 @@ impl<S: Scheme> Pending<S> {
     }
 
     fn bytes(&self) -> &[u8] {
-        self.memory.0.source().on_host().expect("a host memory is on the host")
+        self.memory.0.host_bytes()
     }
 }
 

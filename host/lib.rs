@@ -1,5 +1,6 @@
 #![doc = include_str!("../docs/library.md")]
 
+mod backend;
 mod batch;
 pub mod batcher;
 pub mod derandomized;
@@ -29,9 +30,10 @@ mod tests;
 #[cfg(feature = "rustls")]
 pub mod tls;
 
+pub use backend::{Backend, EngineBuilder};
 pub use batch::{Batch, Ciphertexts, PublicKeys, SecretKeys, Seeds, SharedSecrets, kind};
 pub use batcher::Batcher;
-pub use engine::{Backend, Engine, EngineBuilder};
+pub use engine::Engine;
 pub use error::{Error, InvalidKey, KeyDefect, Result};
 pub use method::Method;
 pub use outcome::{Decapsulated, Encapsulated};

@@ -2,13 +2,12 @@
 //! launch plan or to its CPU code.
 
 use crate::batch::whole_records;
-use crate::engine::Executor;
 use crate::kind::Kind;
 use crate::memory::{Memory, OwnedMemory};
-use crate::runtime::{Extent, Input, Output, Pass, Records, Source, Storage, cpu};
+use crate::runtime::{Columns, Extent, Input, Pass, Records, Source, Storage};
 use crate::schemes::ChunkKeys;
 use crate::{AnyScheme, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, InvalidKey, KeyDefect};
-use crate::{Method, PublicKeys, Result, Scheme, SecretKeys};
+use crate::{Method, PublicKeys, Result, Scheme, SecretKeys, prepared};
 
 /// Where a batch's randomness comes from.
 #[derive(Clone, Copy)]
@@ -44,7 +43,7 @@ pub(crate) struct Keys<'a> {
 #[derive(Clone, Copy)]
 enum Mode<'a> {
     Each { count: usize },
-    One { expanded_public_key: &'a [Storage] },
+    One { public_key: &'a [Storage], public_key_bytes: usize },
 }
 
 impl<'a> Keys<'a> {
@@ -52,9 +51,10 @@ impl<'a> Keys<'a> {
         Self { scheme: keys.scheme().any(), records: keys.input(), mode: Mode::Each { count: keys.len() } }
     }
 
-    /// Each has a copy for each of the engine's devices.
-    pub fn one(scheme: AnyScheme, key: &'a [Storage], expanded_public_key: &'a [Storage]) -> Self {
-        Self { scheme, records: Input::Replicated(key), mode: Mode::One { expanded_public_key } }
+    /// A prepared key and its public key, which may be itself. Each has a copy for each of the engine's devices.
+    pub fn one(scheme: AnyScheme, key: &'a [Storage], public_key: &'a [Storage]) -> Self {
+        let mode = Mode::One { public_key, public_key_bytes: scheme.sizes().public_key };
+        Self { scheme, records: Input::Replicated(key), mode }
     }
 }
 
@@ -66,15 +66,19 @@ impl<'a> Mode<'a> {
         }
     }
 
-    fn expanded(self) -> Input<'a> {
+    fn resident(self) -> Input<'a> {
         match self {
             Self::Each { .. } => Input::ABSENT,
-            Self::One { expanded_public_key } => Input::Replicated(expanded_public_key),
+            Self::One { public_key, .. } => Input::Replicated(public_key),
         }
     }
 
-    fn of_chunk(self, records: Records, expanded: Records) -> ChunkKeys {
-        ChunkKeys { records, prepared: matches!(self, Self::One { .. }).then(|| expanded.get(0)) }
+    fn of_chunk(self, records: Records, resident: Records) -> ChunkKeys {
+        let expansion = match self {
+            Self::Each { .. } => None,
+            Self::One { public_key_bytes, .. } => Some(prepared::expansion(resident, public_key_bytes)),
+        };
+        ChunkKeys { records, expansion }
     }
 }
 
@@ -118,12 +122,12 @@ impl Engine {
             self.run(
                 scheme,
                 count,
-                ([records, mode.expanded(), coins], outputs),
-                |pass, method, [records, expanded, coins], [ciphertexts, secrets]| {
+                ([records, mode.resident(), coins], outputs),
+                |pass, method, [records, resident, coins], [ciphertexts, secrets]| {
                     family.plan_encapsulate(
                         pass,
                         method,
-                        mode.of_chunk(records, expanded),
+                        mode.of_chunk(records, resident),
                         coins,
                         ciphertexts,
                         secrets,
@@ -148,9 +152,9 @@ impl Engine {
             self.run(
                 scheme,
                 count,
-                ([records, mode.expanded(), ciphertexts.input()], [shared_secrets.output(self.runtime(), count)?]),
-                |pass, method, [records, expanded, ciphertexts], [secrets]| {
-                    family.plan_decapsulate(pass, method, mode.of_chunk(records, expanded), ciphertexts, secrets)
+                ([records, mode.resident(), ciphertexts.input()], [shared_secrets.output(self.runtime(), count)?]),
+                |pass, method, [records, resident, ciphertexts], [secrets]| {
+                    family.plan_decapsulate(pass, method, mode.of_chunk(records, resident), ciphertexts, secrets)
                 },
                 |[key, _, ciphertext], [secret]| family.decapsulate(key, ciphertext, secret),
             )
@@ -162,41 +166,34 @@ impl Engine {
         &self,
         scheme: AnyScheme,
         count: usize,
-        columns: ([Input<'_>; I], [Output<'_>; O]),
+        columns: Columns<'_, '_, I, O>,
         plan: impl Fn(&mut Pass, Method, [Records; I], [Records; O]),
         reference: impl Fn([&[u8]; I], [&mut [u8]; O]) + Sync,
     ) -> Result {
-        let accept = |inputs: [&[u8]; I], outputs: [&mut [u8]; O]| {
-            reference(inputs, outputs);
-            Ok(())
-        };
-        self.run(scheme, count, columns, plan, accept).map(drop)
+        let method = scheme.resolve(self.method())?;
+        self.executor().run_all(self.extent(count), columns, |pass, from, to| plan(pass, method, from, to), reference)
     }
 
-    /// Runs `plan` on each chunk of the batch or, on the CPU back end, `reference` on each record.
+    /// Runs an operation by this engine's method, and returns the keys that it refuses.
     fn run<const I: usize, const O: usize>(
         &self,
         scheme: AnyScheme,
         count: usize,
-        (inputs, outputs): ([Input<'_>; I], [Output<'_>; O]),
+        columns: Columns<'_, '_, I, O>,
         plan: impl Fn(&mut Pass, Method, [Records; I], [Records; O]),
         reference: impl Fn([&[u8]; I], [&mut [u8]; O]) -> Result<(), KeyDefect> + Sync,
     ) -> Result<Vec<InvalidKey>> {
         let method = scheme.resolve(self.method())?;
-        let verdicts = match self.executor() {
-            Executor::Cpu(pool) => {
-                let refused = cpu::run(pool, count, inputs, outputs, reference)?;
-                return Ok(refused.into_iter().map(|(index, defect)| InvalidKey { index, defect }).collect());
-            }
-            Executor::Device(runtime) => {
-                let extent = Extent { crews: self.crews, ..Extent::of_operations(count) };
-                runtime.run(extent, inputs, outputs, |pass, from, to| plan(pass, method, from, to))?
-            }
+        let explain = |index: usize, verdict: u8| {
+            let unknown = || Error::device(format!("record {index} came back with the unknown verdict {verdict}"));
+            scheme.0.defect(verdict).ok_or_else(unknown)
         };
-        let invalid_key = |(index, verdict)| match scheme.0.defect(verdict) {
-            Some(defect) => Ok(InvalidKey { index, defect }),
-            None => Err(Error::device(format!("record {index} came back with the unknown verdict {verdict}"))),
-        };
-        verdicts.into_iter().map(invalid_key).collect()
+        let plan = |pass: &mut Pass, from, to| plan(pass, method, from, to);
+        let refused = self.executor().run(self.extent(count), columns, plan, reference, explain)?;
+        Ok(refused.into_iter().map(|(index, defect)| InvalidKey { index, defect }).collect())
+    }
+
+    fn extent(&self, count: usize) -> Extent {
+        Extent { crews: self.crews, ..Extent::of_operations(count) }
     }
 }

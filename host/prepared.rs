@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::kind::{self, Kind};
 use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
-use crate::runtime::{Extent, Input, Output, Pass, Place, Records, Runtime, Source, Storage};
+use crate::runtime::{ALIGNMENT, Extent, Global, Input, Output, Pass, Place, Records, Runtime, Source, Storage};
 use crate::{AnyScheme, Ciphertexts, Decapsulated, Encapsulated, Engine, InvalidKey, KeyDefect, OwnedRecord, Record};
 use crate::{Result, Scheme};
 
@@ -26,9 +26,9 @@ impl<S: Scheme> PreparedPublicKey<S> {
 
     fn expand(engine: &Engine, key: Record<'_, S, kind::PublicKey>) -> Result<Self> {
         let (scheme, AnyScheme(family)) = (key.scheme(), key.scheme().any());
-        let plan = |pass: &mut Pass, key: Records, to: Records| family.plan_prepare(pass, key.get(0), to.get(0));
+        let plan = |pass: &mut Pass, key, expansion| family.plan_expansion(pass, key, expansion);
         let defect = family.check_public_key(key.as_bytes()).err();
-        Ok(Self { scheme, key: Arc::new(Resident::new(engine, key, defect, family.prepared_bytes(), plan)?) })
+        Ok(Self { scheme, key: Arc::new(Resident::new(engine, key, defect, family.expansion_bytes(), plan)?) })
     }
 
     /// The scheme.
@@ -66,7 +66,7 @@ impl<S: Scheme> PreparedSecretKey<S> {
         let (AnyScheme(family), bytes) = (key.scheme().any(), key.as_bytes());
         family.check_secret_key(bytes).map_err(InvalidKey::alone)?;
         let public = PreparedPublicKey::expand(engine, Record::whole(key.scheme(), &family.public_key_of(bytes)))?;
-        let secret = Resident::new(engine, key, None, bytes.len(), |pass, key, to| pass.copy(key, to, bytes.len()))?;
+        let secret = Resident::new(engine, key, None, 0, |_, _, _| {})?;
         Ok(Self { key: Arc::new(Resident { public: Some(public.key.clone()), ..secret }), public })
     }
 
@@ -92,13 +92,22 @@ impl<S: Scheme> PreparedSecretKey<S> {
     }
 }
 
+/// Where a resident key of `key_bytes` has what its scheme worked out from it.
+pub(crate) fn expansion(resident: Records, key_bytes: usize) -> Global<u8> {
+    resident.field(expansion_offset(key_bytes)).get(0)
+}
+
+fn expansion_offset(key_bytes: usize) -> usize {
+    key_bytes.next_multiple_of(ALIGNMENT)
+}
+
 /// A prepared key of either kind, without its type.
 pub(crate) struct Resident {
     pub engine: Engine,
     pub scheme: AnyScheme,
     /// The key in the scheme's standard bytes, for work on the CPU.
     standard: Storage,
-    /// What the launch plans read, on each device.
+    /// What the launch plans read, on each device: the key, and then its [`expansion`].
     on_devices: Vec<Storage>,
     /// A secret key's public key, since decapsulation encrypts again.
     public: Option<Arc<Resident>>,
@@ -107,20 +116,24 @@ pub(crate) struct Resident {
 }
 
 impl Resident {
-    /// Has `plan` make `record_bytes` of the key on each device.
+    /// Puts the key on each device, and has `expand` make `expansion_bytes` of it there.
     fn new<K: Kind>(
         engine: &Engine,
         key: Record<'_, impl Scheme, K>,
         defect: Option<KeyDefect>,
-        record_bytes: usize,
-        plan: impl Fn(&mut Pass, Records, Records),
+        expansion_bytes: usize,
+        expand: impl Fn(&mut Pass, Global<u8>, Global<u8>),
     ) -> Result<Self> {
         let (source, secret) = (Source::Ordinary(key.as_bytes()), K::SECRET);
+        let record_bytes = expansion_offset(source.len()) + expansion_bytes;
         let put_on = |device: Runtime| {
             let mut storage = Storage::empty(Place::Device, secret);
             let input = Input::Records { source, record_bytes: source.len(), secret };
             let output = Output { target: storage.resize(Some(&device), record_bytes)?, record_bytes, secret };
-            device.run(Extent::of_operations(1), [input], [output], |pass, [key], [to]| plan(pass, key, to))?;
+            device.run(Extent::of_operations(1), [input], [output], |pass, [key], [resident]| {
+                pass.copy(key, resident, source.len());
+                expand(pass, key.get(0), expansion(resident, source.len()));
+            })?;
             Ok(storage)
         };
         let devices = engine.runtime().map_or(Ok(Vec::new()), Runtime::each_device)?;

@@ -108,3 +108,12 @@ fn flip_one_bit_each(ciphertexts: &[u8], size: usize) -> Vec<u8> {
     }
     flipped
 }
+
+#[test]
+fn the_selftest_names_a_wrong_digest() {
+    use crate::Saber;
+    let mut answers = Saber.any().0.known_answers().unwrap();
+    answers.digests[5] = answers.digests[4];
+    let outcome = Engine::new(Backend::Cpu).unwrap().check_answers(Saber.any(), &answers);
+    assert_eq!(outcome, Err(Error::Selftest { scheme: Saber.any(), digests: vec!["flipped_decapsulated"] }));
+}

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use super::desk::Desk;
 use super::queue::Queue;
-use super::service::{Service, Workers};
+use super::service::Service;
 use super::trickle::Trickle;
+use super::workers::Workers;
 use super::{Batcher, WhenFull};
-use crate::engine::Executor;
-use crate::runtime::ProcessBound;
+use crate::runtime::{Executor, ProcessBound};
 use crate::{Backend, Engine, Error, Result, Scheme};
 
 /// What the CPU may serve.
@@ -41,10 +41,11 @@ pub struct BatcherBuilder<S> {
 
 impl<S: Scheme> BatcherBuilder<S> {
     pub(super) fn new(engine: &Engine, scheme: S) -> Self {
+        let sizes = scheme.any().sizes();
         Self {
             engine: engine.clone(),
             scheme,
-            max_batch: ((8 << 20) / scheme.any().sizes().secret_key).min(1024),
+            max_batch: ((8 << 20) / sizes.secret_key.max(sizes.ciphertext)).min(1024),
             max_wait: Duration::from_micros(100),
             in_flight: 6,
             queue: 1 << 16,
@@ -54,7 +55,7 @@ impl<S: Scheme> BatcherBuilder<S> {
     }
 
     /// A batch leaves as soon as it has this many requests, from 1 to 2^20. The default is 1,024, or as many as have
-    /// 8 MiB of secret keys.
+    /// 8 MiB of secret keys or of ciphertexts.
     pub fn max_batch(self, requests: usize) -> Self {
         Self { max_batch: requests, ..self }
     }
@@ -120,4 +121,15 @@ impl<S: Scheme> BatcherBuilder<S> {
         }
         self.scheme.any().resolve(self.engine.method()).map(drop)
     }
+}
+
+#[test]
+fn a_default_batch_has_at_most_8_mib_of_any_kind_of_record() -> Result {
+    let engine = Engine::new(Backend::Cpu)?;
+    for scheme in crate::AnyScheme::all() {
+        let (sizes, requests) = (scheme.sizes(), BatcherBuilder::new(&engine, scheme).max_batch);
+        let kinds = [sizes.public_key, sizes.secret_key, sizes.ciphertext];
+        assert!(kinds.iter().all(|bytes| (1..=8 << 20).contains(&(requests * bytes))), "{scheme}");
+    }
+    Ok(())
 }

@@ -79,13 +79,14 @@ impl Desk {
     }
 }
 
-/// The prepared key, if all have the same one and it is on this engine's devices. Any other mix runs with a key each,
-/// so that a batch is one call however many keys it has.
+/// The prepared key, if all have the same one and it can run on this engine's devices. Any other mix runs with a key
+/// each, so that a batch is one call however many keys it has.
 fn common_key<'a>(engine: &Engine, operations: &[&'a Operation]) -> Option<&'a Resident> {
     let Key::Prepared(first) = operations[0].key()? else { return None };
     let is_first =
         |operation: &&Operation| matches!(operation.key(), Some(Key::Prepared(key)) if Arc::ptr_eq(key, first));
-    (first.engine.shares_devices_with(engine) && first.is_valid() && operations.iter().all(is_first)).then_some(first)
+    let can_run = first.is_valid() && first.scheme.resolve(first.engine.method()).is_ok();
+    (first.engine.shares_devices_with(engine) && can_run && operations.iter().all(is_first)).then_some(first)
 }
 
 fn gather<'a, 'b, K: Kind>(

@@ -8,6 +8,7 @@ mod queue;
 mod request;
 mod service;
 mod trickle;
+mod workers;
 
 use std::fmt::{self, Debug};
 use std::sync::Arc;
@@ -16,7 +17,7 @@ pub use self::builder::{BatcherBuilder, Routing};
 pub use self::counters::{Counters, Histogram};
 use self::job::{Key, Operation};
 pub use self::request::Request;
-use self::service::Workers;
+use self::workers::Workers;
 use crate::kind::{Ciphertext, Kind, PublicKey, SecretKey, SharedSecret};
 use crate::prepared::Resident;
 use crate::runtime::{ProcessBound, Storage};

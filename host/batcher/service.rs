@@ -1,8 +1,7 @@
-//! The threads that take batches from the queue, and the choice of where each runs.
+//! Taking batches from the queue, and the choice of where each runs.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread::{self, JoinHandle};
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
@@ -14,8 +13,7 @@ use super::desk::Desk;
 use super::job::{Operation, Ticket, panicked};
 use super::queue::Queue;
 use super::trickle::Trickle;
-use crate::engine::Executor;
-use crate::runtime::lock;
+use crate::runtime::{Executor, lock};
 use crate::{AnyScheme, Engine, Error, Result};
 
 const COPIES_IN_A_RUN: usize = 32;
@@ -48,7 +46,7 @@ impl Service {
         }
     }
 
-    fn work(&self, mut desk: Desk) {
+    pub fn work(&self, mut desk: Desk) {
         while let Some(batch) = self.queue.next_batch() {
             self.trickle.observe(batch.len());
             let is_trickle = self.trickle.admits(batch.len(), Duration::MAX);
@@ -133,41 +131,5 @@ impl Service {
             tickets.iter().for_each(|ticket| _ = span.follows_from(&ticket.job.span));
         }
         span.entered()
-    }
-}
-
-/// The threads of a service, which end when this is dropped.
-pub struct Workers {
-    pub service: Arc<Service>,
-    threads: Mutex<Vec<JoinHandle<()>>>,
-}
-
-impl Workers {
-    pub fn start(service: Service, desks: Vec<Desk>) -> Result<Self> {
-        let workers = Self { service: Arc::new(service), threads: Mutex::default() };
-        for desk in desks {
-            let (service, backend) = (workers.service.clone(), desk.engine().backend());
-            let thread = thread::Builder::new().name("tensorkem-batch".to_owned()).spawn(move || service.work(desk));
-            let refusal = |error| Error::Unavailable { backend, reason: format!("a thread cannot start: {error}") };
-            lock(&workers.threads).push(thread.map_err(refusal)?);
-        }
-        Ok(workers)
-    }
-
-    pub fn stop(&self) {
-        self.service.queue.close();
-        let mut threads = lock(&self.threads);
-        for worker in threads.drain(..) {
-            // Waking a caller can drop its task, and with it the last batcher, on a worker's own thread.
-            if worker.thread().id() != thread::current().id() {
-                let _ = worker.join();
-            }
-        }
-    }
-}
-
-impl Drop for Workers {
-    fn drop(&mut self) {
-        self.stop();
     }
 }

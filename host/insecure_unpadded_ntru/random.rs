@@ -3,10 +3,9 @@
 use tensorkem_device::ntru::unpadded::{self as kernels, COIN_BYTES, G_HALF_WEIGHT, SECRET_HALF_WEIGHT};
 
 use super::{N, Q};
-use crate::engine::Executor;
 use crate::memory::OwnedMemory;
 use crate::ring::Coefficients;
-use crate::runtime::{Extent, Input, Output, Pass, Records, cpu};
+use crate::runtime::{Extent, Input, Output, Pass, Records};
 use crate::schemes::ntru::polynomial::Polynomial;
 use crate::{Engine, Result};
 
@@ -37,13 +36,18 @@ pub(crate) fn keygen_from(engine: &Engine, count: usize, coins: Input<'_>, outpu
     let plan = |pass: &mut Pass, [coins]: [Records; 1], [public_keys, secret_keys]: [Records; 2]| {
         pass.launch(kernels::UnpaddedKeygen { coins, public_keys, secret_keys });
     };
-    spend_coins(engine, count, coins, outputs, plan, |coins, [public_key, secret_key]| {
-        let f = &draw_sparse(coins, secret_key).scaled(3) + &Polynomial::new(N, [1]);
-        let g = Polynomial::fixed_weight(N, &coins[COIN_BYTES..], N, G_HALF_WEIGHT);
-        for (bytes, value) in public_key.as_chunks_mut().0.iter_mut().zip((&g * &f.inverse()).scaled(3).iter()) {
-            *bytes = (value & (Q as u16 - 1)).to_ne_bytes();
-        }
-    })
+    engine.executor().run_all(
+        Extent::of_operations(count),
+        ([coins], outputs),
+        plan,
+        |[coins], [public_key, secret_key]| {
+            let f = &draw_sparse(coins, secret_key).scaled(3) + &Polynomial::new(N, [1]);
+            let g = Polynomial::fixed_weight(N, &coins[COIN_BYTES..], N, G_HALF_WEIGHT);
+            for (bytes, value) in public_key.as_chunks_mut().0.iter_mut().zip((&g * &f.inverse()).scaled(3).iter()) {
+                *bytes = (value & (Q as u16 - 1)).to_ne_bytes();
+            }
+        },
+    )
 }
 
 /// Draws `count` ordinary blinding polynomials r, each with 106 coefficients of each sign. Use each only once.
@@ -62,28 +66,11 @@ pub fn random_blinding_into(
         pass.launch(kernels::DrawSparse { coins, polynomials });
     };
     let mut write = || {
-        let (coins, output) = (Input::fresh_coins(COIN_BYTES)?, blinding.output(engine, count, N)?);
-        spend_coins(engine, count, coins, [output], plan, |coins, [bytes]| drop(draw_sparse(coins, bytes)))
+        let columns = ([Input::fresh_coins(COIN_BYTES)?], [blinding.output(engine, count, N)?]);
+        let on_cpu = |[coins]: [&[u8]; 1], [bytes]: [&mut [u8]; 1]| drop(draw_sparse(coins, bytes));
+        engine.executor().run_all(Extent::of_operations(count), columns, plan, on_cpu)
     };
     write().inspect_err(|_| blinding.clear())
-}
-
-fn spend_coins<const O: usize>(
-    engine: &Engine,
-    count: usize,
-    coins: Input<'_>,
-    outputs: [Output<'_>; O],
-    plan: impl Fn(&mut Pass, [Records; 1], [Records; O]),
-    reference: impl Fn(&[u8], [&mut [u8]; O]) + Sync,
-) -> Result {
-    let on_cpu = |[coins]: [&[u8]; 1], outputs: [&mut [u8]; O]| {
-        reference(coins, outputs);
-        Ok::<(), ()>(())
-    };
-    match engine.executor() {
-        Executor::Cpu(pool) => cpu::run(pool, count, [coins], outputs, on_cpu).map(drop),
-        Executor::Device(runtime) => runtime.run(Extent::of_operations(count), [coins], outputs, plan).map(drop),
-    }
 }
 
 /// Draws F or r into `bytes`.

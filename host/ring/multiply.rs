@@ -1,9 +1,8 @@
 //! The calls that multiply: they hold the operands against the product, and hand them to a plan or to the CPU's code.
 
 use super::{Coefficient, Coefficients, Operands, Product, Role, Values, plans, reference};
-use crate::engine::Executor;
 use crate::memory::OwnedMemory;
-use crate::runtime::{Extent, Input, Pass, Records, cpu};
+use crate::runtime::{Extent, Input, Pass, Records};
 use crate::{Engine, Error, Method, Result};
 
 impl Engine {
@@ -41,20 +40,14 @@ impl Engine {
             let (method, count) = (product.resolve(self.method())?, count_records(product, operands)?);
             let inputs = Role::ALL.map(|role| input(product, role, operands[role as usize]));
             let outputs = [results.output(self, count, product.result_length())?];
-            let refused = match self.executor() {
-                Executor::Cpu(pool) => {
-                    let multiply = |operands: [&[u8]; 3], [result]: [&mut [u8]; 1]| reference(operands, result);
-                    cpu::run(pool, count, inputs, outputs, multiply)?.first().copied()
-                }
-                Executor::Device(runtime) => {
-                    let extent = Extent::of_records(count, moved_bytes(product) * plans::traffic(method));
-                    let verdicts = runtime.run(extent, inputs, outputs, |pass, operands, [results]| {
-                        plan(pass, method, operands, results);
-                    })?;
-                    verdicts.first().map(|&(record, verdict)| (record, plans::first_culprit(verdict)))
-                }
-            };
-            refused.map_or(Ok(()), |(record, operand)| {
+            let refused = self.executor().run(
+                Extent::of_records(count, moved_bytes(product) * plans::traffic(method)),
+                (inputs, outputs),
+                |pass, operands, [results]| plan(pass, method, operands, results),
+                |operands, [result]| reference(operands, result),
+                |_, verdict| Ok(plans::first_culprit(verdict)),
+            )?;
+            refused.first().map_or(Ok(()), |&(record, operand)| {
                 let declared = product.operand(operand).expect("only operands that exist are checked");
                 let record = (!declared.fixed).then_some(record);
                 Err(Error::OperandOutOfBounds { operand, record, allowed: declared.allowed(product.ring()) })

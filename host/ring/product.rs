@@ -192,7 +192,7 @@ impl Product {
     }
 
     /// The coefficients or positions of the largest matrix in a record.
-    pub(super) fn largest_matrix(&self) -> usize {
+    fn largest_matrix(&self) -> usize {
         let dense = |role: Role| self.polynomials(role).saturating_mul(self.polynomial_length(role).max(self.ring.n()));
         dense(Role::Left).max(dense(Role::Right)).max(self.result_length())
     }

@@ -1,10 +1,12 @@
 //! Runs launch plans on devices: cuts a batch into chunks, and overlaps their copies and kernels on several streams.
 //!
-//! Nothing here knows a scheme. [`cpu`] runs the same inputs and outputs through a function, record by record.
+//! Nothing here knows a scheme. On the CPU, the [`Executor`] runs the same inputs and outputs through a function, record
+//! by record.
 
 mod buffer;
 mod chunk;
-pub mod cpu;
+mod columns;
+mod cpu;
 mod crews;
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -12,6 +14,7 @@ mod declassify;
 mod driver;
 #[cfg(feature = "emulator")]
 pub mod emulator;
+mod executor;
 mod fork;
 mod host_copy;
 mod lanes;
@@ -22,6 +25,7 @@ mod valgrind;
 
 use std::sync::Arc;
 
+pub use columns::{Columns, Input, Output, fill_randomly};
 pub use crews::Crews;
 #[cfg(all(test, feature = "cuda"))]
 pub use cuda::MODULES;
@@ -29,61 +33,17 @@ pub use declassify::{declassify, reveal_whether_zero};
 pub use driver::Driver;
 #[cfg(test)]
 pub use driver::{Command, LANES, SPARE_STREAM};
+pub use executor::Executor;
 pub use fork::{Process, ProcessBound};
 #[cfg(test)]
 pub use host_copy::{copy_on_host, wipe_on_host};
-pub use pass::Pass;
+pub use pass::{ALIGNMENT, Pass};
 pub use pipeline::Extent;
 pub use storage::{Source, Storage, Target};
 pub use tensorkem_device::arch::{Global, Records};
-use zeroize::Zeroizing;
 
 pub use crate::memory::Place;
 use crate::{Error, Result};
-
-/// One column of a batch's inputs.
-pub enum Input<'a> {
-    /// A record for each operation.
-    Records { source: Source<'a>, record_bytes: usize, secret: bool },
-    /// One record for all. If it is on the host, each chunk takes it to the device as a secret.
-    Repeated(Source<'a>),
-    /// One record for all, with a copy on each of the runtime's devices or, on the CPU back end, one on the host.
-    Replicated(&'a [Storage]),
-    /// Record i is SHAKE256(seed ‖ i), with i as eight little-endian bytes. The box keeps moves from copying the seed.
-    Coins { seed: Box<Zeroizing<[u8; 32]>>, record_bytes: usize },
-}
-
-impl<'a> Input<'a> {
-    /// A column that the operation does not use.
-    pub const ABSENT: Self = Self::Repeated(Source::Ordinary(&[]));
-
-    /// Coins from one new seed of the operating system's.
-    pub fn fresh_coins(record_bytes: usize) -> Result<Self> {
-        let mut seed = Box::new(Zeroizing::new([0; 32]));
-        fill_randomly(&mut **seed)?;
-        Ok(Self::Coins { seed, record_bytes })
-    }
-
-    /// The caller's bytes, if there is one copy of them.
-    fn source(&self) -> Option<Source<'a>> {
-        match *self {
-            Self::Records { source, .. } | Self::Repeated(source) => Some(source),
-            Self::Replicated(_) | Self::Coins { .. } => None,
-        }
-    }
-}
-
-/// Fills `bytes` from the operating system's random source.
-pub fn fill_randomly(bytes: &mut [u8]) -> Result {
-    getrandom::fill(bytes).map_err(|error| Error::Randomness(error.to_string()))
-}
-
-/// One column of a batch's outputs.
-pub struct Output<'a> {
-    pub target: Target<'a>,
-    pub record_bytes: usize,
-    pub secret: bool,
-}
 
 /// One or more devices. The first holds the batches that are in device memory.
 pub struct Runtime {

@@ -72,10 +72,10 @@ pub(crate) trait Reference {
 /// The keys of one chunk.
 #[derive(Clone, Copy)]
 pub(crate) struct ChunkKeys {
-    /// Under one key, secret keys repeat one record, and public keys are not to be read.
+    /// Under one key, they repeat one record.
     pub records: Records,
-    /// Under one key, what [`Plans::plan_prepare`] made of its public key.
-    pub prepared: Option<Global<u8>>,
+    /// Under one key, what [`Plans::plan_expansion`] made of its public key.
+    pub expansion: Option<Global<u8>>,
 }
 
 /// The scheme on the GPU: which kernels to launch on one chunk, and the scratch space between them.
@@ -105,10 +105,15 @@ pub(crate) trait Plans {
         ciphertexts: Records,
         shared_secrets: Records,
     );
-    fn prepared_bytes(&self) -> usize;
-    fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>);
+    /// The length of what is worked out once from a prepared public key.
+    fn expansion_bytes(&self) -> usize {
+        0
+    }
+    fn plan_expansion(&self, _pass: &mut Pass, _public_key: Global<u8>, _expansion: Global<u8>) {}
     /// The meaning of a non-zero byte that a kernel wrote to [`Pass::verdicts`].
-    fn defect(&self, verdict: u8) -> Option<KeyDefect>;
+    fn defect(&self, _verdict: u8) -> Option<KeyDefect> {
+        None
+    }
 }
 
 /// The three steps of an [`exchange`](crate::exchange), as in [`Reference`] and in [`Plans`]. None refuses a record.

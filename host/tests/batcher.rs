@@ -2,30 +2,25 @@
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Wake, Waker};
 use std::time::Duration;
 
 use futures::FutureExt;
 
 use super::rigged::{Call, Rigged, fault};
 use crate::batcher::{BatcherBuilder, Routing, WhenFull};
-use crate::{Batcher, Engine, Error, LightSaber, Result};
+use crate::{Batcher, Engine, Error, LightSaber, Method, Result};
+
+/// For what would otherwise never end.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Batches leave only when they have `size` requests, and none is a trickle.
 fn by_size(engine: &Engine, size: usize) -> BatcherBuilder<LightSaber> {
     Batcher::builder(engine, LightSaber).max_batch(size).max_wait(Duration::MAX).trickle(0)
 }
 
-/// Each key generation says that it has begun, and then stalls until the sender is dropped.
 fn stall(device: &Rigged) -> (Receiver<()>, Sender<()>) {
-    let ((begin, begun), (hold, held)) = (channel(), channel());
-    let held = Mutex::new(held);
-    device.on_call(move |call| {
-        if matches!(call, Call::Launch { kernel: "KeygenProduct", .. }) {
-            let _ = (begin.send(()), held.lock().unwrap().recv());
-        }
-        Ok(())
-    });
-    (begun, hold)
+    device.stall(|call| matches!(call, Call::Launch { kernel: "KeygenProduct", .. }))
 }
 
 fn fail_key_generation(device: &Rigged, how: fn() -> Result) {
@@ -39,7 +34,7 @@ fn several_batches_are_in_flight() -> Result {
     let batcher = by_size(&engine, 1).in_flight(3).build()?;
     let (begun, hold) = stall(&device);
     let requests = [(); 3].map(|()| batcher.keygen());
-    assert_eq!(begun.iter().take(3).count(), 3);
+    (0..3).for_each(|_| begun.recv_timeout(PATIENCE).unwrap());
     drop(hold);
     requests.into_iter().try_for_each(|request| request.wait().map(drop))
 }
@@ -82,6 +77,38 @@ fn shutting_down_answers_the_queue_and_fails_the_rest() -> Result {
     assert!([running, queued].into_iter().all(|request| matches!(request.now_or_never(), Some(Ok(_)))));
     assert_eq!(batcher.keygen().wait(), Err(Error::ShutDown));
     Ok(())
+}
+
+#[test]
+fn a_waker_may_shut_down_while_another_thread_does() -> Result {
+    struct Closer(Batcher<LightSaber>);
+    impl Wake for Closer {
+        fn wake(self: Arc<Self>) {
+            self.0.shutdown();
+        }
+    }
+    let (device, engine) = Rigged::with_engine(1 << 24);
+    let batcher = by_size(&engine, 1).in_flight(1).queue(1).build()?;
+    let (begun, hold) = stall(&device);
+    let (mut running, waker) = (batcher.keygen(), Waker::from(Arc::new(Closer(batcher.clone()))));
+    assert!(running.poll_unpin(&mut Context::from_waker(&waker)).is_pending());
+    begun.recv().unwrap();
+    let ((_queued, outside), (end, ended)) = ((batcher.keygen(), batcher.keygen()), channel());
+    std::thread::spawn(move || {
+        batcher.shutdown();
+        end.send(())
+    });
+    assert_eq!(outside.wait(), Err(Error::ShutDown));
+    drop(hold);
+    ended.recv_timeout(PATIENCE).unwrap();
+    running.wait().map(drop)
+}
+
+#[test]
+fn a_key_prepared_for_a_method_that_its_scheme_lacks_is_still_served() -> Result {
+    let engine = Rigged::with_engine(1 << 24).1;
+    let key = engine.with_method(Method::Tmvp3).prepare_public(engine.keygen::<LightSaber>(1)?.0.get(0)?)?;
+    by_size(&engine, 1).build()?.encapsulate_prepared(&key).wait().map(drop)
 }
 
 #[test]

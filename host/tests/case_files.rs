@@ -10,7 +10,7 @@ use tensorkem_device::ntru::unpadded::COIN_BYTES;
 use super::{input, output};
 use crate::insecure_unpadded_ntru::{self as unpadded, Blinding, N};
 use crate::ring::Coefficients;
-use crate::{AnyScheme, Backend, Batch, Engine, Method, Record, Result, derandomized};
+use crate::{AnyScheme, Backend, Batch, Engine, Error, Method, Record, Result, derandomized};
 
 fn read(name: &str) -> String {
     let folder = std::env::var("TENSORKEM_VECTORS").expect("TENSORKEM_VECTORS names a folder");
@@ -60,7 +60,10 @@ fn check_kem_cases(engine: &Engine, name: &str) {
     for case in &cases {
         let (kind, is_valid) = (format!("{} {}", case["scheme"], case["op"]), case["valid"] == true);
         for one_key in [false, true] {
-            assert_eq!(agrees(engine, &[case], one_key).ok(), is_valid.then_some(true), "{kind}: {}", case["source"]);
+            match (is_valid, agrees(engine, &[case], one_key)) {
+                (true, Ok(true)) | (false, Err(Error::InvalidKey(_) | Error::Length { .. })) => {}
+                (_, outcome) => panic!("{kind}: {}: {outcome:?}", case["source"]),
+            }
         }
         batches.entry(kind).or_default().extend(is_valid.then_some(case));
     }

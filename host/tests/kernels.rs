@@ -1,5 +1,7 @@
 //! Each building block of the kernels against a plain twin, on the emulator and on the GPU.
 
+use std::sync::Arc;
+
 use approx::assert_abs_diff_eq;
 use sha3::{Digest, Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake128, Shake256};
@@ -7,14 +9,15 @@ use tensorkem_device::hash::{Crew, Sponges};
 use tensorkem_device::probes::*;
 
 use super::support::{is_heavy, random};
-use super::{halves, input, output, probe};
+use super::{engine_on, halves, input, output, probe};
 use crate::runtime::Extent;
-use crate::{AnyScheme, Backend, Engine, derandomized};
+use crate::runtime::emulator::Emulator;
+use crate::{AnyScheme, Backend, Ciphertexts, Engine, Saber, derandomized};
 
 const N: usize = 256;
 
 fn words(bytes: &[u8]) -> Vec<u32> {
-    bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect()
+    bytemuck::pod_collect_to_vec(bytes)
 }
 
 fn bit(bytes: &[u8], index: usize) -> u16 {
@@ -174,5 +177,22 @@ on_backends! {
         for (other, result) in others.iter().zip(results.chunks(2)) {
             assert_eq!(result, [string != *other, halves(&string)[0] > halves(other)[0]].map(u32::from));
         }
+    }
+}
+
+#[test]
+fn the_kernels_have_few_bank_conflicts() {
+    let emulator = Arc::<Emulator>::default();
+    let engine = engine_on(vec![emulator.clone()], 1 << 30);
+    let counts = emulator.count_bank_conflicts(|| {
+        let (public, secret) = engine.keygen::<Saber>(32).unwrap();
+        let ciphertexts: Ciphertexts<_> = engine.encapsulate(&public).unwrap().into_parts().unwrap().0;
+        engine.prepare(secret.get(0).unwrap()).unwrap().decapsulate(&ciphertexts).unwrap();
+    });
+    assert!(counts.iter().any(|(kernel, count)| *kernel == "EncryptFixed" && count.fewest > 0));
+    // Packing's narrow stores conflict. The products and the sponges, which are nearly all the traffic, must not.
+    for (kernel, count) in counts {
+        let packs = ["KeygenProduct", "EncryptEach", "EncryptFixed"].contains(&kernel);
+        assert!(count.actual <= count.fewest + if packs { count.fewest / 4 } else { 0 }, "{kernel}: {count:?}");
     }
 }

@@ -33,8 +33,7 @@ mod wiping;
 
 use std::sync::Arc;
 
-use crate::engine::Executor;
-use crate::runtime::{Driver, Extent, Input, Output, Pass, Records, Runtime, Source, Target};
+use crate::runtime::{Driver, Executor, Extent, Input, Output, Pass, Records, Runtime, Source, Target};
 use crate::{AnyScheme, Backend, Engine, Result};
 
 fn engine_on(drivers: Vec<Arc<dyn Driver>>, working_memory: usize) -> Engine {
@@ -42,7 +41,7 @@ fn engine_on(drivers: Vec<Arc<dyn Driver>>, working_memory: usize) -> Engine {
 }
 
 fn halves(bytes: &[u8]) -> Vec<u16> {
-    bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes).collect()
+    bytemuck::pod_collect_to_vec(bytes)
 }
 
 fn input(bytes: &[u8], record_bytes: usize) -> Input<'_> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::mem::take;
 use std::ptr::NonNull;
+use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, RwLock};
 
 use crate::runtime::{self, Command, Crews, Driver, SPARE_STREAM};
@@ -65,6 +66,19 @@ impl Rigged {
     /// Has `hook` see every later call. An error of its own takes the place of the call's.
     pub fn on_call(&self, hook: impl Fn(Call) -> Result + Send + Sync + 'static) {
         *self.hook.write().unwrap() = Arc::new(hook);
+    }
+
+    /// Has each call that is `wanted` say that it has begun, and then wait until the sender is dropped.
+    pub fn stall(&self, wanted: fn(Call) -> bool) -> (Receiver<()>, Sender<()>) {
+        let ((begin, begun), (hold, held)) = (channel(), channel());
+        let held = Mutex::new(held);
+        self.on_call(move |call| {
+            if wanted(call) {
+                let _ = (begin.send(()), held.lock().unwrap().recv());
+            }
+            Ok(())
+        });
+        (begun, hold)
     }
 
     /// Has a command that fails seem to be queued, as on a GPU: the error comes when its stream is synchronised.

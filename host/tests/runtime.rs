@@ -5,13 +5,13 @@ use std::sync::Arc;
 use shake::{ExtendableOutput, Shake256};
 use zeroize::Zeroizing;
 
+use super::rigged::{Call, Rigged, fault};
 use super::support::{is_heavy, random};
 use super::{engine_on, output};
-use crate::engine::Executor;
 use crate::memory::Device;
 use crate::runtime::emulator::Emulator;
 use crate::runtime::{self, Extent, Input};
-use crate::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, Saber, Scheme};
+use crate::{AnyScheme, Backend, Batch, Decapsulated, Encapsulated, Engine, Error, Saber, Scheme};
 use crate::{SecretKeys, derandomized};
 
 fn emulated(working_memory: usize) -> (Arc<Emulator>, Engine) {
@@ -29,13 +29,12 @@ on_backends! {
         let mut coins = vec![0; count * record_bytes];
         let inputs = [Input::Coins { seed: Box::new(Zeroizing::new(seed)), record_bytes }];
         let outputs = [output(&mut coins, record_bytes)];
-        match engine.executor() {
-            Executor::Device(device) => drop(device.run(Extent::of_operations(count), inputs, outputs, |pass, [from], [to]| pass.copy(from, to, record_bytes))),
-            Executor::Cpu(pool) => drop(runtime::cpu::run(pool, count, inputs, outputs, |[from], [to]| {
-                to.copy_from_slice(from);
-                Ok::<(), ()>(())
-            })),
-        }
+        engine.executor().run_all(
+            Extent::of_operations(count),
+            (inputs, outputs),
+            |pass, [from], [to]| pass.copy(from, to, record_bytes),
+            |[from], [to]| to.copy_from_slice(from),
+        ).unwrap();
         for (index, actual) in (0u64..).zip(coins.chunks(record_bytes)) {
             let mut expected = vec![0; record_bytes];
             Shake256::digest_xof([&seed[..], &index.to_le_bytes()].concat(), &mut expected);
@@ -75,7 +74,7 @@ on_backends! {
 }
 
 #[test]
-fn working_memory_stays_under_its_limit_and_is_reused() {
+fn working_memory_stays_under_its_limit() {
     let limit = 200_000;
     let (emulator, engine) = emulated(limit);
     let sizes = || emulator.allocation_sizes();
@@ -85,6 +84,14 @@ fn working_memory_stays_under_its_limit_and_is_reused() {
     engine.encapsulate(&public).unwrap();
     assert_eq!(sizes().len(), 4, "every lane is used");
     assert!(sizes().iter().sum::<usize>() <= limit);
+}
+
+#[test]
+fn working_memory_is_reused() {
+    let (device, engine) = Rigged::with_engine(200_000);
+    engine.keygen::<Saber>(100).unwrap();
+    device.on_call(|call| if matches!(call, Call::Allocate { .. }) { Err(fault()) } else { Ok(()) });
+    engine.keygen::<Saber>(100).unwrap();
 }
 
 #[test]
@@ -105,28 +112,4 @@ fn long_copies_and_wipes_on_the_host_reach_every_byte_and_no_other() {
         runtime::wipe_on_host(&mut to[1..=length]);
         assert!(to == [vec![7], vec![0; length], vec![7]].concat());
     }
-}
-
-#[test]
-fn the_kernels_have_few_bank_conflicts() {
-    let (emulator, engine) = emulated(1 << 30);
-    let counts = emulator.count_bank_conflicts(|| {
-        let (public, secret) = engine.keygen::<Saber>(32).unwrap();
-        let ciphertexts: Ciphertexts<_> = engine.encapsulate(&public).unwrap().into_parts().unwrap().0;
-        engine.prepare(secret.get(0).unwrap()).unwrap().decapsulate(&ciphertexts).unwrap();
-    });
-    assert!(counts.iter().any(|(kernel, count)| *kernel == "EncryptFixed" && count.fewest > 0));
-    // Packing's narrow stores conflict. The products and the sponges, which are nearly all the traffic, must not.
-    for (kernel, count) in counts {
-        let packs = ["KeygenProduct", "EncryptEach", "EncryptFixed"].contains(&kernel);
-        assert!(count.actual <= count.fewest + if packs { count.fewest / 4 } else { 0 }, "{kernel}: {count:?}");
-    }
-}
-
-#[test]
-fn the_selftest_names_a_wrong_digest() {
-    let mut answers = Saber.any().0.known_answers().unwrap();
-    answers.digests[5] = answers.digests[4];
-    let outcome = Engine::new(Backend::Cpu).unwrap().check_answers(Saber.any(), &answers);
-    assert_eq!(outcome, Err(Error::Selftest { scheme: Saber.any(), digests: vec!["flipped_decapsulated"] }));
 }

@@ -165,13 +165,16 @@ fn ordinary_memory_is_wiped_as_it_shrinks() -> Result {
 /// The batcher warms up on keys of its own, whose public parts no test can know. So this looks for the secrets themselves.
 fn serve_one_of_each(device: &Arc<Rigged>) -> Result {
     let engine = device.engine(WORKING_MEMORY);
-    let batcher = Batcher::builder(&engine, MlKem512).max_batch(2).max_wait(Duration::ZERO).trickle(0).build()?;
+    let builder = Batcher::builder(&engine, MlKem512).max_batch(2).max_wait(Duration::ZERO);
+    let batcher = builder.in_flight(1).trickle(0).build()?;
     let (public, secret) = batcher.keygen().wait()?;
     let (ciphertext, shared) = batcher.encapsulate(&public).wait()?;
     assert_eq!(batcher.decapsulate(&secret, &ciphertext).wait()?, shared);
-    // The workers wipe after they answer, and this waits for them.
-    batcher.shutdown();
+    // The worker wipes after it answers, so it is done when it starts on the next batch. Shutting down would wipe again.
+    let ((begun, hold), _next) = (device.stall(|_| true), batcher.keygen());
+    begun.recv().unwrap();
     let left: HashSet<_> = pieces(&device.remains()).collect();
+    drop(hold);
     let is_left = |bytes: &[u8]| bytes.as_chunks::<PIECE>().0.iter().any(|piece| left.contains(piece));
     let (vector, rejection_key) = (&secret.as_bytes()[..768], &secret.as_bytes()[1600..]);
     assert_eq!(

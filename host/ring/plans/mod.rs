@@ -3,6 +3,7 @@
 mod checks;
 mod digits;
 mod direct;
+mod gather;
 mod lines;
 mod ntt;
 mod sparse;

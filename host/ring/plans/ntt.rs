@@ -1,5 +1,6 @@
 //! The number-theoretic transform: finding one for a ring, and launching it.
 
+use tensorkem_device::arch::Exported;
 use tensorkem_device::ntt::{CTRU, CTRU_SECOND, ML_KEM, Prime, Tree, Trunk};
 use tensorkem_device::products::Band;
 use tensorkem_device::products::ntt::*;
@@ -51,10 +52,27 @@ fn deepest(trunk: Trunk, n: u32, q: u32) -> Option<Tree> {
     Some(Tree::new(trunk, n, layers(2), layers(3))).filter(|tree| tree.slot_degree <= MOST_SLOT_DEGREE)
 }
 
-/// Whether the ring is that of a scheme, which has a transform of its own.
+type Launcher = fn(&mut Pass, usize, NttProduct);
+
+/// The kernel of a scheme's own transform, if the ring is that scheme's.
+fn known_kernel(ring: Ring) -> Option<Launcher> {
+    fn launch<const Q: u32>(pass: &mut Pass, units: usize, product: NttProduct)
+    where
+        KnownNtt<Q>: Exported,
+    {
+        pass.launch_over(units, KnownNtt::<Q>(product));
+    }
+    let (tree, launcher): (Tree, Launcher) = match ring.q() {
+        3329 => (ML_KEM.tree, launch::<3329>),
+        3457 => (CTRU.tree, launch::<3457>),
+        7681 => (CTRU_SECOND.tree, launch::<7681>),
+        _ => return None,
+    };
+    (own_tree(ring) == Some(tree)).then_some(launcher)
+}
+
 pub fn is_known(ring: Ring) -> bool {
-    let known = [(ML_KEM.tree, ML_KEM.field), (CTRU.tree, CTRU.field), (CTRU_SECOND.tree, CTRU_SECOND.field)];
-    known.into_iter().any(|(tree, field)| field.prime().0 == ring.q() && own_tree(ring) == Some(tree))
+    known_kernel(ring).is_some()
 }
 
 pub fn multiply(pass: &mut Pass, work: Work) {
@@ -63,15 +81,11 @@ pub fn multiply(pass: &mut Pass, work: Work) {
     let product = NttProduct { factors, inner: inner as u32, shape: work.radices(), results };
     let units = pass.count() * product.shape.units();
     // Results start an allocation, so those of the schemes' lengths are aligned.
-    match is_known(ring).then_some(ring.q()) {
-        Some(3329) => pass.launch_over(units, KnownNtt::<3329>(product)),
-        Some(3457) => pass.launch_over(units, KnownNtt::<3457>(product)),
-        Some(7681) => pass.launch_over(units, KnownNtt::<7681>(product)),
-        _ => {
-            let kernel = general_kernel(pass, ring, product);
-            pass.launch_over(units, kernel);
-        }
+    if let Some(launch) = known_kernel(ring) {
+        return launch(pass, units, product);
     }
+    let kernel = general_kernel(pass, ring, product);
+    pass.launch_over(units, kernel);
 }
 
 /// Has the device work out the roots that the kernel reads.

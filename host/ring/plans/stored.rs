@@ -3,11 +3,12 @@
 
 use std::cmp::Reverse;
 
-use tensorkem_device::arch::{Exported, TILE};
-use tensorkem_device::modular::{Divisor, Modulus, Radices};
-use tensorkem_device::products::stored::{Format, Gather, Matrices, Remainder, SumStrides, Weights, Wmma};
+use tensorkem_device::arch::TILE;
+use tensorkem_device::modular::Modulus;
+use tensorkem_device::products::stored::{Format, Matrices, Remainder, SumStrides, Wmma};
 use tensorkem_device::products::{Band, Bound, Convolution, IntegerCore, Layout, Limbs, Polynomials, Results};
 
+use super::gather::{Sums, gather};
 use super::lines::{Lines, Rows};
 use super::splits::{self, Split};
 use super::work::bands;
@@ -35,17 +36,6 @@ impl Packing {
     fn format(self) -> Format {
         if self.bytes { Format::Byte } else { Format::Half }
     }
-}
-
-/// The parts' sums, before they are gathered.
-#[derive(Clone, Copy)]
-struct Sums {
-    first: Global<u8>,
-    format: Format,
-    strides: SumStrides,
-    /// Coefficients in each.
-    rows: usize,
-    limbs: [Limbs; 2],
 }
 
 pub fn multiply(pass: &mut Pass, packing: Packing, work: Work) {
@@ -243,41 +233,4 @@ pub fn split_on_integer_units(pass: &mut Pass, split: &'static Split, work: Work
         let sums = Sums { first: sums.get(0), format: Format::Residue, strides, rows, limbs: [vectors.limbs; 2] };
         gather(pass, within(work, band), sums, split, Band::identity(band.rows as usize), block);
     }
-}
-
-/// Writes the coefficients that `fold` makes of the sums, in blocks of `block`.
-fn gather(pass: &mut Pass, work: Work, sums: Sums, split: &Split, fold: Band, block: usize) {
-    let launch = if split.ways() == 1 { launch_gather::<1, 8> } else { launch_gather::<4, 4> };
-    launch(pass, work, sums, split, fold, block);
-}
-
-fn launch_gather<const BLOCKS: usize, const ROUNDS: usize>(
-    pass: &mut Pass,
-    work: Work,
-    sums: Sums,
-    split: &Split,
-    fold: Band,
-    block: usize,
-) where
-    Gather<BLOCKS, ROUNDS>: Exported,
-{
-    let (q, [lines, columns]) = (work.ring.q(), work.shape());
-    let units = Radices::new([columns, lines, block.min(fold.rows as usize).div_ceil(Gather::<BLOCKS, ROUNDS>::SPAN)]);
-    let kernel = Gather::<BLOCKS, ROUNDS> {
-        sums: sums.first,
-        format: sums.format,
-        strides: sums.strides,
-        summed: sums.rows as u32,
-        limbs: sums.limbs,
-        fold,
-        parts: split.parts() as u32,
-        weights: Weights::new(split.result),
-        block: block as u32,
-        modulus: Modulus::new(q * split.excess(q)),
-        factor: split.inverse(q),
-        excess: Divisor::new(split.excess(q) as usize),
-        units,
-        results: work.results,
-    };
-    pass.launch_over(pass.count() * units.units(), kernel);
 }

@@ -5,9 +5,9 @@ use tensorkem_device::delivery::Delivery;
 use tensorkem_device::hash::SEED_BYTES;
 
 use super::Set;
-use crate::runtime::{Global, Pass, Records};
+use crate::Method;
+use crate::runtime::{Pass, Records};
 use crate::schemes::{ChunkKeys, Plans};
-use crate::{KeyDefect, Method};
 
 impl<S: Params> Set<S> {
     /// Scratch space for what the message determines, and the encryption that follows from it.
@@ -52,13 +52,12 @@ impl<S: Params> Plans for Set<S> {
         &self,
         pass: &mut Pass,
         _: Method,
-        ChunkKeys { records, prepared }: ChunkKeys,
+        ChunkKeys { records: public_keys, .. }: ChunkKeys,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let (seeds, encrypt) =
-            self.encryption(pass, prepared.map_or(records, Records::repeat), [ciphertexts, shared_secrets], false);
+        let (seeds, encrypt) = self.encryption(pass, public_keys, [ciphertexts, shared_secrets], false);
         pass.hash(EncapsSeeds { coins, seeds });
         pass.launch(encrypt);
     }
@@ -76,17 +75,5 @@ impl<S: Params> Plans for Set<S> {
         Self::plan_decrypt(pass, method, Decrypt { secret_keys, ciphertexts, messages: seeds.messages, set: self.0 });
         pass.hash(DecapsSeeds { rejection_keys: secret_keys.field(REJECTION_KEY_AT), ciphertexts, seeds });
         pass.launch(encrypt);
-    }
-
-    fn prepared_bytes(&self) -> usize {
-        PUBLIC_KEY_BYTES
-    }
-
-    fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
-        pass.copy(Records::repeat(public_key), Records::repeat(prepared), PUBLIC_KEY_BYTES);
-    }
-
-    fn defect(&self, _verdict: u8) -> Option<KeyDefect> {
-        None
     }
 }

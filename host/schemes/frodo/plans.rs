@@ -35,9 +35,8 @@ struct Encryption {
 }
 
 impl<S: Params> Set<S> {
-    /// A prepared key is A, the key's hash and the key itself.
-    const PREPARED_HASH_AT: usize = PrepareMatrix::<S>::BYTES;
-    const PREPARED_KEY_AT: usize = Self::PREPARED_HASH_AT + S::SECRET_BYTES;
+    /// A key's expansion is A, and then the key's hash.
+    const EXPANDED_HASH_AT: usize = PrepareMatrix::<S>::BYTES;
 
     fn plan_pack(
         &self,
@@ -71,16 +70,15 @@ impl<S: Params> Set<S> {
 
     /// Returns k.
     fn plan_encrypt(&self, pass: &mut Pass, encryption: Encryption, [salts, copied_salts]: [Records; 2]) -> Records {
-        let Encryption { public_keys: ChunkKeys { records, prepared }, key_hashes, messages, ciphertexts, differences } =
-            encryption;
+        let Encryption { public_keys, key_hashes, messages, ciphertexts, differences } = encryption;
+        let ChunkKeys { records: public_keys, expansion } = public_keys;
         let (set, [keys, noise]) =
             (self.0, [S::SECRET_BYTES, S::ENCRYPTION_NOISE_BYTES].map(|bytes| pass.secret_scratch(bytes)));
         pass.hash(EncryptionSeeds { key_hashes, messages, salts, copied_salts, keys, noise: noise.get(0), set });
-        let public_keys = prepared.map_or(records, |key| Records::repeat(key.at(Self::PREPARED_KEY_AT)));
         in_slices(pass, S::CIPHERTEXT_ENTRIES, |pass, first, count, sums| {
             let [public_keys, noise, messages, packed] =
                 [public_keys, noise, messages, ciphertexts].map(|all| all.skip(first));
-            if let Some(matrix) = prepared {
+            if let Some(matrix) = expansion {
                 let product = EncryptFixed { matrix, noise, sums, records: count as u32, set };
                 pass.launch_over(product.blocks(), product);
             } else {
@@ -135,8 +133,8 @@ impl<S: Params> Plans for Set<S> {
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let key_hashes = match public_keys.prepared {
-            Some(key) => Records::repeat(key.at(Self::PREPARED_HASH_AT)),
+        let key_hashes = match public_keys.expansion {
+            Some(expansion) => Records::repeat(expansion.at(Self::EXPANDED_HASH_AT)),
             None => {
                 let key_hashes = pass.public_scratch(S::SECRET_BYTES);
                 pass.hash(HashKey { public_keys: public_keys.records, key_hashes, set: self.0 });
@@ -152,14 +150,14 @@ impl<S: Params> Plans for Set<S> {
         &self,
         pass: &mut Pass,
         _: Method,
-        ChunkKeys { records: secret_keys, prepared }: ChunkKeys,
+        ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
         let (set, messages, verdicts) = (self.0, pass.secret_scratch(S::MESSAGE_BYTES), pass.verdicts());
         let differences = pass.secret_scratch(S::CIPHERTEXT_ENTRIES.div_ceil(Pack::<S>::PIECE) * size_of::<u32>());
         Self::plan_decrypt(pass, Decrypt { secret_keys, ciphertexts, messages, verdicts, set });
-        let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), prepared };
+        let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), expansion };
         let key_hashes = secret_keys.field(S::KEY_HASH_AT);
         let encryption = Encryption { public_keys, key_hashes, messages, ciphertexts, differences: Some(differences) };
         let salts = [ciphertexts.field(S::SALT_AT), pass.secret_scratch(S::SALT_BYTES)];
@@ -167,17 +165,15 @@ impl<S: Params> Plans for Set<S> {
         pass.hash(Finish::<S> { rejection_keys: secret_keys, differences, verdicts, decapsulating: true, ..finish });
     }
 
-    fn prepared_bytes(&self) -> usize {
-        Self::PREPARED_KEY_AT + S::PUBLIC_KEY_BYTES
+    fn expansion_bytes(&self) -> usize {
+        Self::EXPANDED_HASH_AT + S::SECRET_BYTES
     }
 
-    fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
+    fn plan_expansion(&self, pass: &mut Pass, public_key: Global<u8>, expansion: Global<u8>) {
         let (set, public_keys) = (self.0, Records::repeat(public_key));
-        let [key_hashes, copy] =
-            [Self::PREPARED_HASH_AT, Self::PREPARED_KEY_AT].map(|at| Records::repeat(prepared.at(at)));
-        pass.copy(public_keys, copy, S::PUBLIC_KEY_BYTES);
+        let key_hashes = Records::repeat(expansion.at(Self::EXPANDED_HASH_AT));
         pass.hash(HashKey { public_keys, key_hashes, set });
-        pass.launch_over(PrepareMatrix::<S>::ROWS, PrepareMatrix { public_key, matrix: prepared, set });
+        pass.launch_over(PrepareMatrix::<S>::ROWS, PrepareMatrix { public_key, matrix: expansion, set });
     }
 
     fn defect(&self, verdict: u8) -> Option<KeyDefect> {

@@ -41,11 +41,6 @@ impl<S: Params> Set<S> {
         polynomials
     }
 
-    /// A prepared key is a, and then the key itself.
-    fn public_keys(keys: ChunkKeys) -> Records {
-        keys.prepared.map_or(keys.records, |key| Records::repeat(key.at(S::N)))
-    }
-
     /// Scratch space for what the message determines.
     pub fn seeds(&self, pass: &mut Pass, messages: Records, public_keys: Records) -> EncapsSeeds<S> {
         let [codes, seeds, candidates] =
@@ -53,12 +48,12 @@ impl<S: Params> Set<S> {
         EncapsSeeds { messages, public_keys, codes, seeds, candidates, set: self.0 }
     }
 
-    fn plan_encrypt(&self, pass: &mut Pass, prepared: Option<Global<u8>>, seeds: EncapsSeeds<S>, delivery: Delivery) {
+    fn plan_encrypt(&self, pass: &mut Pass, expansion: Option<Global<u8>>, seeds: EncapsSeeds<S>, delivery: Delivery) {
         let EncapsSeeds { public_keys, codes, set, .. } = seeds;
         let three_seeds = self.streams(pass, seeds.seeds, 1, RUN_BYTES);
         let positions = self.plan_positions(pass, three_seeds, 3, S::DRAWS);
         let (polynomials, verdicts) =
-            (prepared.map_or_else(|| self.new_uniform(pass, public_keys), Records::repeat), pass.verdicts());
+            (expansion.map_or_else(|| self.new_uniform(pass, public_keys), Records::repeat), pass.verdicts());
         pass.launch(Encrypt { public_keys, polynomials, positions, codes, verdicts, delivery, set });
     }
 }
@@ -84,17 +79,17 @@ impl<S: Params> Plans for Set<S> {
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let seeds = self.seeds(pass, coins, Self::public_keys(public_keys));
+        let seeds = self.seeds(pass, coins, public_keys.records);
         pass.launch(seeds);
         let delivery = Delivery { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: false };
-        self.plan_encrypt(pass, public_keys.prepared, seeds, delivery);
+        self.plan_encrypt(pass, public_keys.expansion, seeds, delivery);
     }
 
     fn plan_decapsulate(
         &self,
         pass: &mut Pass,
         _: Method,
-        ChunkKeys { records: secret_keys, prepared }: ChunkKeys,
+        ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
@@ -103,16 +98,16 @@ impl<S: Params> Plans for Set<S> {
         pass.launch(Decrypt { secret_keys, ciphertexts, codes, verdicts, set: self.0 });
         pass.launch(DecapsSeeds { secret_keys, ciphertexts, verdicts, seeds });
         let delivery = Delivery { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: true };
-        self.plan_encrypt(pass, prepared, seeds, delivery);
+        self.plan_encrypt(pass, expansion, seeds, delivery);
     }
 
-    fn prepared_bytes(&self) -> usize {
-        S::N + S::PUBLIC_KEY_BYTES
+    /// The polynomial a.
+    fn expansion_bytes(&self) -> usize {
+        S::N
     }
 
-    fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
-        self.plan_uniform(pass, Records::repeat(public_key), Records::repeat(prepared));
-        pass.copy(Records::repeat(public_key), Records::repeat(prepared.at(S::N)), S::PUBLIC_KEY_BYTES);
+    fn plan_expansion(&self, pass: &mut Pass, public_key: Global<u8>, expansion: Global<u8>) {
+        self.plan_uniform(pass, Records::repeat(public_key), Records::repeat(expansion));
     }
 
     fn defect(&self, verdict: u8) -> Option<KeyDefect> {

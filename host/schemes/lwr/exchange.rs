@@ -41,7 +41,7 @@ impl<S: Params> Exchange for Set<S> {
         let (offer_hashes, noise) = (Self::hash_public_keys(pass, offers), pass.secret_scratch(S::NOISE_BYTES));
         pass.hash(ExpandNoise { seeds: coins.field(SEED_BYTES), noise: noise.get(0), set });
         let ciphertexts = Ciphertexts::written(coins, noise.get(0), replies);
-        self.plan_encrypt(pass, method, ChunkKeys { records: offers, prepared: None }, ciphertexts);
+        self.plan_encrypt(pass, method, ChunkKeys { records: offers, expansion: None }, ciphertexts);
         pass.hash(SessionKeys { messages: coins, offer_hashes, replies, session_keys, set });
     }
 

@@ -10,10 +10,9 @@ use crate::schemes::{ChunkKeys, Plans};
 use crate::{KeyDefect, Method};
 
 impl<S: Params> Set<S> {
-    /// A prepared key is its tables and its hash, and then, for the unfused methods, its matrix and the key itself.
-    const PREPARED_HASH_AT: usize = PrepareTables::<S>::TABLES * S::RING.table_bytes();
-    const PREPARED_MATRIX_AT: usize = Self::PREPARED_HASH_AT + SEED_BYTES;
-    const PREPARED_KEY_AT: usize = Self::PREPARED_MATRIX_AT + S::MATRIX_BYTES;
+    /// A key's expansion is its tables and its hash, and then, for the unfused methods, its matrix.
+    const EXPANDED_HASH_AT: usize = PrepareTables::<S>::TABLES * S::RING.table_bytes();
+    const EXPANDED_MATRIX_AT: usize = Self::EXPANDED_HASH_AT + SEED_BYTES;
 
     pub(super) fn hash_public_keys(pass: &mut Pass, public_keys: Records) -> Records {
         let key_hashes = pass.public_scratch(SEED_BYTES);
@@ -70,18 +69,16 @@ impl<S: Params> Set<S> {
         &self,
         pass: &mut Pass,
         method: Method,
-        public_keys: ChunkKeys,
+        ChunkKeys { records: public_keys, expansion }: ChunkKeys,
         ciphertexts: Ciphertexts<S>,
     ) {
-        let multiplication =
-            Multiplication { fixed_wide: public_keys.prepared.is_some(), ..Self::multiplication(method, S::Q_BITS) };
-        let [public_keys, matrices] = match public_keys.prepared {
-            Some(key) if method == Method::Fused => {
-                return pass.launch(EncryptFixed { tables: key, ciphertexts });
-            }
-            Some(key) => [Self::PREPARED_KEY_AT, Self::PREPARED_MATRIX_AT].map(|at| Records::repeat(key.at(at))),
-            None => [public_keys.records, self.expand_matrices(pass, public_keys.records)],
+        let matrices = match expansion {
+            Some(tables) if method == Method::Fused => return pass.launch(EncryptFixed { tables, ciphertexts }),
+            Some(expansion) => Records::repeat(expansion.at(Self::EXPANDED_MATRIX_AT)),
+            None => self.expand_matrices(pass, public_keys),
         };
+        let multiplication =
+            Multiplication { fixed_wide: expansion.is_some(), ..Self::multiplication(method, S::Q_BITS) };
         launch_arithmetic(pass, multiplication, EncryptEach { public_keys, matrices, ciphertexts });
     }
 }
@@ -104,8 +101,8 @@ impl<S: Params> Plans for Set<S> {
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let key_hashes = match public_keys.prepared {
-            Some(key) => Records::repeat(key.at(Self::PREPARED_HASH_AT)),
+        let key_hashes = match public_keys.expansion {
+            Some(expansion) => Records::repeat(expansion.at(Self::EXPANDED_HASH_AT)),
             None => Self::hash_public_keys(pass, public_keys.records),
         };
         let seeds = self.seeds(pass, key_hashes);
@@ -123,7 +120,7 @@ impl<S: Params> Plans for Set<S> {
         &self,
         pass: &mut Pass,
         method: Method,
-        ChunkKeys { records: secret_keys, prepared }: ChunkKeys,
+        ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
@@ -132,7 +129,7 @@ impl<S: Params> Plans for Set<S> {
         let differences = pass.secret_scratch(size_of::<u32>()).get(0);
         Self::plan_decrypt(pass, method, Decrypt { secret_keys, ciphertexts, messages: seeds.messages, verdicts, set });
         pass.hash(seeds);
-        let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), prepared };
+        let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), expansion };
         let expected = Ciphertexts::written(seeds.messages, seeds.noise.cast(), ciphertexts);
         self.plan_encrypt(pass, method, public_keys, Ciphertexts { differences, comparing: true, ..expected });
         let finish = FinishEncaps { pre_keys: seeds.pre_keys, ciphertexts, shared_secrets, set };
@@ -144,19 +141,18 @@ impl<S: Params> Plans for Set<S> {
         });
     }
 
-    fn prepared_bytes(&self) -> usize {
-        Self::PREPARED_KEY_AT + S::PUBLIC_KEY_BYTES
+    fn expansion_bytes(&self) -> usize {
+        Self::EXPANDED_MATRIX_AT + S::MATRIX_BYTES
     }
 
-    fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
+    fn plan_expansion(&self, pass: &mut Pass, public_key: Global<u8>, expansion: Global<u8>) {
         let (set, public_keys) = (self.0, Records::repeat(public_key));
-        let [key_hashes, matrix, copy] = [Self::PREPARED_HASH_AT, Self::PREPARED_MATRIX_AT, Self::PREPARED_KEY_AT]
-            .map(|at| Records::repeat(prepared.at(at)));
-        pass.copy(public_keys, copy, S::PUBLIC_KEY_BYTES);
+        let [key_hashes, matrix] =
+            [Self::EXPANDED_HASH_AT, Self::EXPANDED_MATRIX_AT].map(|at| Records::repeat(expansion.at(at)));
         pass.hash(ExpandMatrix { public_keys, matrices: matrix.get(0), set });
         pass.launch_over(
             PrepareTables::<S>::TABLES,
-            PrepareTables { public_key, matrix: matrix.get(0), tables: prepared, set },
+            PrepareTables { public_key, matrix: matrix.get(0), tables: expansion, set },
         );
         pass.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hashes));
     }

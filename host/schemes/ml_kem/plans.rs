@@ -33,10 +33,9 @@ struct SideBySide<S> {
 }
 
 impl<S: Params> Set<S> {
-    /// A prepared key is its tables, its matrix, its hash and the key itself.
-    const PREPARED_MATRIX_AT: usize = PrepareTables::<S>::BYTES;
-    const PREPARED_HASH_AT: usize = Self::PREPARED_MATRIX_AT + S::MATRIX_BYTES;
-    const PREPARED_KEY_AT: usize = Self::PREPARED_HASH_AT + SEED_BYTES;
+    /// A key's expansion is its tables, its matrix and its hash.
+    const EXPANDED_MATRIX_AT: usize = PrepareTables::<S>::BYTES;
+    const EXPANDED_HASH_AT: usize = Self::EXPANDED_MATRIX_AT + S::MATRIX_BYTES;
 
     /// The long hashes, of keys and of ciphertexts, get whichever crew ends them soonest, and the short ones share what
     /// is left.
@@ -96,7 +95,7 @@ impl<S: Params> Set<S> {
 
     /// The keys with their hashes and matrices, which a prepared one has already. Any `rejections` are hashed meanwhile.
     fn expand(&self, pass: &mut Pass, keys: ChunkKeys, rejections: Option<RejectionSecret<S>>) -> ExpandedKeys {
-        let Some(key) = keys.prepared else {
+        let Some(expansion) = keys.expansion else {
             let (public_keys, hashes) = (keys.records, pass.public_scratch(SEED_BYTES));
             let (matrices, sample) = self.matrices(pass, public_keys);
             let hash = HashKey { public_keys, hashes, set: self.0 };
@@ -109,13 +108,13 @@ impl<S: Params> Set<S> {
         if rejections.is_some() {
             self.hash_side_by_side(pass, SideBySide { rejections, ..Default::default() });
         }
-        Self::prepared(key)
+        Self::with_expansion(keys.records, expansion)
     }
 
-    fn prepared(key: Global<u8>) -> ExpandedKeys {
-        let [public_keys, hashes, matrices] = [Self::PREPARED_KEY_AT, Self::PREPARED_HASH_AT, Self::PREPARED_MATRIX_AT]
-            .map(|at| Records::repeat(key.at(at)));
-        ExpandedKeys { public_keys, hashes, matrices, tables: Some(key) }
+    fn with_expansion(public_keys: Records, expansion: Global<u8>) -> ExpandedKeys {
+        let [hashes, matrices] =
+            [Self::EXPANDED_HASH_AT, Self::EXPANDED_MATRIX_AT].map(|at| Records::repeat(expansion.at(at)));
+        ExpandedKeys { public_keys, hashes, matrices, tables: Some(expansion) }
     }
 
     /// Scratch space for what the message determines, with room for so many `candidates` for the shared secret.
@@ -188,7 +187,7 @@ impl<S: Params> Plans for Set<S> {
         &self,
         pass: &mut Pass,
         method: Method,
-        ChunkKeys { records: secret_keys, prepared }: ChunkKeys,
+        ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
@@ -197,7 +196,7 @@ impl<S: Params> Plans for Set<S> {
         // The longest launch goes first, so that the host has queued the others by the time that it ends.
         let public_keys = self.expand(
             pass,
-            ChunkKeys { records: secret_keys.field(S::VECTOR_BYTES), prepared },
+            ChunkKeys { records: secret_keys.field(S::VECTOR_BYTES), expansion },
             Some(RejectionSecret { rejection_keys, ciphertexts, secrets: rejections, set }),
         );
         pass.launch(Decrypt { secret_keys, ciphertexts, messages, set });
@@ -207,20 +206,20 @@ impl<S: Params> Plans for Set<S> {
         self.plan_encrypt(pass, method, public_keys, seeds, delivery);
     }
 
-    fn prepared_bytes(&self) -> usize {
-        Self::PREPARED_KEY_AT + S::PUBLIC_KEY_BYTES
+    fn expansion_bytes(&self) -> usize {
+        Self::EXPANDED_HASH_AT + SEED_BYTES
     }
 
-    fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
-        let (set, ExpandedKeys { public_keys, hashes, matrices, .. }) = (self.0, Self::prepared(prepared));
-        pass.copy(Records::repeat(public_key), public_keys, S::PUBLIC_KEY_BYTES);
+    fn plan_expansion(&self, pass: &mut Pass, public_key: Global<u8>, expansion: Global<u8>) {
+        let (set, public_keys) = (self.0, Records::repeat(public_key));
+        let ExpandedKeys { hashes, matrices, .. } = Self::with_expansion(public_keys, expansion);
         let hash = HashKey { public_keys, hashes, set: self.0 };
         let sample = SampleMatrix { public_keys, matrices: matrices.get(0), set };
         self.hash_side_by_side(
             pass,
             SideBySide { key_hashes: Some(hash), matrices: Some(sample), ..Default::default() },
         );
-        let tables = PrepareTables { public_key, matrix: matrices.get(0), tables: prepared, set };
+        let tables = PrepareTables { public_key, matrix: matrices.get(0), tables: expansion, set };
         pass.launch_over(PrepareTables::<S>::TABLES, tables);
     }
 

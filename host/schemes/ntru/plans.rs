@@ -7,11 +7,11 @@ use tensorkem_device::ntru::*;
 use tensorkem_device::products::{Polynomials, Results};
 
 use super::Set;
+use crate::Method;
 use crate::ring::plans::{self, Factor, Work};
 use crate::ring::{Reduction, Ring};
-use crate::runtime::{Global, Pass, Records};
+use crate::runtime::{Pass, Records};
 use crate::schemes::{ChunkKeys, Plans};
-use crate::{KeyDefect, Method};
 
 impl<S: Params> Set<S> {
     fn finish(&self, pass: &mut Pass, shared_secrets: Records) -> FinishEncaps<S> {
@@ -63,14 +63,14 @@ impl<S: Params> Plans for Set<S> {
         &self,
         pass: &mut Pass,
         method: Method,
-        ChunkKeys { records, prepared }: ChunkKeys,
+        ChunkKeys { records: public_keys, expansion }: ChunkKeys,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let (public_keys, finish) = (prepared.map_or(records, Records::repeat), self.finish(pass, shared_secrets));
+        let finish = self.finish(pass, shared_secrets);
         let encrypt = Encrypt { public_keys, coins, pairs: finish.pairs, ciphertexts, set: self.0 };
-        Self::launch(pass, method, prepared.is_some(), encrypt);
+        Self::launch(pass, method, expansion.is_some(), encrypt);
         pass.hash(finish);
     }
 
@@ -78,25 +78,13 @@ impl<S: Params> Plans for Set<S> {
         &self,
         pass: &mut Pass,
         method: Method,
-        ChunkKeys { records: secret_keys, prepared }: ChunkKeys,
+        ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
         let (finish, faults) = (self.finish(pass, shared_secrets), pass.secret_scratch(1).get(0));
         let decrypt = Decrypt { secret_keys, ciphertexts, pairs: finish.pairs, faults, set: self.0 };
-        Self::launch(pass, method, prepared.is_some(), decrypt);
+        Self::launch(pass, method, expansion.is_some(), decrypt);
         pass.hash(FinishDecaps { faults, rejection_keys: secret_keys.field(S::REJECTION_KEY_AT), ciphertexts, finish });
-    }
-
-    fn prepared_bytes(&self) -> usize {
-        S::WIDE_BYTES
-    }
-
-    fn plan_prepare(&self, pass: &mut Pass, public_key: Global<u8>, prepared: Global<u8>) {
-        pass.copy(Records::repeat(public_key), Records::repeat(prepared), S::WIDE_BYTES);
-    }
-
-    fn defect(&self, _verdict: u8) -> Option<KeyDefect> {
-        None
     }
 }

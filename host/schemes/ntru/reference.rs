@@ -8,7 +8,7 @@ use zeroize::Zeroizing;
 use super::Set;
 use super::polynomial::{Polynomial, ternary};
 use crate::schemes::Reference;
-use crate::schemes::plain::{Bytes, centred, hash, join, mask, pack, unpack};
+use crate::schemes::plain::{Bytes, centred, hash, join, mask, pack, select, unpack};
 use crate::{KeyDefect, Result};
 
 impl<S: Params> Reference for Set<S> {
@@ -44,10 +44,8 @@ impl<S: Params> Reference for Set<S> {
         let count = |wanted: u16| m.map(|value| value.ct_eq(&wanted).unwrap_u8().into()).sum();
         let weighs_right = [count(1), count(u16::MAX)].ct_eq(&[S::HALF_WEIGHT as u16; 2]) | u8::from(S::HRSS).into();
         let accepted = Self::pack_wide(&c).ct_eq(ciphertext) & weighs_right & r.map(ternary).ct_eq(&r);
-        secret.copy_from_slice(&hash::<Sha3_256>(&[&key[S::REJECTION_KEY_AT..], ciphertext]));
-        for (byte, accepted_byte) in secret.iter_mut().zip(Self::shared_secret(&r, &m).iter()) {
-            byte.conditional_assign(accepted_byte, accepted);
-        }
+        let rejection = hash::<Sha3_256>(&[&key[S::REJECTION_KEY_AT..], ciphertext]);
+        secret.copy_from_slice(&select(accepted, &Self::shared_secret(&r, &m), &rejection));
         Ok(())
     }
 

@@ -1,19 +1,22 @@
 //! The real device, through `cust`.
 //!
-//! `cust` supplies the device, the context, the streams and the types. Its result type is an enum of the codes that
-//! CUDA 11 had, so a newer code would be undefined behaviour. Calls that can return one are declared again in [`raw`].
+//! `cust` supplies the device, the context, the streams and the types. The other calls are in [`raw`].
+
+mod codes;
+mod raw;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CString, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::Mutex;
 
 use cust::context::Context;
 use cust::device::{Device, DeviceAttribute};
 use cust::stream::{Stream, StreamFlags};
-use cust::sys::{self, CUcontext, CUfunction, CUmodule, CUresult};
+use cust::sys::{self, CUcontext, CUfunction, CUmodule};
 
+use self::codes::{SUCCESS, check, check_allocation, explain};
 use super::driver::{Command, Driver, Launch, SPARE_STREAM};
 use super::{Crews, Place, lock};
 use crate::{Error, Result};
@@ -27,49 +30,6 @@ const OLDEST_MAJOR_VERSION: i32 = 8;
 /// For each multiprocessor. More warps on a sponge each would wait for its one unit for shuffles, and more pairs would
 /// put a second warp on one of its four schedulers.
 const CREWS_EACH: Crews = Crews { warps: 8, pairs: 64 };
-
-mod raw {
-    use std::ffi::{c_char, c_int, c_void};
-
-    use cust::sys::{CUcontext, CUdevice, CUfunction, CUmodule, CUstream};
-
-    unsafe extern "C" {
-        pub fn cuInit(flags: u32) -> c_int;
-        pub fn cuGetErrorName(code: c_int, name: *mut *const c_char) -> c_int;
-        pub fn cuDevicePrimaryCtxRetain(context: *mut CUcontext, device: CUdevice) -> c_int;
-        pub fn cuDevicePrimaryCtxRelease_v2(device: CUdevice) -> c_int;
-        pub fn cuCtxGetCurrent(context: *mut CUcontext) -> c_int;
-        pub fn cuCtxSetCurrent(context: CUcontext) -> c_int;
-        pub fn cuModuleLoadData(module: *mut CUmodule, image: *const c_void) -> c_int;
-        pub fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char) -> c_int;
-        pub fn cuModuleUnload(module: CUmodule) -> c_int;
-        pub fn cuMemAlloc_v2(address: *mut u64, bytes: usize) -> c_int;
-        pub fn cuMemFree_v2(address: u64) -> c_int;
-        pub fn cuMemHostAlloc(start: *mut *mut c_void, bytes: usize, flags: u32) -> c_int;
-        pub fn cuMemFreeHost(start: *mut c_void) -> c_int;
-        pub fn cuMemcpyHtoDAsync_v2(to: u64, from: *const c_void, bytes: usize, stream: CUstream) -> c_int;
-        pub fn cuMemcpyDtoHAsync_v2(to: *mut c_void, from: u64, bytes: usize, stream: CUstream) -> c_int;
-        pub fn cuMemcpyDtoDAsync_v2(to: u64, from: u64, bytes: usize, stream: CUstream) -> c_int;
-        pub fn cuMemsetD8Async(at: u64, value: u8, bytes: usize, stream: CUstream) -> c_int;
-        pub fn cuStreamSynchronize(stream: CUstream) -> c_int;
-        #[rustfmt::skip]
-        pub fn cuLaunchKernel(
-            function: CUfunction,
-            blocks_x: u32,
-            blocks_y: u32,
-            blocks_z: u32,
-            threads_x: u32,
-            threads_y: u32,
-            threads_z: u32,
-            shared_bytes: u32,
-            stream: CUstream,
-            parameters: *mut *mut c_void,
-            extra: *mut *mut c_void,
-        ) -> c_int;
-    }
-}
-
-const SUCCESS: c_int = CUresult::CUDA_SUCCESS as c_int;
 
 /// Gives the thread back the context that it had, which may be the caller's own.
 struct Restore(CUcontext);
@@ -276,31 +236,4 @@ fn load(name: &str) -> Result<CUmodule> {
 
 fn c_string(text: &str) -> CString {
     CString::new(text).expect("neither PTX nor a type's name holds a zero byte")
-}
-
-fn check(doing: &str, code: c_int) -> Result {
-    if code == SUCCESS { Ok(()) } else { Err(Error::device(format!("{doing}: {}", explain(code)))) }
-}
-
-fn check_allocation(memory: Place, bytes: usize, code: c_int) -> Result {
-    // A size that no machine could have is an invalid value to the driver.
-    let refusals = [CUresult::CUDA_ERROR_OUT_OF_MEMORY as c_int, CUresult::CUDA_ERROR_INVALID_VALUE as c_int];
-    if refusals.contains(&code) { Err(Error::OutOfMemory { memory, bytes }) } else { check("allocating memory", code) }
-}
-
-fn explain(code: c_int) -> String {
-    const CAUSES: [(CUresult, &str); 5] = [
-        (CUresult::CUDA_ERROR_NOT_INITIALIZED, "the driver cannot start, as in a fork of a process that has used it"),
-        (CUresult::CUDA_ERROR_STUB_LIBRARY, "no NVIDIA driver is installed, only its link stub"),
-        (CUresult::CUDA_ERROR_NO_DEVICE, "the driver sees no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"),
-        (CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "libcuda and the kernel's driver differ in version; reboot"),
-        (CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "the NVIDIA driver is too old for these kernels; update it"),
-    ];
-    if let Some((_, cause)) = CAUSES.iter().find(|(known, _)| *known as c_int == code) {
-        return (*cause).to_owned();
-    }
-    let mut name = ptr::null();
-    // SAFETY: the pointer outlives the call, and on success the driver sets it to a static string.
-    let name = unsafe { (raw::cuGetErrorName(code, &mut name) == SUCCESS).then(|| CStr::from_ptr(name)) };
-    format!("the driver reports {} ({code})", name.unwrap_or(c"an unknown error").to_string_lossy())
 }

@@ -1,0 +1,47 @@
+//! The threads of a service, from their start to their end.
+
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle, ThreadId};
+
+use super::desk::Desk;
+use super::service::Service;
+use crate::runtime::lock;
+use crate::{Error, Result};
+
+/// A thread for each desk. They end when this is dropped.
+pub struct Workers {
+    pub service: Arc<Service>,
+    ids: Vec<ThreadId>,
+    /// Whoever waits for them holds the lock meanwhile, so that a second caller waits too.
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Workers {
+    pub fn start(service: Service, desks: Vec<Desk>) -> Result<Self> {
+        let mut workers = Self { service: Arc::new(service), ids: Vec::new(), threads: Mutex::default() };
+        for desk in desks {
+            let (service, backend) = (workers.service.clone(), desk.engine().backend());
+            let spawned = thread::Builder::new().name("tensorkem-batch".to_owned()).spawn(move || service.work(desk));
+            let refusal = |error| Error::Unavailable { backend, reason: format!("a thread cannot start: {error}") };
+            let thread = spawned.map_err(refusal)?;
+            workers.ids.push(thread.thread().id());
+            lock(&workers.threads).push(thread);
+        }
+        Ok(workers)
+    }
+
+    pub fn stop(&self) {
+        self.service.queue.close();
+        // Waking a caller can run its code, or drop its last batcher, on a worker. That must not wait for itself, nor
+        // for the lock of a thread that is waiting for it.
+        if !self.ids.contains(&thread::current().id()) {
+            lock(&self.threads).drain(..).for_each(|worker| drop(worker.join()));
+        }
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
