@@ -4,6 +4,8 @@
 
 #[path = "../examples/https_server/accept.rs"]
 mod accept;
+#[path = "../examples/https_server/certificate.rs"]
+mod certificate;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -37,7 +39,7 @@ struct Arguments {
 /// Handshakes a second. Connecting is not timed. A client counts once it has read a byte under the new keys.
 async fn rate(groups: Option<Groups>, server: &Runtime, &Arguments { clients, rounds, .. }: &Arguments) -> Result<f64> {
     let provider = groups.map_or_else(default_provider, |groups| groups.install_in(default_provider()));
-    let (mut config, certificate) = accept::self_signed(provider)?;
+    let (mut config, certificate) = certificate::self_signed(provider)?;
     config.send_tls13_tickets = 0;
     let mut roots = RootCertStore::empty();
     roots.add(certificate)?;

@@ -1,13 +1,16 @@
 //! How close an operation on host memory comes to what the bus allows, from pinned and from ordinary memory.
 
+mod operations;
+
 use std::thread;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Parser;
 use tensorkem::memory::{Device, Host, OwnedMemory, Pinned};
-use tensorkem::{AnyScheme, Backend, Decapsulated, Encapsulated, Engine, MlKem768, PublicKeys, Scheme, SecretKeys};
-use tensorkem::{SharedSecrets, Sizes};
+use tensorkem::{AnyScheme, Backend, Engine, MlKem768, PublicKeys, Scheme, Sizes};
+
+use crate::operations::{OPERATIONS, time_each};
 
 #[derive(Parser)]
 struct Arguments {
@@ -21,8 +24,6 @@ struct Arguments {
     #[arg(long, hide = true)]
     bench: bool,
 }
-
-const OPERATIONS: [&str; 5] = ["keygen", "encaps", "decaps", "encaps, one key", "decaps, one key"];
 
 /// The bytes that each operation sends to the GPU, and gets back.
 fn traffic(Sizes { public_key, secret_key, ciphertext, shared_secret, .. }: Sizes) -> [[usize; 2]; 5] {
@@ -79,23 +80,7 @@ impl Bus {
 
 /// Operations a second, with every input and output in memory `M`.
 fn rates<M: OwnedMemory>(engine: &Engine, scheme: AnyScheme, batch: usize) -> Result<[f64; 5]> {
-    let (mut public, mut secret) = (PublicKeys::<_, M>::empty(scheme), SecretKeys::<_, M>::empty(scheme));
-    let (mut sent, mut received) = (Encapsulated::<_, M>::empty(scheme), Decapsulated::<_, M>::empty(scheme));
-    let check = |sent: &Encapsulated<_, M>, received: &Decapsulated<_, M>| {
-        let [sent, received]: [SharedSecrets<_>; 2] =
-            [engine.copy(sent.shared_secrets()?)?, engine.copy(received.shared_secrets()?)?];
-        ensure!(sent.as_bytes() == received.as_bytes(), "a round trip of {scheme} failed");
-        Ok(())
-    };
-    let keygen = seconds(|| engine.keygen_into(batch, &mut public, &mut secret))?;
-    let encaps = seconds(|| engine.encapsulate_into(&public, &mut sent))?;
-    let decaps = seconds(|| engine.decapsulate_into(&secret, sent.ciphertexts()?, &mut received))?;
-    check(&sent, &received)?;
-    let key = engine.prepare(engine.copy::<_, _, Host>(&secret.slice(0..1)?)?.get(0)?)?;
-    let encaps_one = seconds(|| key.public().encapsulate_into(batch, &mut sent))?;
-    let decaps_one = seconds(|| key.decapsulate_into(sent.ciphertexts()?, &mut received))?;
-    check(&sent, &received)?;
-    Ok([keygen, encaps, decaps, encaps_one, decaps_one].map(|time| batch as f64 / time))
+    Ok(time_each::<M, _>(engine, scheme, batch, |_, call| seconds(call))?.map(|time| batch as f64 / time))
 }
 
 fn main() -> Result<()> {

@@ -4,8 +4,6 @@ use std::io::{self, ErrorKind, Read};
 use std::sync::Arc;
 
 use rustls::ServerConfig;
-use rustls::crypto::CryptoProvider;
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use tensorkem::tls::{Groups, Hello};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
@@ -49,13 +47,4 @@ impl Read for NonBlocking<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.try_read(buffer)
     }
-}
-
-/// A server's settings with a new self-signed certificate for `localhost`, and that certificate.
-pub fn self_signed(provider: CryptoProvider) -> anyhow::Result<(ServerConfig, CertificateDer<'static>)> {
-    let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()])?;
-    let (certificate, key) =
-        (identity.cert.der().clone(), PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der()));
-    let builder = ServerConfig::builder_with_provider(provider.into()).with_safe_default_protocol_versions()?;
-    Ok((builder.with_no_client_auth().with_single_cert(vec![certificate.clone()], key.into())?, certificate))
 }

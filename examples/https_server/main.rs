@@ -1,9 +1,10 @@
 //! An HTTPS server whose ML-KEM handshakes are batched. Every page shows the key exchange and the batcher's counters.
 //!
-//!     cargo run --release --features rustls --example https_server
+//!     cargo run --release --features cuda,rustls --example https_server
 //!     curl --insecure https://127.0.0.1:8443
 
 mod accept;
+mod certificate;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -34,7 +35,7 @@ async fn main() -> Result<()> {
     let Arguments { address } = Arguments::parse();
     let batcher = Batcher::builder(&Engine::new(Backend::Auto)?, MlKem768).routing(Routing::Failover).build()?;
     let groups = Groups::new(batcher.clone(), &default_provider())?;
-    let config = Arc::new(accept::self_signed(groups.install_in(default_provider()))?.0);
+    let config = Arc::new(certificate::self_signed(groups.install_in(default_provider()))?.0);
 
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     println!("https://{} with {batcher:?}", listener.local_addr()?);

@@ -94,7 +94,9 @@ fn a_trickle_that_nobody_awaits_holds_nobody_up() {
     ignored.wait().unwrap();
 
     drop(batcher.keygen());
+    let start = Instant::now();
     while batcher.counters().cancelled + batcher.counters().on_cpu < 3 {
+        assert!(start.elapsed().as_secs() < 120, "the dropped request is still in the queue");
         std::thread::yield_now();
     }
 }
@@ -136,26 +138,14 @@ fn bad_settings_and_mixed_schemes_are_named() {
 /// The subscriber is global, since workers have threads of their own. No other test sets one.
 #[test]
 fn each_batch_has_a_span() {
-    #[derive(Clone, Default)]
-    struct Log(Arc<Mutex<Vec<u8>>>);
-    impl std::io::Write for Log {
-        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-            self.0.lock().unwrap().write(bytes)
-        }
-        fn flush(&mut self) -> std::io::Result<()> {
-            Ok(())
-        }
-    }
-    let log = Log::default();
-    let writer = log.clone();
-    let subscriber =
-        tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(move || writer.clone());
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG).with_writer(log.reopen().unwrap());
     let subscriber = subscriber.with_span_events(tracing_subscriber::fmt::format::FmtSpan::NEW).finish();
     tracing::subscriber::set_global_default(subscriber).unwrap();
 
     let builder = Batcher::builder(&open(Backend::Emulator), LightSable).max_batch(3).max_wait(Duration::MAX);
     let batcher = builder.trickle(0).build().unwrap();
     assert!([(); 3].map(|()| batcher.keygen()).into_iter().all(|request| request.wait().is_ok()));
-    let log = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
+    let log = String::from_utf8_lossy(&std::fs::read(&log).unwrap()).into_owned();
     assert!(log.contains(r#"batch{scheme="lightsable" operation="keygen" requests=3 on="gpu"}"#), "{log}");
 }

@@ -7,8 +7,8 @@ use tensorkem::key_files::Encoding::{Der, Pem};
 use tensorkem::key_files::*;
 use tensorkem::*;
 
-use crate::open;
 use crate::support::random;
+use crate::{assert_says, open};
 
 struct Keys<S>(Seeds<S>, PublicKeys<S>, SecretKeys<S>);
 
@@ -40,12 +40,6 @@ fn read_public(encoding: Encoding, file: impl AsRef<[u8]>) -> Result<PublicKeys<
 
 fn read_secret(encoding: Encoding, file: impl AsRef<[u8]>) -> Result<SecretKeys<MlKem512>> {
     Reader::new(MlKem512, encoding, file.as_ref())?.secret_keys(&open(Backend::Cpu), usize::MAX)
-}
-
-#[track_caller]
-fn refused<T: std::fmt::Debug>(outcome: Result<T>, parts: &[&str]) {
-    let message = outcome.unwrap_err().to_string();
-    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
 }
 
 fn hex(digits: &str) -> Vec<u8> {
@@ -139,12 +133,12 @@ fn damaged_pem_names_the_key_the_line_and_the_cause() {
         (Keys::new(MlKem768, 1).public_pem(), "of ml-kem-768, not of ml-kem-512"),
     ];
     for (bad, cause) in cases {
-        refused(read_public(Pem, good.clone() + &bad), &["key 2, from line", cause]);
+        assert_says(read_public(Pem, good.clone() + &bad), &["key 2, from line", cause]);
     }
-    refused(read_public(Pem, good.clone() + &good[..500]), &["from line 21:"]);
-    refused(read_public(Pem, "nothing"), &["no key", "BEGIN PUBLIC KEY"]);
-    refused(read_secret(Pem, &good), &["no PRIVATE KEY block, but has PUBLIC KEY"]);
-    refused(read_secret(Pem, good.replace("PUBLIC", "ENCRYPTED PRIVATE")), &["key 1", "encrypted"]);
+    assert_says(read_public(Pem, good.clone() + &good[..500]), &["from line 21:"]);
+    assert_says(read_public(Pem, "nothing"), &["no key", "BEGIN PUBLIC KEY"]);
+    assert_says(read_secret(Pem, &good), &["no PRIVATE KEY block, but has PUBLIC KEY"]);
+    assert_says(read_secret(Pem, good.replace("PUBLIC", "ENCRYPTED PRIVATE")), &["key 1", "encrypted"]);
 }
 
 #[test]
@@ -165,23 +159,29 @@ fn damaged_der_names_the_key_and_the_cause() {
         ([hex("3056 020100 300d 0609 608648016503040401 0500 0442 8040"), vec![1; 64]].concat(), "has parameters"),
     ];
     for (bad, cause) in cases {
-        refused(read_secret(Der, [&seed[..], &bad].concat()), &["key 2: ", cause]);
+        assert_says(read_secret(Der, [&seed[..], &bad].concat()), &["key 2: ", cause]);
     }
-    refused(read_public(Der, &seed), &["a private key, not a public one"]);
-    refused(read_public(Der, ""), &["empty"]);
+    assert_says(read_public(Der, &seed), &["a private key, not a public one"]);
+    assert_says(read_public(Der, ""), &["empty"]);
     let file = [&public[..], &seed, &public].concat();
     let mut reader = Reader::new(MlKem512, Der, &file[..]).unwrap();
-    (0..2).for_each(|_| refused(reader.public_keys(2), &["key 2"]));
+    (0..2).for_each(|_| assert_says(reader.public_keys(2), &["key 2"]));
 
     let with_public = [&hex("3082 0379 020101"), &seed[5..], &hex("8182 0321 00"), keys.1.as_bytes()].concat();
     assert_eq!(read_secret(Der, &with_public).unwrap(), keys.2);
-    refused(read_secret(Der, changed(&with_public, 200, 1)), &["public key is not that of"]);
+    assert_says(read_secret(Der, changed(&with_public, 200, 1)), &["public key is not that of"]);
 }
 
 #[test]
 fn what_cannot_be_written_is_refused() {
     let (keys, engine) = (Keys::new(MlKem512, 2), open(Backend::Cpu));
-    refused(encode_seeds_and_keys(&keys.0, &engine.keygen(2).unwrap().1, Der), &["key 1", "do not belong together"]);
-    refused(encode_seeds_and_keys(&keys.0, &keys.2.slice(0..1).unwrap(), Der), &["key 2", "do not belong together"]);
-    refused(encode_public_keys(&engine.keygen::<Saber>(1).unwrap().0, Pem), &["saber has no keys in PEM"]);
+    assert_says(
+        encode_seeds_and_keys(&keys.0, &engine.keygen(2).unwrap().1, Der),
+        &["key 1", "do not belong together"],
+    );
+    assert_says(
+        encode_seeds_and_keys(&keys.0, &keys.2.slice(0..1).unwrap(), Der),
+        &["key 2", "do not belong together"],
+    );
+    assert_says(encode_public_keys(&engine.keygen::<Saber>(1).unwrap().0, Pem), &["saber has no keys in PEM"]);
 }

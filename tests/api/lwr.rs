@@ -3,7 +3,7 @@
 use sha3::{Digest, Sha3_256};
 use tensorkem::*;
 
-use crate::kem::assert_flipped_bits_give;
+use crate::kem::{assert_flipped_bits_give, outputs};
 use crate::open;
 use crate::support::random;
 
@@ -155,18 +155,9 @@ on_backends! {
             for (key, value) in keys.chunks_mut(sizes.secret_key).zip([vector.eta, -vector.eta]) {
                 (0..vector.length).for_each(|index| vector.set(key, index, value));
             }
-            let secret = SecretKeys::from_bytes(scheme, keys).unwrap();
-            let public = PublicKeys::from_bytes(scheme, [vec![0xff; sizes.public_key], vec![0; sizes.public_key]].concat()).unwrap();
-            let ciphertexts = Ciphertexts::from_bytes(scheme, vec![0xff; 2 * sizes.ciphertext]).unwrap();
-            let coins = random("extreme", 2 * sizes.encaps_coins);
-            let [actual, expected] = [backend, Backend::Cpu].map(open).map(|engine| {
-                let prepared = engine.prepare(secret.get(0).unwrap()).unwrap();
-                (
-                    derandomized::encapsulate(&engine, &public, &coins).unwrap().into_parts().unwrap(),
-                    derandomized::encapsulate_prepared(prepared.public(), &coins).unwrap().into_parts().unwrap(),
-                    engine.decapsulate(&secret, &ciphertexts).unwrap().into_shared_secrets().unwrap(),
-                )
-            });
+            let public = [vec![0xff; sizes.public_key], vec![0; sizes.public_key]].concat();
+            let inputs = [&public[..], &keys, &random("extreme", 2 * sizes.encaps_coins), &vec![0xff; 2 * sizes.ciphertext]];
+            let [actual, expected] = [backend, Backend::Cpu].map(|backend| outputs(&open(backend), scheme, inputs).unwrap());
             assert_eq!(actual, expected);
         }
     }

@@ -29,3 +29,9 @@ use tensorkem::{AnyScheme, Backend, Engine};
 fn open(backend: Backend) -> Engine {
     Engine::new(backend).unwrap()
 }
+
+#[track_caller]
+fn assert_says<T: std::fmt::Debug>(outcome: tensorkem::Result<T>, parts: &[&str]) {
+    let message = outcome.unwrap_err().to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
+}

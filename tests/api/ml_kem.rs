@@ -167,7 +167,9 @@ on_backends! {
             rehash(&mut key, vector);
             let inputs = [&key[vector..2 * vector + 32], &key, &random("extreme", 32), &vec![0xff; scheme.sizes().ciphertext]];
             for &method in scheme.methods() {
-                assert_eq!(outputs(&open(backend).with_method(method), scheme, inputs), outputs(&open(Backend::Cpu), scheme, inputs));
+                let engines = [open(backend).with_method(method), open(Backend::Cpu)];
+                let [actual, expected] = engines.map(|engine| outputs(&engine, scheme, inputs).unwrap());
+                assert_eq!(actual, expected);
             }
         }
     }

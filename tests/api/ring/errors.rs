@@ -6,15 +6,9 @@ use tensorkem::ring::*;
 use tensorkem::{Backend, Engine, Error, Method, Saber};
 
 use super::case::{Case, WEIGHTS};
-use crate::open;
+use crate::{assert_says, open};
 
 const WIDE: Operand = Operand::wide();
-
-#[track_caller]
-fn assert_says<T: std::fmt::Debug>(outcome: tensorkem::Result<T>, parts: &[&str]) {
-    let message = outcome.unwrap_err().to_string();
-    assert!(parts.iter().all(|part| message.contains(part)), "{message}");
-}
 
 fn ring(n: usize, q: u32) -> Ring {
     Ring::new(Negacyclic, n, q).unwrap()
