@@ -27,8 +27,6 @@ use std::sync::Arc;
 
 pub use columns::{Columns, Input, Output, fill_randomly};
 pub use crews::Crews;
-#[cfg(all(test, feature = "cuda"))]
-pub use cuda::MODULES;
 pub use declassify::{declassify, reveal_whether_zero};
 pub use driver::Driver;
 #[cfg(test)]

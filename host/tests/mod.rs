@@ -23,8 +23,6 @@ mod ml_kem;
 mod ntru;
 mod ntt;
 mod products;
-#[cfg(feature = "cuda")]
-mod ptx;
 mod public_parts;
 mod rigged;
 mod runtime;

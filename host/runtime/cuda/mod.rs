@@ -22,7 +22,7 @@ use super::{Crews, Place, lock};
 use crate::{Error, Result};
 
 /// The name and the PTX of every module.
-pub const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
 /// The INT8 tensor instruction that the kernels use came with compute capability 8.0.
 const OLDEST_MAJOR_VERSION: i32 = 8;

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::process::Command;
 
-use crate::runtime::MODULES;
+/// The name and the PTX of every module, the probes too.
+const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
 /// Kernels that may use local memory, each with its reason. Nothing wipes that memory, so none may handle a secret.
 const EXPLAINED_SPILLS: [(&str, &str); 1] =
