@@ -55,9 +55,9 @@ impl<const Q: u32> Kernel for KnownNtt<Q> {
     fn run(self, count: usize) {
         match warp_record::<Self>() {
             unit if unit >= count => {}
-            unit if Self::IS_ML_KEM => self.0.serve::<Self, _>(ML_KEM, const { ML_KEM.scale(1) }, unit),
-            unit if Q == CTRU.field.prime().0 => self.0.serve::<Self, _>(CTRU, const { CTRU.scale(1) }, unit),
-            unit => self.0.serve::<Self, _>(CTRU_SECOND, const { CTRU_SECOND.scale(1) }, unit),
+            unit if Self::IS_ML_KEM => self.0.serve::<Self, 8>(ML_KEM, const { ML_KEM.scale(1) }, unit),
+            unit if Q == CTRU.field.prime().0 => self.0.serve::<Self, 24>(CTRU, const { CTRU.scale(1) }, unit),
+            unit => self.0.serve::<Self, 24>(CTRU_SECOND, const { CTRU_SECOND.scale(1) }, unit),
         }
     }
 }
