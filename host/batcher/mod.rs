@@ -134,7 +134,8 @@ impl<S: Scheme> Batcher<S> {
     }
 
     /// Answers the requests in the queue, and returns when its threads have ended. Requests that come later, or that
-    /// were waiting for room, fail with [`Error::ShutDown`](crate::Error::ShutDown).
+    /// were waiting for room, fail with [`Error::ShutDown`](crate::Error::ShutDown). Called from a waker on one of
+    /// those threads, it returns without waiting for them.
     pub fn shutdown(&self) {
         self.workers.usable().into_iter().for_each(Workers::stop);
     }
