@@ -19,7 +19,7 @@ fn rate<T>(operation: impl Fn() -> T + Sync) -> f64 {
 }
 
 fn report(library: &str, set: &str, [keygen, encaps, decaps]: [f64; 3]) {
-    println!("{library:<16} {set:<20} {keygen:>8.1} {encaps:>8.1} {decaps:>8.1}");
+    println!("{library:<16} {set:<20} {keygen:>8.2} {encaps:>8.2} {decaps:>8.2}");
 }
 
 macro_rules! pqcrypto {
@@ -62,5 +62,7 @@ fn main() {
     libcrux!(mlkem512, mlkem768, mlkem1024);
     pqcrypto!(pqcrypto_saber: lightsaber, saber, firesaber);
     pqcrypto!(pqcrypto_ntru: ntruhps2048509, ntruhps2048677, ntruhps4096821, ntruhrss701);
+    // These are the unsalted sets.
+    pqcrypto!(pqcrypto_frodo: frodokem640shake, frodokem976shake, frodokem1344shake);
     [FrodoKem640Shake, FrodoKem976Shake, FrodoKem1344Shake].into_iter().for_each(frodo_kem);
 }
