@@ -79,7 +79,8 @@ impl Soak {
     fn round_trips<M: OwnedMemory>(&self, scheme: AnyScheme, count: usize, rng: &mut StdRng) -> Result<()> {
         let (mut public, mut secret) = (PublicKeys::<_, M>::empty(scheme), SecretKeys::<_, M>::empty(scheme));
         let (mut sent, mut received) = (Encapsulated::<_, M>::empty(scheme), Decapsulated::<_, M>::empty(scheme));
-        for has_own_keys in [true, false].repeat(2) {
+        let is_too_many_for_one_key = scheme.most_ciphertexts().is_some_and(|most| count > most);
+        for has_own_keys in [true, is_too_many_for_one_key].repeat(2) {
             if has_own_keys {
                 self.engine.keygen_into(count, &mut public, &mut secret)?;
             }

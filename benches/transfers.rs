@@ -79,8 +79,8 @@ impl Bus {
 }
 
 /// Operations a second, with every input and output in memory `M`.
-fn rates<M: OwnedMemory>(engine: &Engine, scheme: AnyScheme, batch: usize) -> Result<[f64; 5]> {
-    Ok(time_each::<M, _>(engine, scheme, batch, |_, call| seconds(call))?.map(|time| batch as f64 / time))
+fn rates<M: OwnedMemory>(engine: &Engine, scheme: AnyScheme, batch: usize) -> Result<Vec<f64>> {
+    time_each::<M, _>(engine, scheme, batch, |_, call| Ok(batch as f64 / seconds(call)?))
 }
 
 fn main() -> Result<()> {
@@ -93,7 +93,9 @@ fn main() -> Result<()> {
         let [device, pinned, ordinary] =
             [rates::<Device>, rates::<Pinned>, rates::<Host>].map(|rates| rates(&engine, scheme, batch));
         let (device, pinned, ordinary) = (device?, pinned?, ordinary?);
-        for (i, (operation, bytes)) in OPERATIONS.into_iter().zip(traffic(scheme.sizes())).enumerate() {
+        for (i, (operation, bytes)) in
+            OPERATIONS.into_iter().zip(traffic(scheme.sizes())).take(device.len()).enumerate()
+        {
             let (share, moved) =
                 (pinned[i] / device[i].min(bus.allows(bytes)), ordinary[i] * (bytes[0] + bytes[1]) as f64);
             println!(

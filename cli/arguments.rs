@@ -53,10 +53,10 @@ pub struct List {
 pub struct Keygen {
     #[command(flatten)]
     pub common: Common,
-    /// How many key pairs, up to a billion [default: one for each seed or record of coins, or 1]
+    /// How many key pairs, up to a billion [default: as many as the input holds, or 1; several raw seeds need it]
     #[arg(long, value_name = "N", value_parser = count, allow_negative_numbers = true)]
     pub count: Option<usize>,
-    /// Make each key pair from its secret seed, which for ML-KEM is the 64 bytes d ‖ z
+    /// Make each key pair from its secret seed, which for ML-KEM is the 64 bytes d ‖ z; in PEM or DER, read a private-key file
     #[arg(long, value_name = "FILE", conflicts_with = "coins")]
     pub seeds: Option<PathBuf>,
     /// Read the randomness from a file, for tests only
@@ -68,20 +68,29 @@ pub struct Keygen {
     /// Where to write the secret keys
     #[arg(long, value_name = "FILE")]
     pub secret_keys: PathBuf,
-    /// What a secret key in PEM or DER holds [default: seed]
+    /// What a secret key in PEM or DER holds [default: seed, or expanded for a key that has none]
     #[arg(long, value_name = "FORM", value_enum, ignore_case = true)]
     pub private_form: Option<PrivateForm>,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 pub enum PrivateForm {
     /// The 64-byte seed, as RFC 9935 recommends
-    #[default]
     Seed,
-    /// The key in the bytes of FIPS 203
+    /// The key in the scheme's standard bytes
     Expanded,
     /// Both, as OpenSSL writes by default
     Both,
+}
+
+impl From<PrivateForm> for key_files::PrivateForm {
+    fn from(form: PrivateForm) -> Self {
+        match form {
+            PrivateForm::Seed => Self::Seed,
+            PrivateForm::Expanded => Self::Expanded,
+            PrivateForm::Both => Self::Both,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -166,9 +175,9 @@ impl Common {
 pub enum Format {
     /// The scheme's standard bytes
     Raw,
-    /// One record a line, in hexadecimal
+    /// Hexadecimal, with one record a line or wrapped
     Hex,
-    /// ML-KEM keys as SPKI and PKCS#8 in PEM; the other files are raw
+    /// Keys of ML-KEM or FrodoKEM as SPKI, certificates or PKCS#8, in PEM; the other files are raw
     Pem,
     /// The same in DER
     Der,

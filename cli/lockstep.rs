@@ -12,10 +12,11 @@ pub fn for_each_batch<const N: usize>(
     scheme: AnyScheme,
     count: Option<usize>,
     mut inputs: [Option<&mut Input>; N],
+    shows_progress: bool,
     mut work: impl FnMut(usize, [Option<&Input>; N]) -> Result<()>,
 ) -> Result<usize> {
     let count = count.or(inputs.iter().all(Option::is_none).then_some(1));
-    let progress = ProgressBar::no_length()
+    let progress = if shows_progress { ProgressBar::no_length() } else { ProgressBar::hidden() }
         .with_style(ProgressStyle::with_template("{wide_bar} {human_pos} records, {eta} left")?)
         .with_finish(ProgressFinish::AndClear);
     let mut done = 0;

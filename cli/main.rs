@@ -1,7 +1,9 @@
 //! The `tensorkem` command line. It uses only the library's public API.
 
+mod allocator;
 mod arguments;
 mod bench;
+mod descriptors;
 mod input;
 mod list;
 mod lockstep;
@@ -10,6 +12,7 @@ mod output;
 mod paths;
 mod selftest;
 mod signals;
+mod tail;
 
 use std::process::ExitCode;
 

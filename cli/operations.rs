@@ -1,13 +1,19 @@
 //! `tensorkem keygen`, `encaps` and `decaps`.
 
-use anyhow::{Result, anyhow, ensure};
-use tensorkem::{Batch, Engine, Error, Record, Seeds, derandomized, key_files, kind};
+use std::path::Path;
 
-use crate::arguments::{Common, Decaps, Encaps, Keygen, PrivateForm, describe};
-use crate::input::{Contents, Input};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use tensorkem::key_files::{self, KeyPairs};
+use tensorkem::{AnyScheme, Batch, Engine, Error, Record, Seeds, derandomized, kind};
+
+use crate::arguments::{Common, Decaps, Encaps, Keygen, describe};
+use crate::input::{Contents, Input, Layout};
 use crate::lockstep::for_each_batch;
 use crate::output::{Output, commit};
 use crate::paths::require_distinct;
+
+/// The hex digits of LAC's seed, and of most shared secrets.
+const SHORTEST_SEED_DIGITS: usize = 64;
 
 pub fn keygen(Keygen { common, count, seeds, coins, public_keys, secret_keys, private_form }: &Keygen) -> Result<()> {
     require_distinct(
@@ -17,31 +23,65 @@ pub fn keygen(Keygen { common, count, seeds, coins, public_keys, secret_keys, pr
     let encoding = common.format.encoding();
     ensure!(encoding.is_some() || private_form.is_none(), "--private-form needs `--format pem` or `--format der`");
     let (scheme, engine) = (common.scheme, common.open()?);
-    let given =
-        seeds.as_ref().map(|path| (path, Contents::Seeds)).or(coins.as_ref().map(|path| (path, Contents::KeygenCoins)));
-    let mut given = given.map(|(path, contents)| Input::open(path, contents, common, &engine)).transpose()?;
-    let mut public_keys = Output::create::<kind::PublicKey>(public_keys, common)?;
-    let mut secret_keys = Output::create::<kind::SecretKey>(secret_keys, common)?;
+    let mut given = match (seeds, coins) {
+        (Some(path), _) => Some(open_seeds(path, *count, common, &engine)?),
+        (_, Some(path)) => Some(Input::open(path, Contents::KeygenCoins, common, &engine)?),
+        _ => None,
+    };
+    let mut public_keys = Output::create::<kind::PublicKey>(public_keys, common.format, common.force)?;
+    let mut secret_keys = Output::create::<kind::SecretKey>(secret_keys, common.format, common.force)?;
 
-    let done = for_each_batch(scheme, *count, [given.as_mut()], |length, [given]| {
-        // A key file may hold the seed, so it is drawn here and not in the engine.
-        let drawn = (given.is_none() && encoding.is_some()).then(|| Seeds::random(scheme, length)).transpose()?;
-        let seeds = given.map(Input::batch).or(drawn.as_ref().map(Batch::as_bytes));
-        let seeds = seeds.map(|bytes| Seeds::from_slice(scheme, bytes)).transpose()?;
-        let (public, secret) = seeds
-            .as_ref()
-            .map_or_else(|| engine.keygen_for(scheme, length), |seeds| engine.keygen_from_seeds(seeds))?;
-        let Some((encoding, seeds)) = encoding.zip(seeds) else {
-            return public_keys.write(&public).and_then(|()| secret_keys.write(&secret));
+    let shows_progress = !(public_keys.is_terminal || secret_keys.is_terminal);
+    // The secrets go first, so that a batch whose secrets cannot be written sends no public key down a pipe.
+    let done = for_each_batch(scheme, *count, [given.as_mut()], shows_progress, |length, [given]| {
+        let Some(encoding) = encoding else {
+            let (public, secret) = match given {
+                None => engine.keygen_for(scheme, length)?,
+                Some(input) if coins.is_some() => derandomized::keygen(&engine, scheme, input.batch())?,
+                Some(input) => Seeds::from_slice(scheme, input.batch())
+                    .and_then(|seeds| engine.keygen_from_seeds(&seeds))
+                    .map_err(|error| blame(given, error))?,
+            };
+            return secret_keys.write(&secret).and_then(|()| public_keys.write(&public));
         };
-        public_keys.write_bytes(&key_files::encode_public_keys(&public, encoding)?)?;
-        secret_keys.write_bytes(&match private_form.unwrap_or_default() {
-            PrivateForm::Seed => key_files::encode_seeds(&seeds, encoding),
-            PrivateForm::Expanded => key_files::encode_secret_keys(&secret, encoding),
-            PrivateForm::Both => key_files::encode_seeds_and_keys(&seeds, &secret, encoding),
-        }?)
+        let mut write = |pairs: &KeyPairs<AnyScheme>| {
+            let form = private_form.map(Into::into).unwrap_or_default();
+            secret_keys
+                .write_bytes(&pairs.encode_private_keys(form, encoding).context("--private-form does not suit")?)?;
+            public_keys.write_bytes(&key_files::encode_public_keys(pairs.public_keys(), encoding)?)
+        };
+        match given.map(|input| (input.key_pairs(), input.batch())) {
+            // A key file may hold the seed, so it is drawn here and not in the engine.
+            None => write(&KeyPairs::from_seeds(&engine, &Seeds::random(scheme, length)?)?),
+            Some((Some(stored), _)) => write(stored),
+            Some((None, coins)) => write(&derandomized::key_pairs(&engine, scheme, coins)?),
+        }
     })?;
-    commit([secret_keys, public_keys]).map(|()| report(common, &engine, done, "key pair"))
+    finish([secret_keys, public_keys], common, &engine, (done, "key pair"))
+}
+
+/// Beside keys in PEM or DER, the seeds are in a private-key file.
+fn open_seeds(path: &Path, count: Option<usize>, common: &Common, engine: &Engine) -> Result<Input> {
+    if common.format.encoding().is_some() {
+        let advice = "with `--format pem` or `--format der`, --seeds reads a private-key file";
+        return Input::open(path, Contents::SecretKeys, common, engine)
+            .map_err(|error| anyhow!("{error:#} ({advice})"));
+    }
+    let seeds = Input::open(path, Contents::Seeds, common, engine)?;
+    // Nothing but its length tells a file of seeds from a ciphertext or any other public file.
+    let doubt = match (seeds.layout(), seeds.total == Some(1)) {
+        (Layout::Wrapped { width: SHORTEST_SEED_DIGITS.. }, _) => Some("its lines may be the seeds of another scheme"),
+        (Layout::EndToEnd | Layout::Wrapped { .. }, false) => Some("it is longer than one seed"),
+        _ => None,
+    };
+    if let (Some(doubt), None) = (doubt, count) {
+        bail!(
+            "{}: {doubt}; if it does hold secret seeds of {}, give their number with `--count`",
+            seeds.name,
+            common.scheme
+        );
+    }
+    Ok(seeds)
 }
 
 pub fn encaps(Encaps { common, public_keys, count, coins, ciphertexts, shared_secrets }: &Encaps) -> Result<()> {
@@ -52,12 +92,14 @@ pub fn encaps(Encaps { common, public_keys, count, coins, ciphertexts, shared_se
     let (scheme, engine) = (common.scheme, common.open()?);
     let mut keys = Input::open(public_keys, Contents::PublicKeys, common, &engine)?;
     let mut coins = coins.as_ref().map(|path| Input::open(path, Contents::EncapsCoins, common, &engine)).transpose()?;
-    let mut ciphertexts = Output::create::<kind::Ciphertext>(ciphertexts, common)?;
-    let mut shared_secrets = Output::create::<kind::SharedSecret>(shared_secrets, common)?;
+    let mut ciphertexts = Output::create::<kind::Ciphertext>(ciphertexts, common.format.of_file(false), common.force)?;
+    let mut shared_secrets =
+        Output::create::<kind::SharedSecret>(shared_secrets, common.format.of_file(false), common.force)?;
     let prepared = prepare_lone(&keys, |key| engine.prepare_public(Record::from_slice(scheme, key)?))?;
 
     let inputs = [prepared.is_none().then_some(&mut keys), coins.as_mut()];
-    let done = for_each_batch(scheme, *count, inputs, |length, [keys, coins]| {
+    let shows_progress = !(ciphertexts.is_terminal || shared_secrets.is_terminal);
+    let done = for_each_batch(scheme, *count, inputs, shows_progress, |length, [keys, coins]| {
         let each = || Batch::from_slice(scheme, keys.map_or(&[], Input::batch));
         let sent = match (&prepared, coins) {
             (Some(key), Some(coins)) => derandomized::encapsulate_prepared(key, coins.batch()),
@@ -66,10 +108,10 @@ pub fn encaps(Encaps { common, public_keys, count, coins, ciphertexts, shared_se
             (None, None) => engine.encapsulate(&each()?),
         };
         let (sent, secrets) = sent?.into_parts().map_err(|error| blame(keys, error))?;
-        ciphertexts.write(&sent)?;
-        shared_secrets.write(&secrets)
+        shared_secrets.write(&secrets)?;
+        ciphertexts.write(&sent)
     })?;
-    commit([shared_secrets, ciphertexts]).map(|()| report(common, &engine, done, "encapsulation"))
+    finish([shared_secrets, ciphertexts], common, &engine, (done, "encapsulation"))
 }
 
 pub fn decaps(Decaps { common, secret_keys, ciphertexts, shared_secrets }: &Decaps) -> Result<()> {
@@ -80,11 +122,12 @@ pub fn decaps(Decaps { common, secret_keys, ciphertexts, shared_secrets }: &Deca
     let (scheme, engine) = (common.scheme, common.open()?);
     let mut keys = Input::open(secret_keys, Contents::SecretKeys, common, &engine)?;
     let mut ciphertexts = Input::open(ciphertexts, Contents::Ciphertexts, common, &engine)?;
-    let mut shared_secrets = Output::create::<kind::SharedSecret>(shared_secrets, common)?;
+    let mut shared_secrets =
+        Output::create::<kind::SharedSecret>(shared_secrets, common.format.of_file(false), common.force)?;
     let prepared = prepare_lone(&keys, |key| engine.prepare(Record::from_slice(scheme, key)?))?;
 
     let inputs = [prepared.is_none().then_some(&mut keys), Some(&mut ciphertexts)];
-    let done = for_each_batch(scheme, None, inputs, |_, inputs @ [keys, _]| {
+    let done = for_each_batch(scheme, None, inputs, !shared_secrets.is_terminal, |_, inputs @ [keys, _]| {
         let [key_bytes, ciphertexts] = inputs.map(|input| input.map_or(&[][..], Input::batch));
         let ciphertexts = Batch::from_slice(scheme, ciphertexts)?;
         let received = match &prepared {
@@ -93,7 +136,7 @@ pub fn decaps(Decaps { common, secret_keys, ciphertexts, shared_secrets }: &Deca
         };
         shared_secrets.write(&received?.into_shared_secrets().map_err(|error| blame(keys, error))?)
     })?;
-    commit([shared_secrets]).map(|()| report(common, &engine, done, "decapsulation"))
+    finish([shared_secrets], common, &engine, (done, "decapsulation"))
 }
 
 /// A file with one key serves the whole batch.
@@ -101,15 +144,26 @@ fn prepare_lone<T>(keys: &Input, prepare: impl FnOnce(&[u8]) -> tensorkem::Resul
     (keys.total == Some(1)).then(|| prepare(keys.batch())).transpose().map_err(|error| blame(Some(keys), error))
 }
 
-/// Says where in its file an invalid key is.
-fn blame(keys: Option<&Input>, error: Error) -> anyhow::Error {
-    match (keys, error) {
+/// Says where in its file an invalid key or seed is.
+fn blame(input: Option<&Input>, error: Error) -> anyhow::Error {
+    match (input, error) {
         (Some(keys), Error::InvalidKey(key)) => anyhow!("{} is an invalid key: {}", keys.locate(key.index), key.defect),
+        (Some(seeds), Error::AllZeros { indices, .. }) => {
+            anyhow!("{} is all zeros, so its key would be public", seeds.locate(indices[0]))
+        }
+        (Some(seeds), error @ Error::NotSeeds { .. }) => anyhow!("{}: {error}", seeds.name),
         (_, error) => error.into(),
     }
 }
 
-fn report(common: &Common, engine: &Engine, count: usize, what: &str) {
-    let plural = if count == 1 { "" } else { "s" };
-    crate::note(format_args!("{count} {} {what}{plural} on {}", common.scheme, describe(engine)));
+/// Commits the outputs and says what was done, unless that line would land in one of them.
+fn finish<const N: usize>(outputs: [Output; N], common: &Common, engine: &Engine, done: (usize, &str)) -> Result<()> {
+    let ((count, what), is_silent) = (done, outputs.iter().any(|output| output.is_standard_error));
+    let summary =
+        format!("{count} {} {what}{} on {}", common.scheme, if count == 1 { "" } else { "s" }, describe(engine));
+    commit(outputs)?;
+    if !is_silent {
+        crate::note(summary);
+    }
+    Ok(())
 }

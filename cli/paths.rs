@@ -7,13 +7,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-/// Refuses two flags that name one file, where that would lose data or mix it.
+#[cfg(unix)]
+use crate::descriptors;
+#[cfg(unix)]
+pub use crate::descriptors::is_standard_error;
+
+/// Refuses two flags that name one file, where that would lose data or mix it. It must run before any file is opened,
+/// since that file could take the number of a descriptor that a flag names and the shell has not opened.
 pub fn require_distinct(inputs: &[(&str, Option<&Path>)], outputs: &[(&str, &Path)]) -> Result<()> {
     let inputs = inputs.iter().filter_map(|&(flag, path)| Some((flag, path?, Standard::Input)));
     let mut seen: Vec<(&str, String, Identity)> = Vec::new();
     for (flag, path, stream) in inputs.chain(outputs.iter().map(|&(flag, path)| (flag, path, Standard::Output))) {
-        let Some(identity) = Identity::of(path, stream) else { continue };
         let name = stream.name_of(path);
+        if stream.inherited(path).is_some_and(|file| file.is_err()) {
+            bail!("{flag} names {name}, which is closed");
+        }
+        let Some(identity) = Identity::of(path, stream) else { continue };
         match seen.iter().find(|(_, _, other)| *other == identity) {
             Some((earlier, same, _)) if *same == name => bail!("{earlier} and {flag} both name {name}"),
             Some((earlier, other, _)) => bail!("{earlier} and {flag} both name one file, as {other} and as {name}"),
@@ -87,6 +96,19 @@ impl Standard {
         }
     }
 
+    /// The file that the shell has opened, if `path` stands for one. It is an error if that is closed.
+    pub fn inherited(self, path: &Path) -> Option<io::Result<File>> {
+        #[cfg(unix)]
+        let numbered = || descriptors::number_of(path).map(descriptors::duplicate);
+        #[cfg(not(unix))]
+        let numbered = || None;
+        let file = if is_standard(path) { self.open() } else { numbered()? };
+        // A folder marks a standard stream that was closed at the start.
+        Some(file.and_then(
+            |file| if file.metadata()?.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(file) },
+        ))
+    }
+
     /// A handle of its own, with no buffer.
     pub fn open(self) -> io::Result<File> {
         #[cfg(unix)]
@@ -107,10 +129,9 @@ pub fn is_standard(path: &Path) -> bool {
     ["-", "/dev/stdin", "/dev/stdout", "/dev/fd/0", "/dev/fd/1"].map(Path::new).contains(&path)
 }
 
-/// Whether `path` stands for a file that the shell has opened. Replacing that would lose what `>>` was meant to keep.
-pub fn is_descriptor(path: &Path) -> bool {
-    let is_in = |folder: &str| path.parent() == Some(Path::new(folder));
-    path == Path::new("/dev/stderr") || is_in("/dev/fd") || is_in("/proc/self/fd")
+#[cfg(not(unix))]
+pub fn is_standard_error(_: &File) -> bool {
+    false
 }
 
 /// The path without links, of a file that need not exist yet.

@@ -1,31 +1,68 @@
-//! Leaving no secret behind, in a temporary file or a core dump, when a signal ends the command.
+//! Leaving no secret behind, in a partial file or a core dump, when the command ends without returning from `main`.
 
+use std::fmt::Display;
 use std::fs;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+use crate::tail::Tail;
+
+/// What an unfinished output has put on the disk.
+pub enum Leftover {
+    Temporary(PathBuf),
+    Tail(Arc<Tail>),
+}
+
+impl Leftover {
+    /// The command is failing already, so nothing more can be done if this fails too.
+    pub fn remove(&self) {
+        let _ = match self {
+            Self::Temporary(path) => fs::remove_file(path),
+            Self::Tail(tail) => tail.take_back(),
+        };
+    }
+}
+
+static LEFTOVERS: Mutex<Vec<Leftover>> = Mutex::new(Vec::new());
 
 static STATUS_ON_SIGNAL: AtomicI32 = AtomicI32::new(130);
 
-/// The outputs are in place, so a signal must no longer report that nothing has changed.
-pub fn succeed_from_now_on() {
+/// What a signal would remove. Holding the lock puts the signal off.
+pub fn leftovers() -> MutexGuard<'static, Vec<Leftover>> {
+    LEFTOVERS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The outputs are in place, so a signal must neither remove them nor report that nothing has changed.
+pub fn succeed_from_now_on(mut leftovers: MutexGuard<'_, Vec<Leftover>>) {
+    leftovers.clear();
     STATUS_ON_SIGNAL.store(0, Ordering::SeqCst);
 }
 
-/// The files for a signal to remove. Holding the lock puts the signal off.
-pub fn temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
-    TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
+/// Takes over the signals that would end the command, unless that has been done.
+pub fn remove_leftovers_on_signal() -> Result<()> {
+    static HANDLER: OnceLock<Result<(), ctrlc::Error>> = OnceLock::new();
+    let handler = HANDLER.get_or_init(|| keeping_ignored_signals(|| ctrlc::set_handler(remove_leftovers_and_exit)));
+    handler.as_ref().copied().context("cannot handle signals")
 }
 
-/// Takes over the signals that would end the command, unless that has been done.
-pub fn remove_temporaries_on_signal() -> Result<()> {
-    static HANDLER: OnceLock<Result<(), ctrlc::Error>> = OnceLock::new();
-    let handler = HANDLER.get_or_init(|| keeping_ignored_signals(|| ctrlc::set_handler(remove_temporaries_and_exit)));
-    handler.as_ref().copied().context("cannot handle signals")
+/// Ends the command with status 1, from any thread and without allocating.
+pub fn fail_now(message: impl Display) -> ! {
+    const PAUSE: Duration = Duration::from_millis(10);
+    static IS_FAILING: AtomicBool = AtomicBool::new(false);
+    if IS_FAILING.swap(true, Ordering::SeqCst) {
+        // Another thread got here first. It needs at most a second, and its message is enough.
+        thread::sleep(200 * PAUSE);
+    }
+    // This thread may hold the lock itself, so it does not wait for ever.
+    let leftovers = (0..100).find_map(|_| LEFTOVERS.try_lock().inspect_err(|_| thread::sleep(PAUSE)).ok());
+    leftovers.iter().flat_map(|leftovers| leftovers.iter()).for_each(Leftover::remove);
+    crate::note(format_args!("error: {message}"));
+    std::process::exit(1)
 }
 
 /// A core dump would hold the secrets in memory. A write beyond `ulimit -f` becomes an error, as on a full disk.
@@ -38,9 +75,9 @@ pub fn leave_no_core_dump() {
     ignore(libc::SIGXFSZ);
 }
 
-fn remove_temporaries_and_exit() {
-    let temporaries = temporaries();
-    temporaries.iter().for_each(|path| drop(fs::remove_file(path)));
+fn remove_leftovers_and_exit() {
+    let leftovers = leftovers();
+    leftovers.iter().for_each(Leftover::remove);
     std::process::exit(STATUS_ON_SIGNAL.load(Ordering::SeqCst));
 }
 

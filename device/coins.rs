@@ -5,12 +5,16 @@ use core::array::from_fn;
 use crate::arch::{Global, Records};
 use crate::hash::{Hashing, Lane, SEED_BYTES, SQUEEZE_BYTES, Seed, Shake256, Team};
 
-/// The coins of operation i are SHAKE256(seed ‖ i), with i as eight little-endian bytes.
+/// The length of what all the records of a call hash before their index: a seed, and a label for the scheme and the
+/// operation. With the index and the padding, it fills one block of SHAKE256.
+pub const PREFIX_BYTES: usize = 120;
+
+/// The coins of operation i are SHAKE256(prefix ‖ i), with i as eight little-endian bytes.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Generator {
-    /// The 32-byte seed. It is in device memory because a kernel's arguments cannot be wiped.
-    pub seed: Global<Lane>,
+    /// The prefix. It is in device memory because a kernel's arguments cannot be wiped.
+    pub prefix: Global<Lane>,
     /// The index, within the whole batch, of this launch's first record.
     pub first_index: u64,
 }
@@ -18,7 +22,8 @@ pub struct Generator {
 impl Generator {
     fn sponge(self, team: Team) -> Shake256 {
         let index = self.first_index + team.record() as u64;
-        Shake256::of(team, self.seed.load_array::<4>(), [[index as u32, (index >> 32) as u32]])
+        let prefix: [Lane; PREFIX_BYTES / size_of::<Lane>()] = self.prefix.load_array();
+        Shake256::of(team, prefix, [[index as u32, (index >> 32) as u32]])
     }
 }
 

@@ -22,6 +22,7 @@ pub mod constant_time;
 pub mod delivery;
 #[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules hash nothing"))]
 pub mod hash;
+pub mod key_checks;
 pub mod modular;
 #[cfg(any(
     not(target_arch = "nvptx64"),

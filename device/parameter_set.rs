@@ -17,6 +17,8 @@ macro_rules! declare_set {
             const NAME: &'static str = $name;
         }
 
+        const _: () = assert!($name.len() <= 40, "the label of a call's coins has 40 bytes for the name");
+
         #[cfg(ptx_module = $name)]
         type Compiled = $set;
     };

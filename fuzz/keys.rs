@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use tensorkem::key_files::{self, Encoding, Reader};
-use tensorkem::{AnyScheme, Backend, Engine, MlKem512, MlKem768, MlKem1024, PublicKeys, Scheme, SecretKeys, Seeds};
+use tensorkem::key_files::{self, Encoding, KeyPairs, PrivateForm, Reader};
+use tensorkem::{AnyScheme, Backend, Batch, Engine, MlKem512, MlKem768, MlKem1024, Scheme, derandomized};
 
 use crate::choices::Choices;
 use crate::chopped::Cuts;
@@ -48,25 +48,29 @@ impl Wanted {
     }
 
     pub fn any_key(self, encoding: Encoding, choices: &mut Choices) -> Key {
-        let (seeds, public, secret) = self.generate(&choices.filler(SEED_BYTES));
+        let pairs = self.generate(&choices.filler(SEED_BYTES));
         if !self.is_secret {
-            return Key {
-                bytes: public.as_bytes().into(),
-                file: key_files::encode_public_keys(&public, encoding).unwrap(),
-            };
+            let file = key_files::encode_public_keys(pairs.public_keys(), encoding).unwrap();
+            return Key { bytes: pairs.public_keys().as_bytes().into(), file };
         }
-        let file = match choices.below(3) {
-            0 => key_files::encode_seeds(&seeds, encoding),
-            1 => key_files::encode_secret_keys(&secret, encoding),
-            _ => key_files::encode_seeds_and_keys(&seeds, &secret, encoding),
-        };
-        Key { bytes: secret.as_bytes().into(), file: file.unwrap().to_vec() }
+        let form = choices.one_of([PrivateForm::Seed, PrivateForm::Expanded, PrivateForm::Both]);
+        let file = pairs.encode_private_keys(form, encoding).unwrap().to_vec();
+        Key { bytes: pairs.secret_keys().as_bytes().into(), file }
     }
 
-    fn generate(self, seed: &[u8]) -> (Seeds<AnyScheme>, PublicKeys<AnyScheme>, SecretKeys<AnyScheme>) {
-        let seeds = Seeds::from_bytes(self.scheme, seed.into()).unwrap();
-        let (public, secret) = ENGINE.keygen_from_seeds(&seeds).unwrap();
-        (seeds, public, secret)
+    fn generate(self, seed: &[u8]) -> KeyPairs<AnyScheme> {
+        derandomized::key_pairs(&ENGINE, self.scheme, seed).unwrap()
+    }
+
+    /// Whether `key` decapsulates what is encapsulated to the public key in it.
+    fn is_consistent(self, key: &[u8]) -> bool {
+        let public = &key[key.len() - SEED_BYTES - self.scheme.sizes().public_key..key.len() - SEED_BYTES];
+        let round_trip = || -> tensorkem::Result<bool> {
+            let sent = ENGINE.encapsulate(&Batch::from_slice(self.scheme, public)?)?;
+            let received = ENGINE.decapsulate(&Batch::from_slice(self.scheme, key)?, sent.ciphertexts()?)?;
+            Ok(received.shared_secrets()? == sent.shared_secrets()?)
+        };
+        round_trip() == Ok(true)
     }
 
     /// The reader's answer. Reads of any length must give the same, and batches of any length the same keys. A batch
@@ -97,7 +101,8 @@ impl Wanted {
         }
     }
 
-    /// The twin: takes a key off the front of `der`, by the layout in RFC 9935.
+    /// The twin: takes a key off the front of `der`, by the layout in RFC 9935. No few edits turn that into an
+    /// older form or a certificate.
     pub fn take_key(self, der: &mut &[u8]) -> Option<Opinion> {
         let (sizes, algorithm) = (self.scheme.sizes(), [6, 9, 96, 134, 72, 1, 101, 3, 4, 4, self.last_arc]);
         let info = &mut take(der, SEQUENCE)?;
@@ -107,7 +112,8 @@ impl Wanted {
             return is_valid.then(|| Opinion { key: key.into(), is_sure: true });
         }
         let (version, found, form) = (take(info, 2)?, take(info, SEQUENCE)?, &mut take(info, OCTET_STRING)?);
-        let expand = |seed: &[u8]| (seed.len() == SEED_BYTES).then(|| self.generate(seed).2.as_bytes().to_vec());
+        let expand =
+            |seed: &[u8]| (seed.len() == SEED_BYTES).then(|| self.generate(seed).secret_keys().as_bytes().to_vec());
         let key = match *form.first()? {
             0x80 => expand(take(form, 0x80)?)?,
             OCTET_STRING => take(form, OCTET_STRING)?.into(),
@@ -118,7 +124,8 @@ impl Wanted {
             }
         };
         let is_valid = matches!(version, [0 | 1]) && found == algorithm && key.len() == sizes.secret_key;
-        (is_valid && form.is_empty()).then(|| Opinion { key, is_sure: version == [0] && info.is_empty() })
+        (is_valid && form.is_empty() && self.is_consistent(&key))
+            .then(|| Opinion { key, is_sure: version == [0] && info.is_empty() })
     }
 }
 

@@ -1,40 +1,48 @@
-//! The command line's guesses at which `--format` was meant.
+//! The guesses at what a file is, by which text is refused as raw records and a message names the `--format`.
 
 use tensorkem::key_files::Encoding;
+use tensorkem::looks_like;
 
 use crate::choices::Choices;
 use crate::keys::Wanted;
-use crate::private::looks::{like_der, like_hex, like_pem};
+use crate::private::looks::Looks;
 
-/// Each kind of file is known for what it is and for nothing else, and the branch-free tests agree with plain ones.
+/// Each kind of file is known for what it is, and the branch-free test for text agrees with a plain one.
 pub fn check(bytes: &[u8]) {
     let choices = &mut Choices(bytes);
     let wanted = Wanted::any(choices);
-    let [pem, der] = [Encoding::Pem, Encoding::Der].map(|encoding| wanted.any_key(encoding, choices).file);
-    let hex = choices.one_of(["", "\u{feff}"]).to_owned() + &base16ct::upper::encode_string(&der) + "\r\n";
-    let in_utf16 = pem.iter().flat_map(|&byte| [byte, 0]).collect();
-    let files = [(hex.into(), 0), (pem, 1), (in_utf16, 1), (der, 2)];
-    let (file, kind): (Vec<u8>, usize) = choices.one_of(files);
-    assert_eq!(looks(&file), [0, 1, 2].map(|which| which == kind));
+    let [pem, der] = [Encoding::Pem, Encoding::Der].map(|encoding| wanted.any_key(encoding, choices));
+    let pem = String::from_utf8(pem.file).unwrap();
+    let (separator, digits) = (choices.one_of(["", ":", " "]), der.file.iter().map(|byte| format!("{byte:02X}")));
+    let texts = [
+        (digits.collect::<Vec<_>>().join(separator) + "\r\n", Looks::Hex),
+        (pem.lines().filter(|line| !line.starts_with('-')).collect(), Looks::OtherText),
+        (pem, Looks::Pem),
+    ];
+    let (text, kind) = choices.one_of(texts);
+    let text = choices.one_of(["", "\u{feff}"]).to_owned() + &text;
+    let in_utf16 = |order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect();
+    let saved = choices.one_of([in_utf16(u16::to_le_bytes), in_utf16(u16::to_be_bytes), text.clone().into_bytes()]);
+    let (file, kind) = choices.one_of([(saved, kind), (der.file, Looks::Der), (der.bytes, Looks::Raw)]);
+    assert_eq!(Looks::of(&file), kind);
 
-    for file in [&choices.damage(&file, &[b"-", b"\0", b"\x0b", b"g", b"@"]), bytes] {
-        assert_eq!(looks(file), twin(file));
+    for file in [&choices.damage(&file, &[b"-", b"\0", b"\x0b", b"g", b"\x7f"]), bytes] {
+        assert_eq!(looks_like::text(file), is_text(file));
+        assert!(Looks::of(file) != Looks::Der || file[0] == 0x30);
     }
 }
 
-fn looks(file: &[u8]) -> [bool; 3] {
-    [like_hex(file), like_pem(file), like_der(file)]
-}
-
-fn twin(file: &[u8]) -> [bool; 3] {
-    let has = |text: &[u8], mark: &[u8]| text.windows(mark.len()).any(|window| window == mark);
-    let text = file.strip_prefix(b"\xef\xbb\xbf").unwrap_or(file);
-    let is_hex = text.iter().all(|byte| byte.is_ascii_hexdigit() || b" \t\n\x0b\x0c\r".contains(byte));
-    let folded = Vec::from_iter(file.iter().map(|byte| byte | 0x20));
-    let every_other = |first| Vec::from_iter(folded.iter().copied().skip(first).step_by(2));
-    [
-        is_hex && text.windows(2).any(|pair| pair[0] != pair[1]),
-        [&folded, &every_other(0), &every_other(1)].iter().any(|text| has(text, b"-----begin ")),
-        has(&file[..file.len().min(20)], &[6, 9, 96, 134, 72, 1, 101, 3, 4, 4]),
-    ]
+fn is_text(file: &[u8]) -> bool {
+    let is_printable = |byte: u8| byte.is_ascii_graphic() || b" \t\n\x0b\x0c\r".contains(&byte);
+    let whole_units = &file[..file.len() & !1];
+    let misfits = |zeros_at: Option<usize>| {
+        let suits = |place: usize, byte: u8| if Some(place % 2) == zeros_at { byte == 0 } else { is_printable(byte) };
+        whole_units.iter().enumerate().filter(|&(place, &byte)| !suits(place, byte)).count()
+    };
+    let marks: [&[u8]; 3] = [b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"];
+    let marked = marks.into_iter().find(|mark| file.starts_with(mark)).map_or(0, <[u8]>::len);
+    !whole_units.is_empty()
+        && [None, Some(0), Some(1)]
+            .into_iter()
+            .any(|zeros_at| misfits(zeros_at) <= marked + file.len().saturating_sub(32) / 8)
 }

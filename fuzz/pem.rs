@@ -12,7 +12,7 @@ const LINE_ENDS: [&str; 3] = ["\n", "\r\n", "\r"];
 const CERTIFICATE: &str = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
 
 /// The reader takes text in pieces of this length, so a line end or a boundary may lie across two.
-const PIECE: usize = 1 << 16;
+const PIECE: usize = 1 << 17;
 
 /// Keys come back however they were saved, a bad one is blamed by its line, and no damaged byte makes one go missing.
 /// Any text, cut in any way, is read the same with CR for LF, and as the twin reads it if it is tidy enough for that.

@@ -8,14 +8,14 @@ use subtle::ConstantTimeEq;
 
 use self::kind::Kind;
 use crate::memory::{Borrowed, Host, HostMemory, Memory, OwnedMemory};
-use crate::runtime::{Input, Output, Runtime, Source, Storage, fill_randomly};
+use crate::runtime::{Input, Output, Runtime, Source, Storage};
 use crate::{AnyScheme, Error, Record, Result, Scheme};
 
 pub mod kind {
     //! What the records of a [`Batch`](super::Batch) are.
 
-    use crate::Sizes;
     use crate::scheme::sealed::Sealed;
+    use crate::{AnyScheme, Result, Sizes};
 
     /// One of the kinds of record.
     pub trait Kind: Copy + Send + Sync + 'static + Sealed {
@@ -25,10 +25,15 @@ pub mod kind {
         const SECRET: bool;
         /// Its length.
         fn bytes(sizes: Sizes) -> usize;
+        /// Fails if `bytes` are plainly not records of this kind, whatever their length.
+        #[doc(hidden)]
+        fn require_plausible(_scheme: AnyScheme, _bytes: &[u8]) -> Result {
+            Ok(())
+        }
     }
 
     macro_rules! kinds {
-        ($($kind:ident = $name:literal, $size:ident, secret $secret:literal;)*) => {$(
+        ($($kind:ident = $name:literal, $size:ident, secret $secret:literal $(, checked by $check:path)?;)*) => {$(
             #[doc = concat!("A ", $name, ".")]
             #[derive(Clone, Copy, Debug)]
             pub enum $kind {}
@@ -42,6 +47,10 @@ pub mod kind {
                 fn bytes(sizes: Sizes) -> usize {
                     sizes.$size
                 }
+
+                $(fn require_plausible(scheme: AnyScheme, bytes: &[u8]) -> Result {
+                    $check(scheme, bytes)
+                })?
             }
         )*};
     }
@@ -51,7 +60,7 @@ pub mod kind {
         SecretKey = "secret key", secret_key, secret true;
         Ciphertext = "ciphertext", ciphertext, secret false;
         SharedSecret = "shared secret", shared_secret, secret true;
-        Seed = "seed", keygen_coins, secret true;
+        Seed = "seed", keygen_coins, secret true, checked by crate::seeds::require_raw;
         Offer = "key-exchange offer", public_key, secret false;
         Reply = "key-exchange reply", ciphertext, secret false;
     }
@@ -62,6 +71,8 @@ pub type PublicKeys<S, M = Host> = Batch<S, kind::PublicKey, M>;
 /// A batch of secret keys.
 pub type SecretKeys<S, M = Host> = Batch<S, kind::SecretKey, M>;
 /// A batch of seeds, each of which [stands for](crate::Engine::keygen_from_seeds) a key pair.
+///
+/// Bytes that are text or a key file are refused, with [`Error::NotSeeds`].
 pub type Seeds<S, M = Host> = Batch<S, kind::Seed, M>;
 /// A batch of ciphertexts.
 pub type Ciphertexts<S, M = Host> = Batch<S, kind::Ciphertext, M>;
@@ -90,15 +101,6 @@ impl<S: Scheme, K: Kind> Batch<S, K> {
     /// Takes over `bytes`, which must be a whole number of records. Keys are checked when they are used.
     pub fn from_bytes(scheme: S, bytes: Vec<u8>) -> Result<Self> {
         Self::checked(scheme, Host(Storage::from_vec(bytes, K::SECRET)))
-    }
-}
-
-impl<S: Scheme> Seeds<S> {
-    /// `count` new seeds from the operating system.
-    pub fn random(scheme: S, count: usize) -> Result<Self> {
-        let mut seeds = Self::empty(scheme);
-        seeds.output(None, count)?;
-        fill_randomly(seeds.as_bytes_mut()).map(|()| seeds)
     }
 }
 
@@ -131,6 +133,7 @@ impl<S: Scheme, K: Kind, M: OwnedMemory> Batch<S, K, M> {
 impl<S: Scheme, K: Kind, M: Memory> Batch<S, K, M> {
     fn checked(scheme: S, memory: M) -> Result<Self> {
         let batch = Self { scheme, memory, kind: PhantomData };
+        K::require_plausible(scheme.any(), batch.source().on_host().unwrap_or_default())?;
         whole_records(scheme.any(), K::NAME, batch.record_bytes(), batch.source().len()).map(|_| batch)
     }
 

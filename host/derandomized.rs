@@ -15,6 +15,12 @@ pub fn keygen<S: Scheme>(engine: &Engine, scheme: S, coins: &[u8]) -> Result<(Pu
     engine.run_keygen(Coins::Given(coins), &mut public, &mut secret).map(|()| (public, secret))
 }
 
+/// [`keygen`], with each record of coins kept as its key's seed, for a key file.
+#[cfg(feature = "pkcs8")]
+pub fn key_pairs<S: Scheme>(engine: &Engine, scheme: S, coins: &[u8]) -> Result<crate::key_files::KeyPairs<S>> {
+    Ok(crate::key_files::KeyPairs::with_seeds(keygen(engine, scheme, coins)?, coins))
+}
+
 /// Encapsulates to each key with the record of coins in the same place.
 pub fn encapsulate<S: Scheme>(
     engine: &Engine,
@@ -25,7 +31,8 @@ pub fn encapsulate<S: Scheme>(
     engine.run_encapsulate(Keys::each(public), Coins::Given(coins), &mut sent).map(|()| sent)
 }
 
-/// Encapsulates to one key with each record of coins.
+/// Encapsulates to one key with each record of coins. They do not count towards eFrodoKEM's
+/// [limit](crate::AnyScheme::most_ciphertexts).
 pub fn encapsulate_prepared<S: Scheme>(public: &PreparedPublicKey<S>, coins: &[u8]) -> Result<Encapsulated<S>> {
     let mut sent = Encapsulated::empty(public.scheme());
     public.key.encapsulate(Coins::Given(coins), &mut sent).map(|()| sent)

@@ -117,6 +117,7 @@ impl Engine {
     }
 
     /// Makes the key pair that each seed stands for. A seed is as secret as its key, and must be uniformly random.
+    /// Seeds of zeros give [`Error::AllZeros`](crate::Error::AllZeros), which lists them.
     ///
     /// ML-KEM's is the 64 bytes d ‖ z that FIPS 203 allows to be stored in place of the secret key. Any scheme's is the
     /// [`keygen_coins`](crate::Sizes::keygen_coins) bytes that its reference code draws.

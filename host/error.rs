@@ -22,6 +22,15 @@ pub enum Error {
         /// The schemes with the closest names, best first.
         suggestions: Vec<AnyScheme>,
     },
+    /// The name is that of a scheme which the library does not have, and which is easily taken for one that it has.
+    #[error("`{name}` is not offered: {reason}")]
+    #[non_exhaustive]
+    NotOffered {
+        /// The name as given.
+        name: String,
+        /// What that scheme is.
+        reason: &'static str,
+    },
     /// No back end has this name.
     #[error("unknown back end `{0}`: choose auto, cuda, cpu or emulator")]
     UnknownBackend(String),
@@ -139,6 +148,34 @@ pub enum Error {
     /// A key failed its scheme's check.
     #[error(transparent)]
     InvalidKey(#[from] InvalidKey),
+    /// Seeds, or the offers or replies of a [key exchange](crate::exchange), include records of zeros. Anyone can work
+    /// out the secrets that those would give.
+    #[error("the {what} at index {} is all zeros, so its secret would be public{}", indices[0], others(indices))]
+    #[non_exhaustive]
+    AllZeros {
+        /// The kind of record.
+        what: &'static str,
+        /// The place of every such record in the batch, from zero.
+        indices: Vec<usize>,
+    },
+    /// What was given as seeds is not random bytes, so anyone could work out the keys.
+    #[error("these bytes are {found}, not raw seeds; keys made from them could be guessed")]
+    #[non_exhaustive]
+    NotSeeds {
+        /// What they are instead.
+        found: &'static str,
+    },
+    /// A prepared key of eFrodoKEM would get more ciphertexts than its specification allows.
+    #[error("{scheme} allows at most {most} ciphertexts under one key; for more, use the salted set {salted}")]
+    #[non_exhaustive]
+    TooManyCiphertexts {
+        /// The scheme.
+        scheme: AnyScheme,
+        /// Its [limit](AnyScheme::most_ciphertexts).
+        most: usize,
+        /// The name of the set that has none.
+        salted: &'static str,
+    },
     /// A batch in one engine's device memory was given to another.
     #[error("the batch is in another engine's device memory; copy it to the host with that engine first")]
     ForeignBatch,
@@ -174,7 +211,7 @@ pub enum Error {
     #[error("this was made before the process forked; make engines in the child, and none on a GPU before the fork")]
     Forked,
     /// The scheme has no standard for keys in PEM or DER.
-    #[error("{scheme} has no keys in PEM or DER; only ML-KEM does")]
+    #[error("{scheme} has no keys in PEM or DER; only ML-KEM and the 976 and 1344 sets of FrodoKEM do")]
     #[non_exhaustive]
     NoKeyFiles {
         /// The scheme.
@@ -245,6 +282,10 @@ fn exchanging_schemes() -> Vec<AnyScheme> {
     AnyScheme::all().filter(|scheme| scheme.has_exchange()).collect()
 }
 
+fn others(indices: &[usize]) -> String {
+    if indices.len() > 1 { format!(" ({} such records in all)", indices.len()) } else { String::new() }
+}
+
 fn culprit(operand: Role, record: Option<usize>) -> String {
     record.map_or_else(|| format!("fixed {operand}"), |record| format!("{operand} of record {record}"))
 }
@@ -281,10 +322,13 @@ pub enum KeyDefect {
     /// An ML-KEM public key fails the modulus check of FIPS 203, section 7.2, or a LAC key has a byte above 251.
     #[error("a coefficient of the public key is not below the modulus")]
     CoefficientNotReduced,
-    /// An ML-KEM secret key fails the hash check of FIPS 203, section 7.3.
+    /// A secret key of ML-KEM, Saber, Scabbard or FrodoKEM fails the hash check of FIPS 203, section 7.3.
     #[error("the hash in the secret key is not that of the public key in it")]
     HashMismatch,
     /// A LAC secret key places a coefficient outside its polynomial.
     #[error("a position in the secret key lies beyond the polynomial's degree")]
     PositionOutOfRange,
+    /// It is what an unfilled buffer or a sparse file holds, and anyone can work out its shared secrets.
+    #[error("it is all zeros")]
+    AllZeros,
 }

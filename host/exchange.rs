@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug, Display};
 
 use crate::memory::{Host, Memory, OwnedMemory};
-use crate::operations::Coins;
+use crate::operations::{Coins, Nonzero};
 use crate::runtime::{self, Input, Output, Storage};
 use crate::schemes::Exchange;
 use crate::{AnyScheme, Batch, Engine, Error, Result, Scheme, SharedSecrets, kind};
@@ -151,7 +151,7 @@ pub fn start_into<S: Scheme>(
     run_start(engine, Coins::Fresh(count), offers, pending)
 }
 
-/// Answers each offer, and gives this side's session keys.
+/// Answers each offer, and gives this side's session keys. Offers of zeros give [`Error::AllZeros`], which lists them.
 pub fn respond<S: Scheme>(engine: &Engine, offers: &Offers<S, impl Memory>) -> Result<(Replies<S>, SharedSecrets<S>)> {
     let (mut replies, mut keys) = (Batch::empty(offers.scheme()), Batch::empty(offers.scheme()));
     respond_into(engine, offers, &mut replies, &mut keys).map(|()| (replies, keys))
@@ -167,7 +167,8 @@ pub fn respond_into<S: Scheme>(
     run_respond(engine, offers, Coins::Fresh(offers.len()), replies, session_keys)
 }
 
-/// Gives the session key of each exchange, from the reply in the same place, and wipes the secret keys.
+/// Gives the session key of each exchange, from the reply in the same place, and wipes the secret keys. Replies of
+/// zeros give [`Error::AllZeros`], which lists them.
 pub fn finish<S: Scheme, M: OwnedMemory>(
     engine: &Engine,
     pending: Pending<S, M>,
@@ -196,6 +197,7 @@ pub fn finish_into<S: Scheme, M: OwnedMemory>(
         engine.run_all(
             scheme,
             count,
+            Some(Nonzero::input::<kind::Reply>(scheme, 1)),
             ([secrets, replies.input()], [session_keys.output(engine.runtime(), count)?]),
             |pass, method, inputs, [keys]| exchange.plan_finish(pass, method, inputs, keys),
             |inputs, [key]| exchange.finish(inputs, key),
@@ -219,11 +221,12 @@ pub(crate) fn run_start<S: Scheme>(
         let scheme = offers.scheme().any();
         let exchange = exchange_of(scheme)?;
         scheme.require(pending.scheme)?;
-        let (count, coins) = coins.open(scheme, COIN_BYTES)?;
+        let (count, coins) = coins.open(scheme, "start", COIN_BYTES)?;
         let outputs = [offers.output(engine.runtime(), count)?, pending.output(engine, count)?];
         engine.run_all(
             scheme,
             count,
+            None,
             ([coins], outputs),
             |pass, method, [coins], outputs| exchange.plan_start(pass, method, coins, outputs),
             |[coins], outputs| exchange.start(coins, outputs),
@@ -247,12 +250,13 @@ pub(crate) fn run_respond<S: Scheme>(
         let exchange = exchange_of(scheme)?;
         scheme.require(replies.scheme())?;
         scheme.require(session_keys.scheme())?;
-        let (count, coins) = coins.open(scheme, COIN_BYTES)?;
+        let (count, coins) = coins.open(scheme, "respond", COIN_BYTES)?;
         require_count(offers.len(), "records of coins", count)?;
         let outputs = [replies.output(engine.runtime(), count)?, session_keys.output(engine.runtime(), count)?];
         engine.run_all(
             scheme,
             count,
+            Some(Nonzero::input::<kind::Offer>(scheme, 0)),
             ([offers.input(), coins], outputs),
             |pass, method, inputs, outputs| exchange.plan_respond(pass, method, inputs, outputs),
             |inputs, outputs| exchange.respond(inputs, outputs),

@@ -23,13 +23,14 @@ use std::marker::PhantomData;
 use hybrid_array::sizes::*;
 use hybrid_array::typenum::Unsigned;
 use hybrid_array::{Array, ArraySize};
+use kem::common::InvalidLength;
 use kem::common::rand_core::{CryptoRng, TryCryptoRng};
 use kem::{Decapsulate, Decapsulator, Encapsulate, Generate, Key, KeyExport, KeyInit, KeySizeUser, TryKeyInit};
 use zeroize::Zeroizing;
 
-use crate::runtime::Storage;
+use crate::runtime::{Storage, is_all_zeros};
 use crate::schemes::sets::*;
-use crate::{OwnedRecord, Record, Scheme, kind};
+use crate::{OwnedRecord, Record, Scheme, Seeds, kind};
 
 /// A scheme whose lengths are all types.
 pub trait ArraySizes: Scheme + Default + Eq {
@@ -116,7 +117,7 @@ impl<S: ArraySizes> KeySizeUser for EncapsulationKey<S> {
 
 impl<S: ArraySizes> TryKeyInit for EncapsulationKey<S> {
     fn new(key: &Key<Self>) -> Result<Self, kem::InvalidKey> {
-        S::default().any().0.check_public_key(key).map_err(|_| kem::InvalidKey)?;
+        S::default().any().check_public_key(key).map_err(|_| kem::InvalidKey)?;
         Ok(Self(Record::whole(S::default(), key).into()))
     }
 }
@@ -138,7 +139,7 @@ impl<S: ArraySizes> Encapsulate for EncapsulationKey<S> {
         let mut coins = Zeroizing::new(vec![0; scheme.sizes().encaps_coins]);
         rng.fill_bytes(&mut coins);
         let (mut ciphertext, mut secret) = (Array::default(), Array::default());
-        scheme.0.encapsulate(self.0.as_bytes(), &coins, &mut ciphertext, &mut secret).expect("the key was checked");
+        scheme.0.encapsulate(self.0.as_bytes(), &coins, &mut ciphertext, &mut secret);
         (ciphertext, secret)
     }
 }
@@ -175,8 +176,17 @@ impl<S: ArraySizes> KeySizeUser for DecapsulationKey<S> {
 }
 
 impl<S: ArraySizes> KeyInit for DecapsulationKey<S> {
+    /// # Panics
+    /// If the seed is all zeros. Anyone can work out that key, and this method has no other way to refuse it.
     fn new(seed: &Key<Self>) -> Self {
+        assert!(!is_all_zeros(seed), "the seed is all zeros, so its key would be public");
         Self::from_seed(seed)
+    }
+
+    /// Refuses what [`Seeds`] does, and a seed of zeros, with the only error that the trait has.
+    fn new_from_slice(seed: &[u8]) -> Result<Self, InvalidLength> {
+        let is_sound = Seeds::from_slice(S::default(), seed).is_ok_and(|seeds| seeds.len() == 1) && !is_all_zeros(seed);
+        if is_sound { Ok(Self::from_seed(seed)) } else { Err(InvalidLength) }
     }
 }
 
@@ -204,8 +214,8 @@ impl<S: ArraySizes> Decapsulator for DecapsulationKey<S> {
 impl<S: ArraySizes> Decapsulate for DecapsulationKey<S> {
     fn decapsulate(&self, ciphertext: &kem::Ciphertext<Kem<S>>) -> kem::SharedKey<Kem<S>> {
         let mut secret = Array::default();
-        let verdict = S::default().any().0.decapsulate(self.secret.as_bytes(), ciphertext, &mut secret);
-        verdict.map(|()| secret).expect("a key from a seed is valid")
+        S::default().any().0.decapsulate(self.secret.as_bytes(), ciphertext, &mut secret);
+        secret
     }
 }
 

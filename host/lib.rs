@@ -12,18 +12,21 @@ pub mod insecure_unpadded_ntru;
 pub mod kem_traits;
 #[cfg(feature = "pkcs8")]
 pub mod key_files;
+pub mod looks_like;
 pub mod memory;
 mod method;
 mod operations;
 mod outcome;
 mod prepared;
 mod record;
+mod relatives;
 pub mod ring;
 #[allow(unsafe_code, reason = "the runtime owns raw memory and calls the driver")]
 #[cfg_attr(not(all(feature = "cuda", feature = "emulator")), allow(dead_code, reason = "each driver uses a part"))]
 mod runtime;
 mod scheme;
 mod schemes;
+mod seeds;
 mod selftest;
 #[cfg(test)]
 mod tests;

@@ -2,12 +2,15 @@
 //! launch plan or to its CPU code.
 
 use crate::batch::whole_records;
-use crate::kind::Kind;
+use crate::kind::{self, Kind};
 use crate::memory::{Memory, OwnedMemory};
-use crate::runtime::{Columns, Extent, Input, Pass, Records, Source, Storage};
+use crate::runtime::{Columns, Extent, Input, Pass, Purpose, Records, Source, Storage, ZeroCheck};
 use crate::schemes::ChunkKeys;
 use crate::{AnyScheme, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Error, InvalidKey, KeyDefect};
-use crate::{Method, PublicKeys, Result, Scheme, SecretKeys, prepared};
+use crate::{Method, PublicKeys, Result, Scheme, SecretKeys, prepared, seeds};
+
+/// Seeds that were filled in place have not been checked yet. Their first few tell what kind of file they came from.
+const SEEDS_CHECKED_AGAIN: usize = 16;
 
 /// Where a batch's randomness comes from.
 #[derive(Clone, Copy)]
@@ -16,7 +19,7 @@ pub(crate) enum Coins<'a> {
     Fresh(usize),
     /// The same, from a seed that a test can give again.
     #[cfg(test)]
-    Repeatable(usize, [u8; 32]),
+    Repeatable(usize, [u8; 64]),
     /// The caller's records.
     Given(&'a [u8]),
     /// The caller's seeds, of this scheme.
@@ -25,18 +28,39 @@ pub(crate) enum Coins<'a> {
 
 impl<'a> Coins<'a> {
     /// The number of records, and the input that supplies them.
-    pub fn open(self, scheme: AnyScheme, record_bytes: usize) -> Result<(usize, Input<'a>)> {
+    pub fn open(self, scheme: AnyScheme, operation: &'static str, record_bytes: usize) -> Result<(usize, Input<'a>)> {
+        let purpose = Purpose { scheme: scheme.name(), operation };
         let source = match self {
-            Self::Fresh(count) => return Ok((count, Input::fresh_coins(record_bytes)?)),
+            Self::Fresh(count) => return Ok((count, Input::fresh_coins(purpose, record_bytes)?)),
             #[cfg(test)]
             Self::Repeatable(count, seed) => {
-                return Ok((count, Input::Coins { seed: Box::new(seed.into()), record_bytes }));
+                let seed = crate::runtime::CoinSeed::repeatable(seed, purpose);
+                return Ok((count, Input::Coins { seed, record_bytes }));
             }
             Self::Given(bytes) => Source::Ordinary(bytes),
-            Self::Seeds(theirs, source) => theirs.require(scheme).map(|()| source)?,
+            Self::Seeds(theirs, source) => {
+                theirs.require(scheme)?;
+                let first = source.slice(0..source.len().min(SEEDS_CHECKED_AGAIN * record_bytes));
+                seeds::require_raw(scheme, first.on_host().unwrap_or_default()).map(|()| source)?
+            }
         };
         let count = whole_records(scheme, "record of coins", record_bytes, source.len())?;
         Ok((count, Input::Records { source, record_bytes, secret: true }))
+    }
+}
+
+/// An input whose records must not be all zeros, in an operation that has no way to refuse one record alone.
+#[derive(Clone, Copy)]
+pub(crate) struct Nonzero {
+    what: &'static str,
+    check: ZeroCheck<()>,
+}
+
+impl Nonzero {
+    /// For input number `input`, whose records are of kind `K`.
+    pub fn input<K: Kind>(scheme: AnyScheme, input: usize) -> Self {
+        let (record_bytes, public_at) = (K::bytes(scheme.sizes()), (!K::SECRET).then_some(0));
+        Self { what: K::NAME, check: ZeroCheck { input, record_bytes, public_at, cause: () } }
     }
 }
 
@@ -73,6 +97,17 @@ impl<'a> Mode<'a> {
         }
     }
 
+    /// For keys that are the first input. A prepared key was checked when it was prepared.
+    fn zero_check(self, record_bytes: usize, public_at: usize) -> Option<ZeroCheck<KeyDefect>> {
+        let check = ZeroCheck { input: 0, record_bytes, public_at: Some(public_at), cause: KeyDefect::AllZeros };
+        matches!(self, Self::Each { .. }).then_some(check)
+    }
+
+    /// Runs the scheme's own `check` of a key on the CPU, unless the key is prepared.
+    fn check_each(self, check: impl FnOnce() -> Result<(), KeyDefect>) -> Result<(), KeyDefect> {
+        if matches!(self, Self::Each { .. }) { check() } else { Ok(()) }
+    }
+
     fn resident(self) -> Input<'a> {
         match self {
             Self::Each { .. } => Input::ABSENT,
@@ -99,10 +134,12 @@ impl Engine {
         let mut write = || {
             let scheme @ AnyScheme(family) = public.scheme().any();
             scheme.require(secret.scheme())?;
-            let (count, coins) = coins.open(scheme, scheme.sizes().keygen_coins)?;
+            let seeds = matches!(coins, Coins::Seeds(..)).then(|| Nonzero::input::<kind::Seed>(scheme, 0));
+            let (count, coins) = coins.open(scheme, "keygen", scheme.sizes().keygen_coins)?;
             self.run_all(
                 scheme,
                 count,
+                seeds,
                 ([coins], [public.output(self.runtime(), count)?, secret.output(self.runtime(), count)?]),
                 |pass, method, [coins], [public, secret]| family.plan_keygen(pass, method, coins, public, secret),
                 |[coins], [public, secret]| family.keygen(coins, public, secret),
@@ -123,12 +160,13 @@ impl Engine {
         sent.fill(|Encapsulated { ciphertexts, shared_secrets, .. }| {
             let AnyScheme(family) = scheme;
             scheme.require(ciphertexts.scheme())?;
-            let (count, coins) = coins.open(scheme, scheme.sizes().encaps_coins)?;
+            let (count, coins) = coins.open(scheme, "encaps", scheme.sizes().encaps_coins)?;
             mode.require_count(count)?;
             let outputs = [ciphertexts.output(self.runtime(), count)?, shared_secrets.output(self.runtime(), count)?];
             self.run(
                 scheme,
                 count,
+                mode.zero_check(scheme.sizes().public_key, 0),
                 ([records, mode.resident(), coins], outputs),
                 |pass, method, [records, resident, coins], [ciphertexts, secrets]| {
                     family.plan_encapsulate(
@@ -140,7 +178,11 @@ impl Engine {
                         secrets,
                     );
                 },
-                |[key, _, coins], [ciphertext, secret]| family.encapsulate(key, coins, ciphertext, secret),
+                |[key, _, coins], [ciphertext, secret]| {
+                    mode.check_each(|| family.check_public_key(key))?;
+                    family.encapsulate(key, coins, ciphertext, secret);
+                    Ok(())
+                },
             )
         })
     }
@@ -159,26 +201,38 @@ impl Engine {
             self.run(
                 scheme,
                 count,
+                mode.zero_check(scheme.sizes().secret_key, family.public_part_at()),
                 ([records, mode.resident(), ciphertexts.input()], [shared_secrets.output(self.runtime(), count)?]),
                 |pass, method, [records, resident, ciphertexts], [secrets]| {
                     family.plan_decapsulate(pass, method, mode.of_chunk(records, resident), ciphertexts, secrets)
                 },
-                |[key, _, ciphertext], [secret]| family.decapsulate(key, ciphertext, secret),
+                |[key, _, ciphertext], [secret]| {
+                    mode.check_each(|| family.check_secret_key(key))?;
+                    family.decapsulate(key, ciphertext, secret);
+                    Ok(())
+                },
             )
         })
     }
 
-    /// [`run`](Self::run), for work that refuses no record.
+    /// [`run`](Self::run), for work that succeeds or fails as a whole.
     pub(crate) fn run_all<const I: usize, const O: usize>(
         &self,
         scheme: AnyScheme,
         count: usize,
+        nonzero: Option<Nonzero>,
         columns: Columns<'_, '_, I, O>,
         plan: impl Fn(&mut Pass, Method, [Records; I], [Records; O]),
         reference: impl Fn([&[u8]; I], [&mut [u8]; O]) + Sync,
     ) -> Result {
         let method = scheme.resolve(self.method())?;
-        self.executor().run_all(self.extent(count), columns, |pass, from, to| plan(pass, method, from, to), reference)
+        let plan = |pass: &mut Pass, from, to| plan(pass, method, from, to);
+        let zeros = nonzero.map(|nonzero| nonzero.check);
+        let indices = self.executor().run_all(self.extent(count), columns, zeros, plan, reference)?;
+        match nonzero {
+            Some(Nonzero { what, .. }) if !indices.is_empty() => Err(Error::AllZeros { what, indices }),
+            _ => Ok(()),
+        }
     }
 
     /// Runs an operation by this engine's method, and returns the keys that it refuses.
@@ -186,6 +240,7 @@ impl Engine {
         &self,
         scheme: AnyScheme,
         count: usize,
+        zeros: Option<ZeroCheck<KeyDefect>>,
         columns: Columns<'_, '_, I, O>,
         plan: impl Fn(&mut Pass, Method, [Records; I], [Records; O]),
         reference: impl Fn([&[u8]; I], [&mut [u8]; O]) -> Result<(), KeyDefect> + Sync,
@@ -196,7 +251,7 @@ impl Engine {
             scheme.0.defect(verdict).ok_or_else(unknown)
         };
         let plan = |pass: &mut Pass, from, to| plan(pass, method, from, to);
-        let refused = self.executor().run(self.extent(count), columns, plan, reference, explain)?;
+        let refused = self.executor().run(self.extent(count), columns, zeros, plan, reference, explain)?;
         Ok(refused.into_iter().map(|(index, defect)| InvalidKey { index, defect }).collect())
     }
 

@@ -2,16 +2,21 @@
 
 use std::fmt::{self, Debug};
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::kind::{self, Kind};
 use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
 use crate::runtime::{ALIGNMENT, Extent, Global, Input, Output, Pass, Place, Records, Runtime, Source, Storage};
 use crate::{AnyScheme, Ciphertexts, Decapsulated, Encapsulated, Engine, InvalidKey, KeyDefect, OwnedRecord, Record};
-use crate::{Result, Scheme};
+use crate::{Error, Result, Scheme};
 
 /// A public key that has been checked and expanded, and stays on the device. [`Engine::prepare_public`] makes one.
 /// It is cheap to clone.
+///
+/// A key of eFrodoKEM counts its ciphertexts, with those of its clones, and refuses to pass the scheme's
+/// [limit](AnyScheme::most_ciphertexts).
 #[derive(Clone)]
 pub struct PreparedPublicKey<S> {
     scheme: S,
@@ -27,7 +32,7 @@ impl<S: Scheme> PreparedPublicKey<S> {
     fn expand(engine: &Engine, key: Record<'_, S, kind::PublicKey>) -> Result<Self> {
         let (scheme, AnyScheme(family)) = (key.scheme(), key.scheme().any());
         let plan = |pass: &mut Pass, key, expansion| family.plan_expansion(pass, key, expansion);
-        let defect = family.check_public_key(key.as_bytes()).err();
+        let defect = scheme.any().check_public_key(key.as_bytes()).err();
         Ok(Self { scheme, key: Arc::new(Resident::new(engine, key, defect, family.expansion_bytes(), plan)?) })
     }
 
@@ -49,7 +54,8 @@ impl<S: Scheme> PreparedPublicKey<S> {
 
     /// Encapsulates `count` times to this key, in place of what `sent` held.
     pub fn encapsulate_into(&self, count: usize, sent: &mut Encapsulated<S, impl OwnedMemory>) -> Result {
-        self.key.encapsulate(Coins::Fresh(count), sent)
+        self.key.count_ciphertexts(count).inspect_err(|_| sent.clear())?;
+        self.key.encapsulate(Coins::Fresh(count), sent).inspect_err(|_| self.key.uncount_ciphertexts(count))
     }
 }
 
@@ -64,14 +70,14 @@ pub struct PreparedSecretKey<S> {
 impl<S: Scheme> PreparedSecretKey<S> {
     pub(crate) fn new(engine: &Engine, key: Record<'_, S, kind::SecretKey>) -> Result<Self> {
         let (AnyScheme(family), bytes) = (key.scheme().any(), key.as_bytes());
-        family.check_secret_key(bytes).map_err(InvalidKey::alone)?;
+        key.scheme().any().check_secret_key(bytes).map_err(InvalidKey::alone)?;
         let public = PreparedPublicKey::expand(engine, Record::whole(key.scheme(), &family.public_key_of(bytes)))?;
         let secret = Resident::new(engine, key, None, 0, |_, _, _| {})?;
         Ok(Self { key: Arc::new(Resident { public: Some(public.key.clone()), ..secret }), public })
     }
 
-    /// The public key that belongs to it. ML-KEM does not check that part of a secret key, so encapsulating to it can
-    /// still give [`Error::InvalidKey`](crate::Error::InvalidKey).
+    /// The public key that belongs to it. A secret key can be valid though that part is not, so encapsulating to it can
+    /// still give [`Error::InvalidKey`].
     pub fn public(&self) -> &PreparedPublicKey<S> {
         &self.public
     }
@@ -113,6 +119,8 @@ pub(crate) struct Resident {
     public: Option<Arc<Resident>>,
     /// Why it cannot be encapsulated to. A valid secret key can hold such a public key, and still decapsulates.
     defect: Option<KeyDefect>,
+    /// The ciphertexts that it has been asked for, in a scheme that limits them.
+    ciphertexts: AtomicUsize,
 }
 
 impl Resident {
@@ -139,18 +147,32 @@ impl Resident {
         let devices = engine.runtime().map_or(Ok(Vec::new()), Runtime::each_device)?;
         let on_devices = devices.into_iter().map(put_on).collect::<Result<_>>()?;
         let standard = OwnedRecord::from(key).into_storage();
-        Ok(Self { engine: engine.clone(), scheme: key.scheme().any(), standard, on_devices, public: None, defect })
+        let (engine, scheme) = (engine.clone(), key.scheme().any());
+        Ok(Self { engine, scheme, standard, on_devices, public: None, defect, ciphertexts: AtomicUsize::new(0) })
     }
 
     pub fn bytes(&self) -> &[u8] {
         self.standard.host_bytes()
     }
 
-    pub fn is_valid(&self) -> bool {
-        self.defect.is_none()
+    /// Counts `count` more ciphertexts, unless they would pass the scheme's limit.
+    pub fn count_ciphertexts(&self, count: usize) -> Result {
+        let Some((most, salted)) = self.scheme.most_ciphertexts().zip(self.scheme.0.salted_set()) else {
+            return Ok(());
+        };
+        let within_limit = |made: usize| made.checked_add(count).filter(|&total| total <= most);
+        let counted = self.ciphertexts.fetch_update(Relaxed, Relaxed, within_limit);
+        counted.map(drop).map_err(|_| Error::TooManyCiphertexts { scheme: self.scheme, most, salted })
     }
 
-    fn require_valid(&self) -> Result {
+    /// Takes back ciphertexts that were counted and then not made.
+    pub fn uncount_ciphertexts(&self, count: usize) {
+        if self.scheme.most_ciphertexts().is_some() {
+            self.ciphertexts.fetch_sub(count, Relaxed);
+        }
+    }
+
+    pub fn require_valid(&self) -> Result {
         self.defect.map_or(Ok(()), |defect| Err(InvalidKey::alone(defect).into()))
     }
 

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
 use crate::method::plain_name;
+use crate::relatives::why_not_offered;
 use crate::schemes::{self, Family};
 use crate::{Error, Method, Result};
 
@@ -60,6 +61,12 @@ impl AnyScheme {
         self.0.exchange().is_some()
     }
 
+    /// The most ciphertexts that one key may get, if the specification sets a limit. eFrodoKEM's is 255, and a
+    /// [prepared key](crate::PreparedPublicKey) keeps to it.
+    pub fn most_ciphertexts(self) -> Option<usize> {
+        self.0.salted_set().map(|_| 255)
+    }
+
     /// The method that runs when `method` is asked for, or an error if the scheme does not have it.
     pub fn resolve(self, method: Method) -> Result<Method> {
         match method {
@@ -92,6 +99,9 @@ impl FromStr for AnyScheme {
         const SUGGESTIONS: usize = 3;
         let wanted = plain_name(name);
         Self::all().find(|scheme| plain_name(scheme.name()) == wanted).ok_or_else(|| {
+            if let Some(reason) = why_not_offered(&wanted) {
+                return Error::NotOffered { name: name.to_owned(), reason };
+            }
             let mut suggestions: Vec<Self> = Self::all().collect();
             suggestions.sort_by_cached_key(|scheme| {
                 let name = plain_name(scheme.name());

@@ -45,7 +45,8 @@ fn secret_coins(scheme: AnyScheme, bytes: usize) -> Result<Vec<u8>> {
 }
 
 fn kem(engine: &Engine, scheme: AnyScheme) -> Result<()> {
-    let (public, secret) = derandomized::keygen(engine, scheme, &secret_coins(scheme, scheme.sizes().keygen_coins)?)?;
+    let seed = Seeds::from_bytes(scheme, secret_coins(scheme, scheme.sizes().keygen_coins)?)?;
+    let (public, secret) = engine.keygen_from_seeds(&seed)?;
     let key = reveal(secret.as_bytes())?;
     let parts = public_parts::public_parts(key, reveal(public.as_bytes())?);
     mark(MAKE_UNDEFINED, key);

@@ -37,12 +37,21 @@ impl Contents {
         matches!(self, Self::PublicKeys | Self::SecretKeys)
     }
 
-    /// Most bytes of the right length pass for these, so only a look at them keeps hex from being misread as raw. Coins
-    /// are a test's to choose.
-    pub fn is_never_text(self) -> bool {
-        !matches!(self, Self::KeygenCoins | Self::EncapsCoins)
+    /// Coins are a test's to choose, so any bytes will do.
+    pub fn is_coins(self) -> bool {
+        matches!(self, Self::KeygenCoins | Self::EncapsCoins)
     }
 }
+
+/// Records with ML-KEM's and a curve's bytes side by side, and their lengths.
+const HYBRIDS: [(Contents, usize, &str); 6] = [
+    (Contents::PublicKeys, 1216, "X25519MLKEM768 or X-Wing"),
+    (Contents::Ciphertexts, 1120, "X25519MLKEM768 or X-Wing"),
+    (Contents::PublicKeys, 1249, "SecP256r1MLKEM768"),
+    (Contents::Ciphertexts, 1153, "SecP256r1MLKEM768"),
+    (Contents::PublicKeys, 1665, "SecP384r1MLKEM1024"),
+    (Contents::Ciphertexts, 1665, "SecP384r1MLKEM1024"),
+];
 
 /// The records that a file should hold.
 #[derive(Clone, Copy)]
@@ -56,13 +65,19 @@ impl Expected {
         self.contents.record_bytes(self.scheme.sizes())
     }
 
-    /// What else the file could be: other contents for this scheme, or these contents for another.
+    /// What else the file could be: other contents for this scheme, or these contents for another or for a hybrid.
     pub fn fitting(self, fits: impl Fn(usize) -> bool) -> String {
         let other_contents = [Contents::PublicKeys, Contents::SecretKeys, Contents::Ciphertexts];
+        let hybrids = HYBRIDS.into_iter().filter(|&(contents, bytes, _)| contents == self.contents && fits(bytes));
+        let hybrids = hybrids.map(|(contents, _, name)| format!("{} of the hybrid {name}", contents.plural()));
+        let are_seeds = self.contents == Contents::SecretKeys && fits(self.scheme.sizes().keygen_coins);
+        let seeds = are_seeds.then(|| format!("{} seeds, from which `keygen --seeds` makes the keys", self.scheme));
         let names: Vec<String> = (other_contents.into_iter().map(|contents| Self { contents, ..self }))
             .chain(AnyScheme::all().map(|scheme| Self { scheme, ..self }))
             .filter(|other| fits(other.record_bytes()))
             .map(|other| format!("{} {}", other.scheme, other.contents.plural()))
+            .chain(hybrids)
+            .chain(seeds)
             .collect();
         if names.is_empty() { "no scheme".to_owned() } else { names.join(" or ") }
     }

@@ -1,30 +1,54 @@
-//! What a file looks like, so that a message can name the flag that was left out. It is never read by its looks.
+//! What a file looks like, so that a message can say what it is. It is never read by its looks.
 //!
 //! The bytes may be secret, so each test looks at all of them, and at each in the same way.
+
+use tensorkem::looks_like;
 
 /// How much of a file is looked at.
 pub const HEAD_BYTES: usize = 1 << 16;
 
-pub fn like_hex(head: &[u8]) -> bool {
-    let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head);
-    let (is_text, varies) = text.iter().fold((true, false), |(is_text, varies), &byte| {
-        let among = |byte: u8, first: u8, count: u8| byte.wrapping_sub(first) < count;
-        let is_fit = among(byte, b'0', 10) | among(byte | 0x20, b'a', 6) | among(byte, b'\t', 5) | (byte == b' ');
-        (is_text & is_fit, varies | (byte != text[0]))
-    });
-    // One repeated byte is more likely a filler that a test chose.
-    is_text & varies
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Looks {
+    Raw,
+    Der,
+    Pem,
+    Hex,
+    /// Such as Base64, JSON or a file of test answers.
+    OtherText,
+}
+
+impl Looks {
+    pub fn of(head: &[u8]) -> Self {
+        // One repeated byte is more likely a filler that a test chose.
+        let varies = head.iter().fold(false, |varies, &byte| varies | (byte != head[0]));
+        match () {
+            () if looks_like::der(head) => Self::Der,
+            () if has_pem_boundary(head) => Self::Pem,
+            () if !(looks_like::text(head) & varies) => Self::Raw,
+            () if is_hex(head) => Self::Hex,
+            () => Self::OtherText,
+        }
+    }
+}
+
+pub fn is_hex_digit(byte: u8) -> bool {
+    is_among(byte, b'0', 10) | is_among(byte | 0x20, b'a', 6)
+}
+
+/// Of a text in any encoding, so zeros and the bytes of a byte-order mark are passed over.
+fn is_hex(text: &[u8]) -> bool {
+    let is_layout = |byte: u8| is_among(byte, b'\t', 5) | (byte == b' ') | (byte == b':') | (byte as i8 <= 0);
+    text.iter().fold(true, |is_hex, &byte| is_hex & (is_hex_digit(byte) | is_layout(byte)))
+}
+
+fn is_among(byte: u8, first: u8, count: u8) -> bool {
+    byte.wrapping_sub(first) < count
 }
 
 /// In either letter case, and in UTF-8 or UTF-16.
-pub fn like_pem(head: &[u8]) -> bool {
+fn has_pem_boundary(head: &[u8]) -> bool {
     let lower_case = |(first, step)| head.iter().skip(first).step_by(step).map(|byte| byte | 0x20);
     [(0, 1), (0, 2), (1, 2)].into_iter().fold(false, |found, units| found | holds(lower_case(units), b"-----begin "))
-}
-
-/// A key names its algorithm near its start, and ML-KEM's three identifiers differ only in a last byte.
-pub fn like_der(head: &[u8]) -> bool {
-    holds(head.iter().copied().take(20), b"\x06\x09\x60\x86\x48\x01\x65\x03\x04\x04")
 }
 
 /// `mark` has fewer than 16 bytes.

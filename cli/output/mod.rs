@@ -1,62 +1,88 @@
-//! Writing records so that the outputs appear whole or not at all.
+//! Writing records. A file appears whole or not at all, and a pipe gets each batch as it is done.
 
-mod held;
+mod redirected;
 mod staged;
 #[cfg(target_os = "linux")]
 mod unnamed;
 
 use std::fs::{self, File};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tensorkem::kind::Kind;
 use tensorkem::{AnyScheme, Batch};
 use zeroize::Zeroizing;
 
-use self::held::Held;
+use self::redirected::Redirected;
 use self::staged::Staged;
-use crate::arguments::{Common, Format};
-use crate::paths::{Standard, is_descriptor, is_discarded, is_standard, resolve};
+use crate::arguments::Format;
+use crate::paths::{Standard, is_discarded, is_standard_error, resolve};
 
-/// Records on their way to one output. Dropped without [`commit`], it leaves nothing.
+/// Records on their way to one output. Dropped without [`commit`], it leaves nothing in a file.
 pub struct Output {
     name: String,
-    is_hex: bool,
-    pending: Pending,
+    format: Format,
+    sink: Sink,
+    /// Whether a message would land among the records.
+    pub is_standard_error: bool,
+    pub is_terminal: bool,
 }
 
-enum Pending {
+enum Sink {
     File(Staged),
-    Stream(Held),
+    Redirected(Redirected),
+    /// A pipe, a socket or a device.
+    Stream(File),
     Discarded,
 }
 
 impl Output {
-    pub fn create<K: Kind>(path: &Path, common: &Common) -> Result<Self> {
-        Self::open(path, common.format == Format::Hex, K::SECRET, common.force)
+    /// An output for records of kind `K`, in this file's own `format`.
+    pub fn create<K: Kind>(path: &Path, format: Format, force: bool) -> Result<Self> {
+        Self::open(path, format, K::SECRET, force)
     }
 
     /// An output for [`write_bytes`](Self::write_bytes), which holds no secret.
     pub fn create_plain(path: &Path, force: bool) -> Result<Self> {
-        Self::open(path, false, false, force)
+        Self::open(path, Format::Raw, false, force)
     }
 
-    fn open(path: &Path, is_hex: bool, secret: bool, force: bool) -> Result<Self> {
+    fn open(path: &Path, format: Format, secret: bool, force: bool) -> Result<Self> {
         let name = Standard::Output.name_of(path);
-        let pending = Pending::new(path, secret, force).with_context(|| name.clone())?;
-        Ok(Self { name, is_hex, pending })
+        let open = || {
+            let file = open_in_place(path)?;
+            let [is_standard_error, is_terminal] =
+                [is_standard_error, File::is_terminal].map(|test| file.as_ref().is_some_and(test));
+            ensure!(
+                !(is_terminal && secret && matches!(format, Format::Raw | Format::Der)),
+                "it is a terminal, where raw secrets would be garbled and left on show; name a file or use a pipe"
+            );
+            let sink = match file {
+                Some(file) if file.metadata()?.is_file() => Sink::Redirected(Redirected::new(file, secret)?),
+                Some(file) => Sink::Stream(file),
+                None if is_discarded(path) => Sink::Discarded,
+                None => Sink::File(stage(path, secret, force)?),
+            };
+            Ok(Self { name: name.clone(), format, sink, is_standard_error, is_terminal })
+        };
+        open().with_context(|| name.clone())
     }
 
     pub fn write<K: Kind>(&mut self, batch: &Batch<AnyScheme, K>) -> Result<()> {
-        if self.is_hex { self.write_bytes(&hex_lines(batch)?) } else { self.write_bytes(batch.as_bytes()) }
+        if self.format == Format::Hex {
+            self.write_bytes(&hex_lines(batch)?)
+        } else {
+            self.write_bytes(batch.as_bytes())
+        }
     }
 
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        let written = match &mut self.pending {
-            Pending::File(file) => file.write(bytes),
-            Pending::Stream(stream) => stream.write(bytes),
-            Pending::Discarded => Ok(()),
+        let written = match &mut self.sink {
+            Sink::File(file) => file.write(bytes),
+            Sink::Redirected(file) => file.write(bytes),
+            Sink::Stream(stream) => stream.write_all(bytes),
+            Sink::Discarded => Ok(()),
         };
         written.with_context(|| cannot_write(&self.name))
     }
@@ -71,42 +97,46 @@ fn hex_lines<K: Kind>(batch: &Batch<AnyScheme, K>) -> Result<Zeroizing<Vec<u8>>>
     Ok(text)
 }
 
-impl Pending {
-    fn new(path: &Path, secret: bool, force: bool) -> Result<Self> {
-        let stream = |sink: std::io::Result<File>| Ok(Self::Stream(Held::new(sink.context("cannot open it")?)));
-        match fs::metadata(path) {
-            _ if is_standard(path) => stream(Standard::Output.open()),
-            _ if is_discarded(path) => Ok(Self::Discarded),
-            _ if path.to_string_lossy().ends_with(std::path::is_separator) => bail!("it names a folder, not a file"),
-            Ok(metadata) if metadata.is_dir() => bail!("it is a folder, not a file"),
-            Ok(metadata) if !metadata.is_file() => stream(File::options().write(true).open(path)),
-            Ok(_) if is_descriptor(path) => stream(File::options().append(true).open(path)),
-            // The name is first used when all the work is done, which is too late to learn that it is too long.
-            Err(error) if error.kind() == ErrorKind::InvalidFilename => Err(error).context("cannot create it"),
-            _ if path.symlink_metadata().is_ok() && !force => bail!("it exists; add `--force` to replace it"),
-            _ => {
-                let create = || Staged::create(resolve(path)?, secret, force);
-                create().map(Self::File).context("cannot create it")
-            }
+/// What `path` stands for, if that cannot be replaced by a new file: one that the shell has opened, a pipe or a device.
+fn open_in_place(path: &Path) -> Result<Option<File>> {
+    if let Some(file) = Standard::Output.inherited(path) {
+        return file.map(Some).context("cannot write it");
+    }
+    match fs::metadata(path) {
+        _ if is_discarded(path) => Ok(None),
+        _ if path.to_string_lossy().ends_with(std::path::is_separator) => bail!("it names a folder, not a file"),
+        Ok(metadata) if metadata.is_dir() => bail!("it is a folder, not a file"),
+        Ok(metadata) if !metadata.is_file() => {
+            File::options().write(true).open(path).map(Some).context("cannot open it")
         }
+        // The name is first used when all the work is done, which is too late to learn that it is too long.
+        Err(error) if error.kind() == ErrorKind::InvalidFilename => Err(error).context("cannot create it"),
+        _ => Ok(None),
     }
 }
 
-/// Makes the outputs appear. What is most likely to fail comes first: flushing the files to disk, then feeding the
-/// streams. Only naming the files is left after that.
+fn stage(path: &Path, secret: bool, force: bool) -> Result<Staged> {
+    ensure!(force || path.symlink_metadata().is_err(), "it exists; add `--force` to replace it");
+    resolve(path).map_err(Into::into).and_then(|path| Staged::create(path, secret, force)).context("cannot create it")
+}
+
+/// Makes the files appear. Flushing them to disk is most likely to fail, so it comes before any gets its name.
 pub fn commit(outputs: impl IntoIterator<Item = Output>) -> Result<()> {
-    let (mut files, mut streams) = (Vec::new(), Vec::new());
-    for Output { name, pending, .. } in outputs {
-        match pending {
-            Pending::File(file) => files.push((name, file)),
-            Pending::Stream(stream) => streams.push((name, stream)),
-            Pending::Discarded => {}
+    let (mut files, mut redirected) = (Vec::new(), Vec::new());
+    for Output { name, sink, .. } in outputs {
+        match sink {
+            Sink::File(file) => {
+                file.sync().with_context(|| cannot_write(&name))?;
+                files.push((name, file));
+            }
+            Sink::Redirected(file) => {
+                file.sync().with_context(|| cannot_write(&name))?;
+                redirected.push(file);
+            }
+            Sink::Stream(_) | Sink::Discarded => {}
         }
     }
-    files.iter().try_for_each(|(name, file)| file.sync().with_context(|| cannot_write(name)))?;
-    let sent = streams.iter_mut().try_for_each(|(name, stream)| stream.send().with_context(|| cannot_write(name)));
-    sent.and_then(|()| staged::publish(files))
-        .inspect_err(|_| streams.iter_mut().for_each(|(_, stream)| drop(stream.take_back())))
+    staged::publish(files).map(|()| redirected.into_iter().for_each(Redirected::keep))
 }
 
 fn cannot_write(name: &str) -> String {

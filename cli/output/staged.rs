@@ -9,7 +9,7 @@ use tempfile::{Builder, TempPath};
 
 #[cfg(target_os = "linux")]
 use super::unnamed;
-use crate::signals::{remove_temporaries_on_signal, succeed_from_now_on, temporaries};
+use crate::signals::{Leftover, leftovers, remove_leftovers_on_signal, succeed_from_now_on};
 
 const PREFIX: &str = ".tensorkem-";
 
@@ -24,7 +24,7 @@ pub struct Staged {
 
 impl Staged {
     pub fn create(path: PathBuf, secret: bool, replace: bool) -> Result<Self> {
-        remove_temporaries_on_signal()?;
+        remove_leftovers_on_signal()?;
         let mode = if secret { 0o600 } else { 0o666 };
         #[cfg(target_os = "linux")]
         if let Some(file) = unnamed::create(folder_of(&path), mode)? {
@@ -34,16 +34,16 @@ impl Staged {
     }
 
     fn create_named(path: PathBuf, mode: u32, replace: bool) -> Result<Self> {
-        let (mut builder, mut temporaries) = (Builder::new(), temporaries());
+        let (mut builder, mut leftovers) = (Builder::new(), leftovers());
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
         let (file, temporary) = builder.prefix(PREFIX).tempfile_in(folder_of(&path))?.into_parts();
-        temporaries.push(temporary.to_path_buf());
+        leftovers.push(Leftover::Temporary(temporary.to_path_buf()));
         Ok(Self { file, temporary: Some(temporary), path, replace })
     }
 
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        Ok(self.file.write_all(bytes)?)
+    pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.file.write_all(bytes)
     }
 
     pub fn sync(&self) -> io::Result<()> {
@@ -77,7 +77,7 @@ fn folder_of(path: &Path) -> &Path {
 /// Gives the files, each with what messages call it, their names. A link may need room on the disk and can be undone,
 /// so all the links come before the first rename.
 pub fn publish(files: Vec<(String, Staged)>) -> Result<()> {
-    let _uninterrupted = temporaries();
+    let uninterrupted = leftovers();
     // This is settled before any link, so that where letter case is ignored one output cannot replace another.
     let (mut replacing, mut new): (Vec<_>, Vec<_>) =
         files.into_iter().partition(|(_, file)| file.replace && file.path.symlink_metadata().is_ok());
@@ -103,7 +103,7 @@ pub fn publish(files: Vec<(String, Staged)>) -> Result<()> {
         Ok(())
     };
     link_and_rename().inspect_err(|_| created.iter().for_each(|path| drop(fs::remove_file(path))))?;
-    succeed_from_now_on();
+    succeed_from_now_on(uninterrupted);
     Ok(())
 }
 
@@ -115,7 +115,9 @@ mod tests {
     fn named(folder: &Path, name: &str, replace: bool) -> (String, Staged) {
         let mut file = Staged::create_named(folder.join(name), 0o600, replace).unwrap();
         file.write(b"new").unwrap();
-        assert!(temporaries().iter().any(|path| Some(&**path) == file.temporary.as_deref()));
+        let is_ours =
+            |left: &Leftover| matches!(left, Leftover::Temporary(path) if Some(&**path) == file.temporary.as_deref());
+        assert!(leftovers().iter().any(is_ours));
         (name.to_owned(), file)
     }
 

@@ -69,7 +69,6 @@ fn coins_give_the_librarys_bytes() {
 fn one_key_serves_a_stream_longer_than_a_batch() {
     let folder = Folder::with_records("raw");
     folder.succeeds("keygen --scheme light-saber --public-keys pk --secret-keys sk --force");
-    // These ciphertexts are too many to be held in memory for the pipe.
     let encaps =
         "encaps --scheme lightsaber --public-keys pk --count 42800 --ciphertexts - --shared-secrets ss --force";
     folder.write("ct", folder.succeeds(encaps));
@@ -81,9 +80,13 @@ fn one_key_serves_a_stream_longer_than_a_batch() {
     keys[42_799 * 1568..][..2].copy_from_slice(&[0, 1]);
     folder.write("sk", keys);
     folder.fails(
-        "decaps --scheme lightsaber --secret-keys sk --ciphertexts ct --shared-secrets -",
+        "decaps --scheme lightsaber --secret-keys sk --ciphertexts ct --shared-secrets ss --force",
         &["sk: record 42800 is"],
     );
+}
+
+fn wrapped(text: &str, width: usize) -> String {
+    text.as_bytes().chunks(width).map(|line| String::from_utf8_lossy(line) + "\n").collect()
 }
 
 #[test]
@@ -98,6 +101,10 @@ fn hex_is_read_as_people_save_it() {
         format!("\n \n\t{}\n\n", clean.replace('\n', "  \n\n  ")),
         clean.trim_end().to_owned(),
         format!("\u{feff}{clean}"),
+        wrapped(&clean.replace('\n', ""), 60),
+        clean.lines().map(|record| wrapped(record, 75)).collect(),
+        clean.lines().map(|record| wrapped(&wrapped(record, 2).trim_end().replace('\n', ":"), 45)).collect(),
+        wrapped(&wrapped(&clean.replace('\n', ""), 2).replace('\n', " "), 48),
     ];
     for saved in texts.map(String::into_bytes).into_iter().chain([utf16]) {
         folder.write("ct", saved);
@@ -116,6 +123,10 @@ fn bad_hex_names_the_line_and_the_cause() {
         (format!("{key}\n\n{}g{}\n", &key[..9], &key[10..]), ["bad: record 2, on line 3", "`g` at column 10"]),
         (key[..2 * 672].to_owned(), ["1344 hex digits, but expected 1984", "lightsaber public keys"]),
         (format!("{key}\r\r\n\n{key}0\r"), ["record 2, on line 4", "1985 hex digits"]),
+        (format!("{}\n{key}", &key[..100]), ["record 1, on line 2", "1984 hex digits and the one before has 100"]),
+        (wrapped(&key[60..], 60), ["record 1, on line 33", "4 hex digits and the one before has 60"]),
+        (wrapped(&key[..1980], 60), ["record 1, on line 33", "1980 hex digits, but expected 1984"]),
+        (wrapped(&key, 4).replace('\n', " "), ["record 1, on line 1", "` ` at column 5"]),
         ("\n \r\n".to_owned(), ["bad", "empty"]),
     ] {
         folder.write("bad", text);
@@ -155,6 +166,37 @@ fn truncated_empty_and_missing_files_are_refused() {
     }
     folder.fails(&format!("{DECAPS} --secret-keys sk --ciphertexts short"), &["short: record 2", "1088"]);
     folder.fails("keygen --scheme saber --coins short --public-keys a --secret-keys b", &["short", "96 bytes each"]);
+}
+
+#[test]
+fn a_file_of_another_kind_is_said_to_be_what_it_is() {
+    let folder = Folder::new();
+    let encaps = "encaps --scheme ml-kem-768 --public-keys key --ciphertexts ct --shared-secrets ss";
+    let digits = "XSY9QqYue5tyZwZ3".repeat(74);
+    for text in
+        [digits.clone(), format!(r#"{{"kty": "AKP", "pub": "{digits}"}}"#), format!("count = 0\npk = {digits}\n")]
+    {
+        folder.write("key", text);
+        folder.fails(encaps, &["key: it holds text, not raw public keys"]);
+    }
+    folder.write("key", [0x91; 1216]);
+    folder.fails(encaps, &["hybrid X25519MLKEM768 or X-Wing"]);
+    folder.fails(&encaps.replace("ml-kem-", "kyber"), &["`kyber768` is not offered", "not interoperate"]);
+}
+
+#[test]
+fn one_key_of_efrodokem_gets_fewer_than_256_ciphertexts() {
+    let (folder, scheme) = (Folder::new(), "--scheme efrodokem-640-shake --backend cpu");
+    folder.succeeds(&format!("keygen {scheme} --public-keys pk --secret-keys sk"));
+    let encaps = format!("encaps {scheme} --public-keys pk --ciphertexts - --shared-secrets /dev/null");
+    folder.fails(&format!("{encaps} --count 256"), &["at most 255", "salted set frodokem-640-shake"]);
+    folder.write("coins", [1; 256 * 16]);
+    for (flags, count) in [("--count 255", 255), ("--coins coins", 256)] {
+        assert_eq!(folder.succeeds(&format!("{encaps} {flags}")).len(), count * 9720);
+    }
+    let rows: Vec<Value> =
+        serde_json::from_slice(&folder.succeeds(&format!("bench {scheme} --batch 1 --json"))).unwrap();
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["keys"])), ["each"; 3]);
 }
 
 #[test]
@@ -198,7 +240,7 @@ fn ml_kem_keys_come_from_seeds_and_are_checked() {
     folder.fails(keygen, &["seeds: ", "--format hex"]);
     folder.write("seeds", seeds.as_bytes());
     folder.fails(&format!("{keygen} --coins seeds"), &["cannot be used with"]);
-    folder.succeeds(keygen);
+    folder.succeeds(&format!("{keygen} --count 3"));
     assert_eq!([folder.read("pk"), folder.read("sk")], [public.as_bytes(), secret.as_bytes()]);
 
     let encaps = "encaps --scheme mlkem768 --public-keys pk --ciphertexts ct --shared-secrets ss --force";

@@ -18,14 +18,14 @@ fn with_records(format: &str, count: usize) -> Folder {
 #[test]
 fn every_form_holds_the_same_keys_and_the_other_files_are_raw() {
     let folder = Folder::new();
-    folder.write("seeds", Vec::from_iter(0..192));
-    folder.succeeds(&format!("{KEYGEN} --seeds seeds"));
+    folder.write("coins", Vec::from_iter(0..192));
+    folder.succeeds(&format!("{KEYGEN} --coins coins"));
     folder.succeeds(ENCAPS);
     let forms =
         [("", 86), (" --private-form seed", 86), (" --private-form expanded", 1660), (" --private-form BOTH", 1730)];
     for (form, bytes) in forms {
         for format in ["pem", "der"] {
-            folder.succeeds(&format!("{KEYGEN} --seeds seeds --format {format}{form}"));
+            folder.succeeds(&format!("{KEYGEN} --coins coins --format {format}{form}"));
             assert_eq!(folder.succeeds(&format!("{DECAPS} --format {format}")), folder.read("ss"));
             folder.succeeds(&format!("{ENCAPS} --format {format}"));
         }
@@ -63,9 +63,46 @@ fn other_mistakes_are_named() {
     folder.fails("keygen --scheme saber --format pem --public-keys a --secret-keys b", &["saber", "only ML-KEM"]);
     folder.fails(&format!("{KEYGEN} --private-form both"), &["--private-form needs"]);
     folder.fails(&format!("{ENCAPS} --format pem").replace("512", "768"), &["pk: key 1, from line 1", "ml-kem-512"]);
-    folder.fails(&format!("{ENCAPS} --format pem").replace(" pk", " sk"), &["sk: ", "no PUBLIC KEY", "PRIVATE KEY"]);
+    folder.fails(&format!("{DECAPS} --format pem").replace(" sk", " pk"), &["pk: ", "no PRIVATE KEY", "PUBLIC KEY"]);
     folder.write("ct", "0123456789abcdef".repeat(96));
     folder.fails(&format!("{DECAPS} --format pem"), &["ct: ", "must be raw"]);
     folder.write("sk", &folder.read("sk")[..250]);
     folder.fails(&format!("{DECAPS} --format pem"), &["sk: key 2, from line 5", "no END"]);
+}
+
+#[test]
+fn a_private_key_serves_as_its_public_key() {
+    let folder = with_records("pem", 2);
+    folder.succeeds(&format!("{ENCAPS} --format pem").replace(" pk", " sk"));
+    assert_eq!(folder.succeeds(&format!("{DECAPS} --format pem")), folder.read("ss"));
+}
+
+#[test]
+fn frodokem_makes_a_round_trip_through_key_files() {
+    let (folder, line) =
+        (Folder::new(), |command: &str| format!("{command} --format pem").replace("ml-kem-512", "frodokem-976-shake"));
+    folder.succeeds(&line(KEYGEN));
+    folder.succeeds(&line(ENCAPS));
+    assert_eq!(folder.succeeds(&line(DECAPS)), folder.read("ss"));
+    folder.fails(&format!("{} --private-form seed", line(KEYGEN)), &["--private-form", "only the expanded form"]);
+}
+
+#[test]
+fn keys_in_two_encodings_are_not_taken_for_one() {
+    let folder = with_records("pem", 2);
+    let text = String::from_utf8(folder.read("sk")).unwrap();
+    let halves = [&text[..text.len() / 2], &text[text.len() / 2..]];
+    let saved = |text: &str| {
+        let marked = format!("\u{feff}{text}");
+        let in_utf16 = |order: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(order).collect::<Vec<_>>();
+        [text.into(), in_utf16(u16::to_le_bytes), in_utf16(u16::to_be_bytes)]
+    };
+    for (first, second) in (0..3).flat_map(|first| (0..3).map(move |second| (first, second))) {
+        folder.write("sk", [&saved(halves[0])[first][..], &saved(halves[1])[second]].concat());
+        if first == second {
+            assert_eq!(folder.succeeds(&format!("{DECAPS} --format pem")), folder.read("ss"));
+        } else {
+            folder.fails(&format!("{DECAPS} --format pem"), &["sk: key 2", "UTF-16"]);
+        }
+    }
 }

@@ -172,10 +172,124 @@ fn out_of_room_it_says_so_and_changes_nothing() {
     );
     folder.shell_fails(&format!("{KEYGEN} --public-keys - --secret-keys sk --force >/dev/full"), &["No space left"]);
     folder.shell_fails(&format!("{KEYGEN} --public-keys /dev/full --secret-keys - >>sk"), &["No space left"]);
-    folder.shell_fails(
-        &format!("export TMPDIR=absent; {KEYGEN} --count 4000 --format hex --public-keys new --secret-keys -"),
-        &["standard output: cannot write it", "absent, which TMPDIR sets"],
-    );
+}
+
+/// The whole of this output would take days, and fill any disk.
+#[test]
+fn a_pipe_gets_each_batch_as_it_is_done() {
+    let (folder, outputs) =
+        (with_keys(), "--public-keys pk --count 1000000000 --ciphertexts /dev/null --shared-secrets -");
+    let mut encaps = Running::start(&folder, &format!("export TMPDIR=absent; {ENCAPS} {outputs}"));
+    encaps.wait_for_pipe();
+    encaps.0.stdout = None;
+    assert!(encaps.finish(1).contains("Broken pipe"));
+}
+
+#[test]
+fn secrets_behind_a_descriptor_are_whole_and_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder = Folder::new();
+    for secret_keys in
+        ["- >out", "- >out 2>&1", "/dev/stderr 2>out", "/dev/fd/3 3>out 2>&3", "/dev/stdout >>out 2>>out"]
+    {
+        folder.write("out", []);
+        fs::set_permissions(folder.0.path().join("out"), PermissionsExt::from_mode(0o666)).unwrap();
+        let line = format!("{KEYGEN} --public-keys /dev/null --secret-keys {secret_keys}");
+        assert!(folder.shell(&line).status().unwrap().success(), "{line}");
+        let file = fs::metadata(folder.0.path().join("out")).unwrap();
+        assert_eq!((file.len(), file.permissions().mode() & 0o777), (2304, 0o600), "{line}");
+    }
+    for secret_keys in ["- 2>&1", "/dev/stderr 2>&1"] {
+        let piped =
+            folder.shell(&format!("{KEYGEN} --public-keys /dev/null --secret-keys {secret_keys}")).output().unwrap();
+        assert_eq!((piped.status.code(), piped.stdout.len()), (Some(0), 2304));
+    }
+}
+
+#[test]
+fn a_closed_descriptor_is_refused_and_nothing_is_written() {
+    let folder = with_keys();
+    let keygen = format!("{KEYGEN} --public-keys new --secret-keys");
+    // The command's own files would take the numbers from 3 on.
+    for secret_keys in ["- >&-", "/dev/stdout >&-", "/proc/self/fd/1 >&-", "/dev/fd/3 3>&-", "/dev/fd/5 5>&-"] {
+        folder.shell_fails(&format!("{keygen} {secret_keys}"), &["--secret-keys names", "which is closed"]);
+    }
+    folder.shell_fails(&format!("{keygen} - 1<pk"), &["standard output: cannot write it"]);
+    let silent = folder.shell(&format!("{keygen} /dev/stderr 2>&-")).status().unwrap();
+    assert_eq!((silent.code(), folder.contents().len()), (Some(1), 2));
+}
+
+#[test]
+fn raw_secrets_are_not_printed_to_a_terminal() {
+    use rustix::pty::{OpenptFlags, openpt, ptsname, unlockpt};
+    let (folder, screen) = (Folder::new(), openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
+    unlockpt(&screen).unwrap();
+    let terminal = ptsname(&screen, Vec::new()).unwrap().into_string().unwrap();
+    let keygen = "exec \"$0\" keygen --scheme ml-kem-512 --backend cpu --public-keys pk --secret-keys";
+    for secret_keys in [format!("- >{terminal}"), terminal.clone(), format!("- --format der >{terminal}")] {
+        folder.shell_fails(&format!("{keygen} {secret_keys}"), &["it is a terminal"]);
+    }
+    assert!(folder.shell(&format!("{keygen} - --format pem >{terminal}")).status().unwrap().success());
+    let mut first_shown = [0; 27];
+    fs::File::from(screen).read_exact(&mut first_shown).unwrap();
+    assert_eq!(&first_shown, b"-----BEGIN PRIVATE KEY-----");
+}
+
+#[test]
+fn a_signal_cuts_a_redirected_file_back() {
+    let folder = Folder::new();
+    folder.write("all", "earlier");
+    let mut keygen =
+        Running::start(&folder, &format!("{KEYGEN} --count 1000000 --public-keys /dev/null --secret-keys - >>all"));
+    while fs::metadata(folder.0.path().join("all")).unwrap().len() <= 7 {
+        assert!(keygen.0.try_wait().unwrap().is_none(), "it ended too soon");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    keygen.signal(Signal::TERM);
+    keygen.finish(130);
+    assert_eq!(folder.read("all"), b"earlier");
+}
+
+#[test]
+fn a_failure_keeps_what_another_process_has_added() {
+    let folder = Folder::new();
+    for earlier_bytes in [0, 1] {
+        folder.write("all", []);
+        let (path, line) = (
+            folder.0.path().join("all"),
+            format!("{KEYGEN} --count 1000000 --public-keys /dev/null --secret-keys - >>all"),
+        );
+        let mut keygen = Running::start(&folder, &line);
+        // The shell's descriptor, and the command's copy of it.
+        keygen.wait_for_outputs(folder.0.path(), 2, earlier_bytes);
+        io::Write::write_all(&mut fs::File::options().append(true).open(path).unwrap(), b"another process's key")
+            .unwrap();
+        keygen.signal(Signal::TERM);
+        keygen.0.wait().unwrap();
+        assert!(folder.read("all").windows(21).any(|bytes| bytes == b"another process's key"));
+    }
+}
+
+/// Somewhere in this range the threads, the input and each output no longer fit.
+#[test]
+fn running_out_of_memory_is_an_error_that_leaves_nothing() {
+    let folder = with_keys();
+    folder.write("many", folder.read("pk").repeat(30_000));
+    let before = folder.contents();
+    let mut refusals = 0;
+    for kibibytes in (40_000..=300_000).step_by(6_500) {
+        let line =
+            format!("ulimit -v {kibibytes}; {ENCAPS} --public-keys - --ciphertexts ct --shared-secrets - <many >>sk");
+        let mut encaps = Running::start(&folder, &line);
+        let message = io::read_to_string(encaps.0.stderr.as_mut().unwrap()).unwrap();
+        match encaps.0.wait().unwrap().code() {
+            Some(0) => break,
+            Some(1) => assert!(message.starts_with("error: ") && folder.contents() == before, "{line}: {message}"),
+            other => panic!("{line}: {other:?}: {message}"),
+        }
+        refusals += 1;
+    }
+    assert!(refusals > 3);
 }
 
 #[test]
@@ -301,22 +415,22 @@ fn a_line_is_refused_as_soon_as_it_passes_the_limit() {
     }
 }
 
-/// The most memory in KiB that a command has held, when all but the last MiB of its output has been read.
+/// The most memory in KiB that a command has held, when all but the last 128 KiB of its output has been read.
 fn peak_memory(folder: &Folder, line: &str, output_bytes: u64) -> u64 {
     let mut command = Running::start(folder, &format!("exec \"$0\" {line} --scheme ml-kem-512 --backend cpu --force"));
-    let most = output_bytes - (1 << 20);
+    let most = output_bytes - (1 << 17);
     assert_eq!(io::copy(&mut command.0.stdout.as_mut().unwrap().take(most), &mut io::sink()).unwrap(), most);
     let peak = command.proc_line("status", "VmHWM:")[0].parse().unwrap();
     command.finish(0);
     peak
 }
 
-/// A batch holds 41,120 records. To keep only the shared secrets of the further 88,000 would take 2,750 KiB.
+/// A batch holds 41,120 records. To keep only the shared secrets of the further 82,000 would take 2,560 KiB.
 #[test]
 fn peak_memory_does_not_grow_with_the_count() {
     let folder = Folder::new();
     folder.succeeds("keygen --scheme ml-kem-512 --public-keys pk --secret-keys sk");
-    let [few, many] = [42_000, 130_000].map(|count| {
+    let [few, many] = [82_000, 164_000].map(|count| {
         let encaps = format!("encaps --public-keys pk --count {count} --ciphertexts ct --shared-secrets -");
         let decaps = "decaps --secret-keys sk --ciphertexts ct --shared-secrets -";
         [&encaps, decaps].map(|line| peak_memory(&folder, line, 32 * count))

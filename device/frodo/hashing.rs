@@ -32,10 +32,10 @@ fn bytes_of<const RATE: usize>(block: [Lane; RATE]) -> impl Fn(usize) -> u8 + Co
     move |index| (block[index / 8][index / 4 % 2] >> (8 * (index % 4))) as u8
 }
 
-/// The lanes of this thread's record, which lies end to end with others of `length` bytes.
-fn lanes(team: Team, records: Records, length: usize) -> impl Fn(usize) -> Lane {
+/// The lanes of this thread's record. They are aligned if each of the `offsets` that lead to it is a multiple of eight.
+fn lanes<const N: usize>(team: Team, records: Records, offsets: [usize; N]) -> impl Fn(usize) -> Lane {
     let record = records.get::<u8>(team.record());
-    move |index| match length % size_of::<Lane>() {
+    move |index| match offsets.into_iter().fold(0, |bits, offset| bits | offset) % size_of::<Lane>() {
         0 => record.cast().at(index).load(),
         _ => Unaligned::new(record.at(index * size_of::<Lane>()), size_of::<Lane>()).words(0),
     }
@@ -98,7 +98,7 @@ by_the_sets_shake!(KeygenSeeds, shared SQUEEZE_BYTES);
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HashKey<S> {
-    /// The public keys, end to end.
+    /// The public keys, end to end or within their secret keys.
     pub public_keys: Records,
     /// Output: their hashes.
     pub key_hashes: Records,
@@ -109,7 +109,8 @@ pub struct HashKey<S> {
 impl<S: Params> HashKey<S> {
     fn with<const RATE: usize>(self, team: Team) {
         let (key, length) = (self.public_keys, S::PUBLIC_KEY_BYTES);
-        let hash = Shake::<RATE>::of_parts(team, length, lanes(team, key, length), bytes(team, key)).next_block();
+        let offsets = [length, S::SECRET_KEY_BYTES, S::SECRET_BYTES];
+        let hash = Shake::<RATE>::of_parts(team, length, lanes(team, key, offsets), bytes(team, key)).next_block();
         store(team, self.key_hashes, S::SECRET_BYTES, bytes_of(hash));
     }
 }
@@ -204,7 +205,7 @@ impl<S: Params> Finish<S> {
             None => ciphertext(index),
             Some(at) => rejected.select(rejection_key(at).into(), key(at).into()) as u8,
         };
-        let head = (S::CIPHERTEXT_BYTES / size_of::<Lane>(), lanes(team, self.ciphertexts, S::CIPHERTEXT_BYTES));
+        let head = (S::CIPHERTEXT_BYTES / size_of::<Lane>(), lanes(team, self.ciphertexts, [S::CIPHERTEXT_BYTES]));
         let secret =
             bytes_of(Shake::<RATE>::of_mixed(team, S::CIPHERTEXT_BYTES + S::SECRET_BYTES, head, byte).next_block());
         store(team, self.shared_secrets, S::SECRET_BYTES, |index| invalid.select(0, secret(index).into()) as u8);

@@ -2,11 +2,12 @@
 
 use core::array::from_fn;
 
-use super::{Params, WRONG_HASH};
+use super::Params;
 use crate::arch::{Global, Records};
 use crate::coins::ShortCoins;
 use crate::constant_time::{Mask, difference};
 use crate::hash::{Hashing, Lane, SEED_BYTES, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake256, Team, after_seed};
+use crate::key_checks::WRONG_HASH;
 use crate::modular::Divisor;
 
 /// Spends the seed d ‖ z (algorithms 13 and 16): ρ ‖ σ = G(d ‖ k), and z goes into the secret key.

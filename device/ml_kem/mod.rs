@@ -37,8 +37,6 @@ pub const KEY_BITS: usize = 12;
 
 /// The verdict on an encapsulation key with a coefficient of q or more (section 7.2). A valid key's verdict is zero.
 pub const NOT_REDUCED: u8 = 1;
-/// The verdict on a decapsulation key that does not hold the hash of its encapsulation key (section 7.3).
-pub const WRONG_HASH: u8 = 2;
 
 /// The length of `count` polynomials at `width` bits a coefficient.
 pub const fn packed_bytes(count: usize, width: usize) -> usize {

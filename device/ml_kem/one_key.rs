@@ -68,7 +68,8 @@ impl<S: Params> Encryption for Ciphertexts<S> {
     const RING: Ring = RING;
     const RANK: usize = S::K;
     const CIPHERTEXT_BYTES: usize = S::CIPHERTEXT_BYTES;
-    const REGISTERS: usize = 128;
+    // Caps at which neither ptxas 13.0 nor 13.2 spills for any card. As many blocks fit as at 128.
+    const REGISTERS: usize = [128, 127, 120][S::K - 2];
 
     fn prefetch(self, record: usize) {
         self.prefetch_addends(record);

@@ -64,13 +64,13 @@ impl<S: Params> Staged for Decrypt<S> {
             (self.secret_keys.get::<u8>(record), self.ciphertexts.get(record), self.pairs.get::<u8>(record));
         self.secret_keys.prefetch(record, S::REJECTION_KEY_AT);
         let ciphertext = unpack_balanced::<S>(packed);
-        let mut faults = Fault::Padding.unless_zero(unused_bits::<S>(packed));
 
         let product = multiplier.multiply::<Self>(0, record, unpack_ternary(key, workspace), ciphertext)?;
         let centred = product.map(|value| ternary(sign_extend(value, S::Q_BITS)));
         let inverse = unpack_ternary(key.at(S::TERNARY_BYTES), workspace);
         let message = multiplier.multiply::<Self>(1, record, inverse, centred)?.modulo_phi().map(ternary);
         pack_ternary(message, pair.at(S::TERNARY_BYTES), workspace);
+        let mut faults = 0;
         if !S::HRSS {
             let weight = message.map(|value| value & 1).sum();
             faults |= Fault::Weight.unless_zero(message.sum() | (weight ^ (2 * S::HALF_WEIGHT as u32)));
@@ -83,6 +83,8 @@ impl<S: Params> Staged for Decrypt<S> {
         // Each term of this sum is zero exactly if the biased coefficient is 0, 1 or 2.
         faults |= Fault::Blinding.unless_zero(biased.map(|value| (value + 1) >> 2).sum());
         pack_ternary(biased.map(|value| value.wrapping_sub(1)), pair, workspace);
+        // Any earlier, this would hold a register through the products, and make ptxas spill for sm_120.
+        faults |= Fault::Padding.unless_zero(unused_bits::<S>(packed));
         if lane() == 0 {
             self.faults.at(record).store(faults as u8);
         }

@@ -28,6 +28,9 @@ macro_rules! canaries {
 /// The words that a canary may read. It writes one for each lane.
 pub const CANARY_WORDS: usize = WARP * WARP;
 
+/// The words that [`SpillCanary`] holds.
+const SPILLED_WORDS: usize = 160;
+
 canaries! {
     /// Must hold one barrier. Without `KEEP_WARPS_CONVERGED` in `build.rs` it holds one on each side of the branch.
     BarrierCanary, shared 0, |input, output| {
@@ -70,6 +73,22 @@ canaries! {
     /// Divides by a secret.
     SecretDivisorCanary, shared 0, |input, output| {
         output.store(u32::MAX / (input.load() | 1));
+    }
+
+    /// Needs local memory with any number of registers, since it indexes an array at run time.
+    StackCanary, shared 0, |input, output| {
+        let mut words: [u32; WARP] = input.load_array();
+        rolled(WARP - 1).for_each(|index| words[index + 1] ^= words[index]);
+        output.store(words[lane()]);
+    }
+
+    /// Holds more words at once than its 128 registers can, and fewer than a thread may have.
+    SpillCanary, shared 0, |input, output| {
+        let mut words: [u32; SPILLED_WORDS] = input.at(lane()).load_array();
+        for _ in rolled(2) {
+            (0..SPILLED_WORDS).for_each(|i| words[i] = words[i].wrapping_mul(words[(i + 1) % SPILLED_WORDS] | 1));
+        }
+        output.store(words.into_iter().fold(0, |sum, word| sum ^ word));
     }
 
     /// Faults, by writing to no allocation.

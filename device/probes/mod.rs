@@ -98,6 +98,8 @@ impl Hashes {
 
 impl Hashing for Hashes {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
+    // Message lengths that differ from lane to lane take more registers than any scheme's hash does.
+    const REGISTERS: usize = 255;
 
     fn hash(self, team: Team) {
         self.squeeze(team, 0, crate::hash::Sha3_256::of_memory);

@@ -85,7 +85,7 @@ fn common_key<'a>(engine: &Engine, operations: &[&'a Operation]) -> Option<&'a R
     let Key::Prepared(first) = operations[0].key()? else { return None };
     let is_first =
         |operation: &&Operation| matches!(operation.key(), Some(Key::Prepared(key)) if Arc::ptr_eq(key, first));
-    let can_run = first.is_valid() && first.scheme.resolve(first.engine.method()).is_ok();
+    let can_run = first.scheme.resolve(first.engine.method()).is_ok();
     (first.engine.shares_devices_with(engine) && can_run && operations.iter().all(is_first)).then_some(first)
 }
 

@@ -10,7 +10,7 @@ use zeroize::Zeroizing;
 use crate::kind::{self, Kind};
 use crate::prepared::Resident;
 use crate::runtime::{Storage, fill_randomly};
-use crate::{AnyScheme, Error, InvalidKey, Result};
+use crate::{AnyScheme, Error, InvalidKey, KeyDefect, Result};
 
 pub enum Key {
     Own(Storage),
@@ -23,6 +23,14 @@ impl Key {
             Self::Own(key) => key.host_bytes(),
             Self::Prepared(key) => key.bytes(),
         }
+    }
+
+    /// The bytes, once they have passed `check`. A prepared key has passed it already.
+    fn checked(&self, check: impl FnOnce(&[u8]) -> Result<(), KeyDefect>) -> Result<&[u8]> {
+        if let Self::Own(key) = self {
+            check(key.host_bytes()).map_err(InvalidKey::alone)?;
+        }
+        Ok(self.bytes())
     }
 }
 
@@ -91,12 +99,17 @@ impl Job {
         let (sizes, [first, second]) = (scheme.sizes(), &mut self.outputs);
         let [(first_bytes, _), (second_bytes, _)] = self.operation.outputs(scheme);
         let (first, second) = (first.fill_with_zeros(first_bytes), second.fill_with_zeros(second_bytes));
-        let verdict = match &self.operation {
-            Operation::Keygen => return coins(sizes.keygen_coins).map(|coins| family.keygen(&coins, first, second)),
-            Operation::Encapsulate(key) => family.encapsulate(key.bytes(), &coins(sizes.encaps_coins)?, first, second),
-            Operation::Decapsulate(key, ciphertext) => family.decapsulate(key.bytes(), ciphertext.host_bytes(), first),
-        };
-        Ok(verdict.map_err(InvalidKey::alone)?)
+        match &self.operation {
+            Operation::Keygen => family.keygen(&coins(sizes.keygen_coins)?, first, second),
+            Operation::Encapsulate(key) => {
+                let key = key.checked(|key| scheme.check_public_key(key))?;
+                family.encapsulate(key, &coins(sizes.encaps_coins)?, first, second);
+            }
+            Operation::Decapsulate(key, ciphertext) => {
+                family.decapsulate(key.checked(|key| scheme.check_secret_key(key))?, ciphertext.host_bytes(), first);
+            }
+        }
+        Ok(())
     }
 }
 

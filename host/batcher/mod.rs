@@ -83,9 +83,17 @@ impl<S: Scheme> Batcher<S> {
         Request::submit(self, self.copy(key.into()).map(Key::Own).map(Operation::Encapsulate), both)
     }
 
-    /// Asks for an encapsulation to a prepared key.
+    /// Asks for an encapsulation to a prepared key. Unless the queue refuses it, the request counts towards
+    /// eFrodoKEM's [limit](crate::AnyScheme::most_ciphertexts), even if it is then dropped.
     pub fn encapsulate_prepared(&self, key: &PreparedPublicKey<S>) -> Request<S, Encapsulation<S>> {
-        Request::submit(self, self.share(&key.key).map(Operation::Encapsulate), both)
+        let admit = |shared: Key| key.key.require_valid().and_then(|()| key.key.count_ciphertexts(1)).map(|()| shared);
+        let operation = self.share(&key.key).and_then(admit).map(Operation::Encapsulate);
+        let is_counted = operation.is_ok();
+        let request = Request::submit(self, operation, both);
+        if is_counted && request.is_refused() {
+            key.key.uncount_ciphertexts(1);
+        }
+        request
     }
 
     /// Asks for the shared secret that `key` finds in `ciphertext`.

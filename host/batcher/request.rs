@@ -64,6 +64,11 @@ impl<S: Scheme, T> Request<S, T> {
         Self { scheme: batcher.scheme, process: Process::current(), answer, unpack, duty, _place: place }
     }
 
+    /// Whether it has failed without reaching the queue.
+    pub(super) fn is_refused(&self) -> bool {
+        self.answer.is_err()
+    }
+
     /// Blocks this thread until the answer comes.
     pub fn wait(mut self) -> Result<T> {
         self.process.require_current()?;

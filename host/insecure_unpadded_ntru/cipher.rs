@@ -5,7 +5,7 @@ use zeroize::Zeroizing;
 
 use super::{N, Q};
 use crate::memory::{Memory, OwnedMemory};
-use crate::ring::{Coefficients, Operand, Product, Reduction, Ring, Role, Values, plans, reference};
+use crate::ring::{Coefficients, LeftOperand, Operand, Product, Reduction, Ring, Role, Values, plans, reference};
 use crate::runtime::{Pass, Records};
 use crate::schemes::ntru::polynomial::{Polynomial, ternary};
 use crate::schemes::plain::centred;
@@ -58,7 +58,8 @@ pub fn encrypt_into(
         ("blinding polynomials", blinding.values.len()),
         ("messages", messages.len()),
     ];
-    let call = || engine.multiply_into(&product, (public_keys, blinding.values, messages), ciphertexts);
+    let operands = (public_keys, blinding.values, messages).into();
+    let call = || engine.multiply_checking(&product, LeftOperand::PublicKey, operands, ciphertexts);
     with_named_inputs(&product, &inputs, call).inspect_err(|_| ciphertexts.clear())
 }
 
@@ -96,7 +97,8 @@ pub fn decrypt_into(
         Ok(())
     };
     let inputs = [("secret keys", secret_keys.len()), ("ciphertexts", ciphertexts.len())];
-    let call = || engine.run_product(&product, (secret_keys, ciphertexts).into(), messages, plan, on_cpu);
+    let operands = (secret_keys, ciphertexts).into();
+    let call = || engine.run_product(&product, LeftOperand::SecretKey, operands, messages, plan, on_cpu);
     with_named_inputs(&product, &inputs, call).inspect_err(|_| messages.clear())
 }
 

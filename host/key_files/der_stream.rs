@@ -5,6 +5,7 @@ use std::io::{BufRead, Read};
 use zeroize::Zeroizing;
 
 use super::Reason;
+use super::document::LONGEST;
 
 const SEQUENCE: u8 = 0x30;
 
@@ -18,15 +19,17 @@ pub fn next_document(stream: &mut impl BufRead) -> Result<Option<Zeroizing<Vec<u
         return Err("it does not start as a key in DER does".to_owned());
     }
     let mut next = || bytes.next().unwrap_or_else(|| Err(CUT_SHORT.to_owned()));
-    let (header, length) = match next()? {
-        short @ ..=0x7f => (vec![tag, short], short.into()),
-        0x81 => next().map(|low| (vec![tag, 0x81, low], low.into()))?,
-        0x82 => {
-            next().and_then(|high| next().map(|low| (vec![tag, 0x82, high, low], u16::from_be_bytes([high, low]))))?
+    let mut header = vec![tag, next()?];
+    let length = match header[1] {
+        short @ ..=0x7f => Some(short.into()),
+        long @ 0x81..=0x83 => {
+            (0x80..long).try_for_each(|_| next().map(|byte| header.push(byte)))?;
+            Some(header[2..].iter().fold(0, |length, &byte| length << 8 | usize::from(byte)))
         }
-        _ => return Err("its length is not that of a key in DER".to_owned()),
+        _ => None,
     };
-    let mut document = Zeroizing::new(vec![0; header.len() + usize::from(length)]);
+    let length = length.filter(|&length| length <= LONGEST).ok_or("its length is not that of a key in DER")?;
+    let mut document = Zeroizing::new(vec![0; header.len() + length]);
     let (start, rest) = document.split_at_mut(header.len());
     start.copy_from_slice(&header);
     stream.read_exact(rest).map_err(|error| match error.kind() {

@@ -12,9 +12,8 @@ use base64ct::{Base64, Encoding};
 use zeroize::Zeroizing;
 
 use super::Reason;
-
-/// The most text in a key's block, and the most that is held of any other. The longest key takes 4.4 kB.
-const LONGEST_BLOCK: usize = 1 << 16;
+use super::document::{Container, Contents, ENCRYPTED, LONGEST as LONGEST_BLOCK};
+use super::stray_keys::find_stray_key;
 
 /// The most text with neither a line end nor a mark, so that an endless stream of it is refused.
 const LONGEST_LINE: usize = 1 << 20;
@@ -35,8 +34,8 @@ pub struct Blocks {
     line_bytes: usize,
     /// The line of the last BEGIN, or of a damaged boundary, or one that is too long.
     pub block_line: Option<usize>,
-    /// The first few labels that were passed over.
-    pub skipped: BTreeSet<String>,
+    /// The first few labels of blocks that hold no key.
+    skipped: BTreeSet<String>,
 }
 
 enum Piece {
@@ -52,43 +51,46 @@ impl Blocks {
         Self { piece, follows_mark: false, lines: (1, 1), line_bytes: 0, block_line: None, skipped: BTreeSet::new() }
     }
 
-    /// The bytes of the next block with this label, or `None` at the end.
+    pub fn skipped(&self) -> impl Iterator<Item = &str> {
+        self.skipped.iter().map(String::as_str)
+    }
+
+    /// The next block that may hold a key, or `None` at the end. Only those in the `wanted` containers are decoded.
     pub fn next_document(
         &mut self,
         stream: &mut impl BufRead,
-        wanted: &str,
-    ) -> Result<Option<Zeroizing<Vec<u8>>>, Reason> {
+        wanted: &[Container],
+    ) -> Result<Option<(Container, Contents)>, Reason> {
+        let is_wanted = |label: &str| container_of(label).is_some_and(|container| wanted.contains(&container));
         loop {
             let piece = self.next_piece(stream)?;
             self.block_line = Some(self.lines.0);
             match piece {
                 Piece::Finished => return Ok(None),
-                Piece::Text => self.refuse_damaged_boundary(wanted)?,
-                Piece::End(label) if label.ends_with(wanted) => return Err(format!("END {label} has no BEGIN")),
+                Piece::Text => self.refuse_keys_in_text(wanted)?,
+                Piece::End(label) if is_wanted(&label) => return Err(format!("END {label} has no BEGIN")),
                 Piece::End(_) => {}
-                Piece::Begin(label) if label == wanted => return self.decode_block(stream, wanted).map(Some),
-                Piece::Begin(label) if label.strip_suffix(wanted) == Some("ENCRYPTED ") => {
-                    return Err("it is encrypted; decrypt it first, as `openssl pkey` does".to_owned());
-                }
-                Piece::Begin(label) if label.contains(wanted) => {
-                    return Err(format!("it is labelled {label}, not {wanted}"));
-                }
-                Piece::Begin(label) => {
-                    self.read_block(stream, &label, |_| Ok(()))?;
-                    self.skipped.extend((self.skipped.len() < 4).then_some(label));
-                }
+                Piece::Begin(label) => match container_of(&label) {
+                    Some(container) if wanted.contains(&container) && label == container.label() => {
+                        return Ok(Some((container, self.decode_block(stream, &label)?)));
+                    }
+                    container => {
+                        self.read_block(stream, &label, |_| Ok(()))?;
+                        match container {
+                            Some(container) => return Ok(Some((container, Err(why_unread(&label, container))))),
+                            None => self.skipped.extend((self.skipped.len() < 4).then_some(label)),
+                        }
+                    }
+                },
             }
         }
     }
 
-    fn refuse_damaged_boundary(&mut self, label: &str) -> Result<(), Reason> {
-        for boundary in [format!("BEGIN {label}"), format!("END {label}")] {
-            if let Some(start) = self.piece.windows(boundary.len()).position(|text| text == boundary.as_bytes()) {
-                self.block_line = Some(self.lines.0 + line_ends(&self.piece[..start]));
-                return Err(format!("{boundary} needs five hyphens on each side"));
-            }
-        }
-        Ok(())
+    /// Fails if a line between the blocks is a damaged boundary, or may be a key in another form.
+    fn refuse_keys_in_text(&mut self, wanted: &[Container]) -> Result<(), Reason> {
+        let Some((start, reason)) = find_stray_key(&self.piece, wanted) else { return Ok(()) };
+        self.block_line = Some(self.lines.0 + line_ends(&self.piece[..start]));
+        Err(reason)
     }
 
     /// A piece is shorter than the limit, so only the line on which it starts can pass that.
@@ -103,7 +105,7 @@ impl Blocks {
         Ok(())
     }
 
-    fn decode_block(&mut self, stream: &mut impl BufRead, label: &str) -> Result<Zeroizing<Vec<u8>>, Reason> {
+    fn decode_block(&mut self, stream: &mut impl BufRead, label: &str) -> Result<Contents, Reason> {
         let mut digits = Zeroizing::new(Vec::new());
         self.read_block(stream, label, |text| match text.len() {
             0 => Ok(()),
@@ -115,9 +117,11 @@ impl Blocks {
             }
         })?;
         digits.retain(|byte| !byte.is_ascii_whitespace());
-        let length = Base64::decode_in_place(&mut digits).map_err(|_| "its text is not whole, valid Base64")?.len();
+        let Ok(length) = Base64::decode_in_place(&mut digits).map(<[u8]>::len) else {
+            return Ok(Err("its text is not whole, valid Base64".to_owned()));
+        };
         digits.truncate(length);
-        Ok(digits)
+        Ok(Ok(digits))
     }
 
     /// Hands each piece of text to `take`, up to the block's END.
@@ -170,6 +174,24 @@ impl Blocks {
             "END" => Piece::End(label),
             _ => Piece::Text,
         })
+    }
+}
+
+/// What a block holds if it has this label, or one like it such as RSA PRIVATE KEY.
+fn container_of(label: &str) -> Option<Container> {
+    match label {
+        "PKCS7" => Some(Container::Certificate),
+        _ if label.contains("SECRET KEY") => Some(Container::PrivateKey),
+        _ if label.ends_with("CERTIFICATE REQUEST") => None,
+        _ => Container::ALL.into_iter().find(|container| label.contains(container.label())),
+    }
+}
+
+fn why_unread(label: &str, container: Container) -> Reason {
+    if label.starts_with("ENCRYPTED ") {
+        ENCRYPTED.to_owned()
+    } else {
+        format!("it is labelled {label}, not {}", container.label())
     }
 }
 

@@ -2,8 +2,31 @@
 
 use super::{Coefficient, Coefficients, Operands, Product, Role, Values, plans, reference};
 use crate::memory::OwnedMemory;
-use crate::runtime::{Extent, Input, Pass, Records};
-use crate::{Engine, Error, Method, Result};
+use crate::runtime::{Extent, Input, Pass, Records, ZeroCheck};
+use crate::{Engine, Error, InvalidKey, KeyDefect, Method, Result};
+
+/// Why a record of a product is refused.
+#[derive(Clone, Copy)]
+enum Refusal {
+    OutOfBounds(Role),
+    KeyOfZeros,
+}
+
+/// What the left operand of a product is to its caller. A key must not be all zeros.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum LeftOperand {
+    AnyValues,
+    PublicKey,
+    SecretKey,
+}
+
+impl LeftOperand {
+    fn zero_check(self, product: &Product) -> Option<ZeroCheck<Refusal>> {
+        let record_bytes = product.operand_length(Role::Left) * product.operand(Role::Left)?.value_bytes();
+        let public_at = (self == Self::PublicKey).then_some(0);
+        (self != Self::AnyValues).then_some(ZeroCheck { input: 0, record_bytes, public_at, cause: Refusal::KeyOfZeros })
+    }
+}
 
 impl Engine {
     /// Works out `product` for each record of `(left, right)` or `(left, right, addend)`, as residues from 0 to q − 1.
@@ -21,8 +44,18 @@ impl Engine {
         operands: impl Into<Operands<'a>>,
         results: &mut Coefficients<u16, impl OwnedMemory>,
     ) -> Result {
+        self.multiply_checking(product, LeftOperand::AnyValues, operands.into(), results)
+    }
+
+    pub(crate) fn multiply_checking(
+        &self,
+        product: &Product,
+        left: LeftOperand,
+        operands: Operands<'_>,
+        results: &mut Coefficients<u16, impl OwnedMemory>,
+    ) -> Result {
         let plan = |pass: &mut Pass, method, operands, results| plans::plan(pass, product, method, operands, results);
-        self.run_product(product, operands.into(), results, plan, |operands, result| {
+        self.run_product(product, left, operands, results, plan, |operands, result| {
             reference::multiply(product, operands, result)
         })
     }
@@ -31,6 +64,7 @@ impl Engine {
     pub(crate) fn run_product(
         &self,
         product: &Product,
+        left: LeftOperand,
         Operands(operands): Operands<'_>,
         results: &mut Coefficients<impl Coefficient, impl OwnedMemory>,
         plan: impl Fn(&mut Pass, Method, [Records; 3], Records),
@@ -43,11 +77,15 @@ impl Engine {
             let refused = self.executor().run(
                 Extent::of_records(count, moved_bytes(product) * plans::traffic(method)),
                 (inputs, outputs),
+                left.zero_check(product),
                 |pass, operands, [results]| plan(pass, method, operands, results),
-                |operands, [result]| reference(operands, result),
-                |_, verdict| Ok(plans::first_culprit(verdict)),
+                |operands, [result]| reference(operands, result).map_err(Refusal::OutOfBounds),
+                |_, verdict| Ok(Refusal::OutOfBounds(plans::first_culprit(verdict))),
             )?;
-            refused.first().map_or(Ok(()), |&(record, operand)| {
+            refused.first().map_or(Ok(()), |&(record, refusal)| {
+                let Refusal::OutOfBounds(operand) = refusal else {
+                    return Err(InvalidKey { index: record, defect: KeyDefect::AllZeros }.into());
+                };
                 let declared = product.operand(operand).expect("only operands that exist are checked");
                 let record = (!declared.fixed).then_some(record);
                 Err(Error::OperandOutOfBounds { operand, record, allowed: declared.allowed(product.ring()) })

@@ -5,6 +5,8 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::driver::{Command, Driver, SPARE_STREAM};
+#[cfg(target_os = "linux")]
+use super::inheritance::Inheritance;
 use crate::Result;
 
 /// Device memory.
@@ -46,6 +48,8 @@ impl Drop for DeviceBuffer {
 pub struct PinnedBuffer {
     pub driver: Arc<dyn Driver>,
     memory: NonNull<[u8]>,
+    #[cfg(target_os = "linux")]
+    inheritance: Option<Inheritance>,
 }
 
 // SAFETY: the buffer owns its memory, as a `Box<[u8]>` does.
@@ -55,7 +59,24 @@ unsafe impl Sync for PinnedBuffer {}
 
 impl PinnedBuffer {
     pub fn new(driver: &Arc<dyn Driver>, bytes: usize) -> Result<Self> {
-        Ok(Self { memory: driver.allocate_pinned(bytes)?, driver: driver.clone() })
+        Ok(Self {
+            memory: driver.allocate_pinned(bytes)?,
+            driver: driver.clone(),
+            #[cfg(target_os = "linux")]
+            inheritance: None,
+        })
+    }
+
+    /// The same for a batch, which a forked child can still read.
+    pub fn inherited(driver: &Arc<dyn Driver>, bytes: usize) -> Result<Self> {
+        #[cfg_attr(not(target_os = "linux"), allow(unused_mut, reason = "only Linux keeps memory from a child"))]
+        let mut buffer = Self::new(driver, bytes)?;
+        #[cfg(target_os = "linux")]
+        {
+            // SAFETY: the buffer drops this before it frees the memory.
+            buffer.inheritance = Some(unsafe { Inheritance::new(buffer.memory) });
+        }
+        Ok(buffer)
     }
 
     /// The memory, without a reference to it: parts of it may be in the device's hands.
@@ -82,6 +103,8 @@ impl DerefMut for PinnedBuffer {
 
 impl Drop for PinnedBuffer {
     fn drop(&mut self) {
+        #[cfg(target_os = "linux")]
+        drop(self.inheritance.take());
         // SAFETY: the memory came from this driver, and its only owner is going.
         unsafe { self.driver.free_pinned(self.memory) }
     }

@@ -145,8 +145,8 @@ impl<'a> Chunk<'a> {
                 records
             }
             Input::Coins { ref seed, record_bytes } => {
-                let (seed, first_index) = (self.upload_secret(&seed[..]).cast(), self.records.start as u64);
-                self.pass.expand_coins(Generator { seed, first_index }, record_bytes)
+                let (prefix, first_index) = (self.upload_secret(seed.prefix()).cast(), self.records.start as u64);
+                self.pass.expand_coins(Generator { prefix, first_index }, record_bytes)
             }
         }
     }

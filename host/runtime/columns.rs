@@ -1,9 +1,7 @@
 //! What a batch reads and writes: columns, with a record in each for every operation.
 
-use zeroize::Zeroizing;
-
-use super::{Source, Storage, Target};
-use crate::{Error, Result};
+use super::{CoinSeed, Purpose, Source, Storage, Target};
+use crate::Result;
 
 /// A batch's inputs, and its outputs.
 pub type Columns<'a, 'b, const I: usize, const O: usize> = ([Input<'a>; I], [Output<'b>; O]);
@@ -16,8 +14,8 @@ pub enum Input<'a> {
     Repeated(Source<'a>),
     /// One record for all, with a copy on each of the runtime's devices or, on the CPU back end, one on the host.
     Replicated(&'a [Storage]),
-    /// Record i is SHAKE256(seed ‖ i), with i as eight little-endian bytes. The box keeps moves from copying the seed.
-    Coins { seed: Box<Zeroizing<[u8; 32]>>, record_bytes: usize },
+    /// Coins that are expanded from one seed.
+    Coins { seed: CoinSeed, record_bytes: usize },
 }
 
 impl<'a> Input<'a> {
@@ -25,10 +23,8 @@ impl<'a> Input<'a> {
     pub const ABSENT: Self = Self::Repeated(Source::Ordinary(&[]));
 
     /// Coins from one new seed of the operating system's.
-    pub fn fresh_coins(record_bytes: usize) -> Result<Self> {
-        let mut seed = Box::new(Zeroizing::new([0; 32]));
-        fill_randomly(&mut **seed)?;
-        Ok(Self::Coins { seed, record_bytes })
+    pub fn fresh_coins(purpose: Purpose, record_bytes: usize) -> Result<Self> {
+        Ok(Self::Coins { seed: CoinSeed::fresh(purpose)?, record_bytes })
     }
 
     /// The caller's bytes, if there is one copy of them.
@@ -38,11 +34,6 @@ impl<'a> Input<'a> {
             Self::Replicated(_) | Self::Coins { .. } => None,
         }
     }
-}
-
-/// Fills `bytes` from the operating system's random source.
-pub fn fill_randomly(bytes: &mut [u8]) -> Result {
-    getrandom::fill(bytes).map_err(|error| Error::Randomness(error.to_string()))
 }
 
 /// One column of a batch's outputs.

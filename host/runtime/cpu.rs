@@ -4,7 +4,6 @@ use std::array::from_fn;
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
-use shake::{ExtendableOutput, Shake256, Update};
 use zeroize::Zeroizing;
 
 use super::{Input, Output, ProcessBound, Source};
@@ -62,7 +61,7 @@ fn read<'a>(input: &'a Input<'_>, index: usize, spare: &'a mut Vec<u8>) -> &'a [
         Input::Replicated(copies) => on_host(&copies[0].source()),
         Input::Coins { seed, record_bytes } => {
             spare.resize(*record_bytes, 0);
-            Shake256::default().chain(&seed[..]).chain((index as u64).to_le_bytes()).finalize_xof_into(spare);
+            seed.expand(index, spare);
             spare
         }
     }

@@ -5,6 +5,7 @@
 
 mod buffer;
 mod chunk;
+mod coins;
 mod columns;
 mod cpu;
 mod crews;
@@ -17,15 +18,19 @@ pub mod emulator;
 mod executor;
 mod fork;
 mod host_copy;
+#[cfg(target_os = "linux")]
+mod inheritance;
 mod lanes;
 mod pass;
 mod pipeline;
 mod storage;
 mod valgrind;
+mod zeros;
 
 use std::sync::Arc;
 
-pub use columns::{Columns, Input, Output, fill_randomly};
+pub use coins::{CoinSeed, Purpose, fill_randomly};
+pub use columns::{Columns, Input, Output};
 pub use crews::Crews;
 pub use declassify::{declassify, reveal_whether_zero};
 pub use driver::Driver;
@@ -39,6 +44,7 @@ pub use pass::{ALIGNMENT, Pass};
 pub use pipeline::Extent;
 pub use storage::{Source, Storage, Target};
 pub use tensorkem_device::arch::{Global, Records};
+pub use zeros::{ZeroCheck, is_all_zeros};
 
 pub use crate::memory::Place;
 use crate::{Error, Result};

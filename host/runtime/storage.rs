@@ -101,9 +101,11 @@ impl Storage {
             // The old memory goes first, so that the two are never held together.
             *self = Self::empty(self.place, self.secret);
             self.buffer = match (self.place, driver) {
-                (Place::Pinned, Some(driver)) => Buffer::Pinned(ProcessBound::new(PinnedBuffer::new(driver, len)?)),
+                (Place::Pinned, Some(driver)) => {
+                    Buffer::Pinned(ProcessBound::new(PinnedBuffer::inherited(driver, len)?))
+                }
                 (Place::Device, Some(driver)) => Buffer::Device(ProcessBound::new(DeviceBuffer::new(driver, len)?)),
-                _ => Buffer::Ordinary(Heap::Aligned(zeroed_halves(len, Place::Host)?)),
+                _ => Buffer::Ordinary(Heap::Aligned(zeroed_halves(len)?)),
             };
         }
         self.set_len(len);
@@ -121,10 +123,10 @@ impl Storage {
     fn set_len(&mut self, len: usize) {
         if self.secret && len < self.len {
             let dropped = len..self.len;
-            // A forked child has no copy of what the driver allocated: it would wipe the parent's.
             match &mut self.buffer {
                 Buffer::Ordinary(bytes) => wipe_on_host(&mut bytes[dropped]),
-                Buffer::Pinned(buffer) => _ = buffer.usable_mut().map(|buffer| wipe_on_host(&mut buffer[dropped])),
+                Buffer::Pinned(buffer) => wipe_on_host(&mut buffer[dropped]),
+                // A forked child has no copy of device memory: it would wipe the parent's.
                 Buffer::Device(buffer) => _ = buffer.usable_mut().map(|buffer| buffer.wipe(dropped)),
             }
         }
@@ -165,8 +167,8 @@ impl Drop for Storage {
 }
 
 /// At least `bytes` zeros, with fresh pages left untouched, and no abort when memory runs out.
-pub fn zeroed_halves(bytes: usize, memory: Place) -> Result<Vec<u16>> {
-    bytemuck::try_zeroed_vec(bytes.div_ceil(2)).map_err(|()| Error::OutOfMemory { memory, bytes })
+fn zeroed_halves(bytes: usize) -> Result<Vec<u16>> {
+    bytemuck::try_zeroed_vec(bytes.div_ceil(2)).map_err(|()| Error::OutOfMemory { memory: Place::Host, bytes })
 }
 
 /// Bytes to read.

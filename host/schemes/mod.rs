@@ -2,6 +2,7 @@
 
 pub(crate) mod ctru;
 pub(crate) mod frodo;
+mod key_checks;
 pub(crate) mod lac;
 pub(crate) mod lwr;
 pub(crate) mod ml_kem;
@@ -53,19 +54,31 @@ pub(crate) trait Family: Reference + Plans + Sync {
     fn sizes(&self) -> Sizes;
     fn standing(&self) -> Standing;
     fn known_answers(&self) -> Option<KnownAnswers>;
+    /// Where a secret key holds its public key or, in NTRU, that key's inverse.
+    fn public_part_at(&self) -> usize;
+    /// For a set whose specification limits the ciphertexts under one key, the set that has no such limit.
+    fn salted_set(&self) -> Option<&'static str> {
+        None
+    }
     fn exchange(&self) -> Option<&dyn Exchange> {
         None
     }
 }
 
 /// The scheme on the CPU, one record at a time and in constant time. It shares no code with the kernels, so that each
-/// checks the other. Every slice has its record's exact length.
+/// checks the other. Every slice has its record's exact length, and every key has passed its check.
 pub(crate) trait Reference {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]);
-    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<(), KeyDefect>;
-    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect>;
-    fn check_public_key(&self, public_key: &[u8]) -> Result<(), KeyDefect>;
-    fn check_secret_key(&self, secret_key: &[u8]) -> Result<(), KeyDefect>;
+    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]);
+    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]);
+    /// The scheme's own checks, if it has any. [`AnyScheme::check_public_key`] adds those of every scheme.
+    fn check_public_key(&self, _public_key: &[u8]) -> Result<(), KeyDefect> {
+        Ok(())
+    }
+    /// The same for [`AnyScheme::check_secret_key`].
+    fn check_secret_key(&self, _secret_key: &[u8]) -> Result<(), KeyDefect> {
+        Ok(())
+    }
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8>;
 }
 
@@ -116,7 +129,7 @@ pub(crate) trait Plans {
     }
 }
 
-/// The three steps of an [`exchange`](crate::exchange), as in [`Reference`] and in [`Plans`]. None refuses a record.
+/// The three steps of an [`exchange`](crate::exchange), as in [`Reference`] and in [`Plans`].
 pub(crate) trait Exchange: Sync {
     fn secret_bytes(&self) -> usize;
     fn start(&self, coins: &[u8], offer_and_secret: [&mut [u8]; 2]);

@@ -3,13 +3,14 @@
 use std::process::Command;
 use std::time::Duration;
 
-use tensorkem_device::probes::canaries::StrayCanary;
+use tensorkem_device::probes::canaries::{CANARY_WORDS, SpillCanary, StackCanary, StrayCanary};
 
 use super::cases::{Case, Step};
-use super::transform;
+use super::support::random;
+use super::{probe, transform};
 use crate::batcher::Routing;
 use crate::memory::{Device, Host, Pinned, Place};
-use crate::{Backend, Batcher, Engine, Error, MlKem768, Scheme, SecretKeys, runtime};
+use crate::{Backend, Batcher, Engine, Error, MlKem768, PublicKeys, Scheme, SecretKeys, runtime};
 
 const ALONE: &str = "TENSORKEM_TEST_ALONE";
 
@@ -67,9 +68,14 @@ on_backends! {
             let pinned: SecretKeys<_, Pinned> = engine.copy(&secret).unwrap();
             let resident: SecretKeys<_, Device> = engine.copy(&secret).unwrap();
             let (key, waiting) = (engine.prepare(secret.get(0).unwrap()).unwrap(), batcher.keygen());
+            let borrowed: PublicKeys<_, Pinned> = engine.copy(&public).unwrap();
+            let record = borrowed.get(1).unwrap();
             let mut inherited = Some((engine, key, batcher, waiting, pinned, resident));
             in_a_fork(|| {
-                let (engine, key, batcher, waiting, _pinned, _resident) = inherited.take().unwrap();
+                let (engine, key, batcher, waiting, mut pinned, _resident) = inherited.take().unwrap();
+                assert!(pinned == secret && record == public.get(1).unwrap());
+                in_a_fork(|| assert!(pinned == secret));
+                pinned.as_bytes_mut().fill(1);
                 assert_eq!(engine.encapsulate(&public).unwrap_err(), Error::Forked);
                 assert_eq!(key.public().encapsulate(1).unwrap_err(), Error::Forked);
                 assert_eq!([batcher.keygen(), waiting].map(|request| request.wait().unwrap_err()), [Error::Forked, Error::Forked]);
@@ -93,6 +99,21 @@ on_backends! {
 
     fn a_hidden_gpu_is_named(_backend) {
         alone(&[("CUDA_VISIBLE_DEVICES", "")], || assert_falls_back(0, "CUDA_VISIBLE_DEVICES"));
+    }
+
+    fn a_kernel_that_spills_is_compiled_again_with_more_registers(backend) {
+        let words = random("spilled", CANARY_WORDS * size_of::<u32>());
+        let [on_gpu, expected] = [backend, Backend::Emulator].map(|backend| probe(backend, SpillCanary, (&words, words.len()), 128));
+        assert_eq!(on_gpu, expected);
+    }
+
+    fn a_kernel_that_needs_local_memory_is_never_run(backend) {
+        let (engine, words) = (Engine::new(backend).unwrap(), random("stacked", 128));
+        for _ in 0..2 {
+            let outcome = transform(engine.runtime().unwrap(), (&words, 128), 128, |pass, from, to| pass.launch(StackCanary(from, to)));
+            let Err(Error::Unavailable { reason, .. }) = outcome else { panic!("it ran: {outcome:?}") };
+            assert!(reason.contains("StackCanary") && reason.contains("bytes of local memory"), "{reason}");
+        }
     }
 
     fn a_bad_ordinal_is_named(_backend) {

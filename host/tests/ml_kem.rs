@@ -38,7 +38,7 @@ fn check_decryption<S: Params>(backend: Backend) {
 
 /// Key pairs, an encapsulation to each, and as many to the first once it is prepared, from the coins of fixed seeds.
 fn from_fixed_seeds(engine: &Engine, count: usize) -> Vec<Vec<u8>> {
-    let coins = |byte| Coins::Repeatable(count, [byte; 32]);
+    let coins = |byte| Coins::Repeatable(count, [byte; 64]);
     let (mut public, mut secret): (PublicKeys<_>, SecretKeys<_>) = (Batch::empty(MlKem512), Batch::empty(MlKem512));
     let [mut to_each, mut to_one]: [Encapsulated<_>; 2] = [MlKem512; 2].map(Encapsulated::empty);
     engine.run_keygen(coins(1), &mut public, &mut secret).unwrap();

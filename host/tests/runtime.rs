@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use shake::{ExtendableOutput, Shake256};
 use tensorkem_device::copy::CopyBytes;
-use zeroize::Zeroizing;
 
 use super::rigged::{Call, Rigged, fault};
 use super::support::{is_heavy, random};
 use super::{engine_on, output, transform};
 use crate::memory::Device;
 use crate::runtime::emulator::Emulator;
-use crate::runtime::{self, Extent, Input};
+use crate::runtime::{self, CoinSeed, Extent, Input, Purpose};
 use crate::{AnyScheme, Backend, Batch, Decapsulated, Encapsulated, Engine, Error, Saber, Scheme};
 use crate::{SecretKeys, derandomized};
 
@@ -24,21 +23,24 @@ on_backends! {
     [cpu, emulator, cuda]
 
     /// The limit makes many chunks, each of which must go on counting where the last stopped.
-    fn coins_are_shake256_of_the_seed_and_the_index(backend) {
+    fn coins_are_shake256_of_the_seed_the_purpose_and_the_index(backend) {
         let engine = Engine::builder(backend).working_memory(100_000).build().unwrap();
-        let (count, record_bytes, seed) = (300, 144, [7; 32]);
+        let (count, record_bytes, seed) = (300, 144, std::array::from_fn(|index| index as u8));
+        let purpose = Purpose { scheme: "efrodokem-1344-shake", operation: "encaps" };
         let mut coins = vec![0; count * record_bytes];
-        let inputs = [Input::Coins { seed: Box::new(Zeroizing::new(seed)), record_bytes }];
+        let inputs = [Input::Coins { seed: CoinSeed::repeatable(seed, purpose), record_bytes }];
         let outputs = [output(&mut coins, record_bytes)];
         engine.executor().run_all(
             Extent::of_operations(count),
             (inputs, outputs),
+            None,
             |pass, [from], [to]| pass.copy(from, to, record_bytes),
             |[from], [to]| to.copy_from_slice(from),
         ).unwrap();
         for (index, actual) in (0u64..).zip(coins.chunks(record_bytes)) {
             let mut expected = vec![0; record_bytes];
-            Shake256::digest_xof([&seed[..], &index.to_le_bytes()].concat(), &mut expected);
+            let label = format!("{:\0<40}{:\0<16}", purpose.scheme, purpose.operation);
+            Shake256::digest_xof([&seed[..64], label.as_bytes(), &index.to_le_bytes()].concat(), &mut expected);
             assert_eq!(actual, expected, "record {index}");
         }
     }

@@ -13,7 +13,7 @@ use super::{engine_on, transform};
 use crate::memory::Host;
 use crate::runtime::Records;
 use crate::runtime::emulator::Emulator;
-use crate::{AnyScheme, Engine};
+use crate::{AnyScheme, Engine, LightSaber, Seeds};
 
 /// The kernel of key generation that samples by rejection from a seed in the new public key. Other coins give another
 /// public key, and so another trace.
@@ -70,6 +70,18 @@ fn no_trace_depends_on_a_secret_or_on_rejection() {
             }
         }
     });
+}
+
+/// A seed has no public part to look at first, so all of it is read wherever its bytes are not zero.
+#[test]
+fn the_search_for_zeros_in_a_seed_does_not_depend_on_it() {
+    let runs = [0, 50, 95].map(|place| {
+        let mut seed = [0; 96];
+        seed[place] = 1;
+        trace(|engine| drop(engine.keygen_from_seeds(&Seeds::from_slice(LightSaber, &seed).unwrap()).unwrap()))
+    });
+    assert!(runs[0].iter().any(|(kernel, _)| *kernel == "RefuseZeros"));
+    assert_eq!(differing(&runs), [0; 0]);
 }
 
 #[test]

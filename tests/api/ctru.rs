@@ -3,7 +3,7 @@
 use sha3::{Digest, Sha3_256, Sha3_512};
 use tensorkem::*;
 
-use crate::kem::{assert_flipped_bits_give, degenerate, outputs};
+use crate::kem::{assert_flipped_bits_give, degenerate, degenerate_keys, outputs};
 use crate::open;
 use crate::support::random;
 
@@ -85,8 +85,8 @@ on_backends! {
 on_backends! {
     [emulator, cuda]
 
-    fn any_bytes_are_keys_and_equal_the_cpu(backend) {
-        let inputs = [1152, 1568, 32, 960].map(degenerate);
+    fn any_bytes_but_zeros_are_keys_and_equal_the_cpu(backend) {
+        let inputs = [degenerate_keys(1152), degenerate_keys(1568), degenerate(32), degenerate(960)];
         for scheme in sets() {
             let [actual, expected] = [backend, Backend::Cpu].map(|backend| outputs(&open(backend), scheme, inputs.each_ref().map(Vec::as_slice)));
             assert_eq!(actual.unwrap(), expected.unwrap());

@@ -32,15 +32,19 @@ fn entries(scheme: AnyScheme, key: &mut [u8]) -> &mut [[u8; 2]] {
     key[sizes.shared_secret + sizes.public_key..sizes.secret_key - sizes.shared_secret].as_chunks_mut().0
 }
 
-fn rejection(scheme: AnyScheme, secret_key: &[u8], ciphertext: &[u8]) -> Vec<u8> {
-    let mut secret = vec![0; scheme.sizes().shared_secret];
-    let input = [ciphertext, &secret_key[..secret.len()]].concat();
-    if secret.len() == 16 {
-        Shake128::digest_xof(input, &mut secret)
+/// The set's SHAKE function, at the length of a shared secret.
+fn hash(scheme: AnyScheme, input: &[u8]) -> Vec<u8> {
+    let mut digest = vec![0; scheme.sizes().shared_secret];
+    if digest.len() == 16 {
+        Shake128::digest_xof(input, &mut digest)
     } else {
-        Shake256::digest_xof(input, &mut secret)
+        Shake256::digest_xof(input, &mut digest)
     }
-    secret
+    digest
+}
+
+fn rejection(scheme: AnyScheme, secret_key: &[u8], ciphertext: &[u8]) -> Vec<u8> {
+    hash(scheme, &[ciphertext, &secret_key[..scheme.sizes().shared_secret]].concat())
 }
 
 #[test]
@@ -122,17 +126,43 @@ on_backends! {
 on_backends! {
     [emulator, cuda]
 
-    /// A secret key that lies wholly at the bound is valid, and so is any public key.
+    /// A secret key that lies wholly at the bound is valid, and so is any public key but zeros.
     fn extreme_keys_and_ciphertexts_equal_the_cpu(backend) {
         for (scheme, bound) in some_sets(backend) {
             let sizes = scheme.sizes();
             let mut keys = vec![0xff; 2 * sizes.secret_key];
             for (key, value) in keys.chunks_mut(sizes.secret_key).zip([bound, -bound]) {
                 entries(scheme, key).fill(value.to_le_bytes());
+                key[sizes.secret_key - sizes.shared_secret..].copy_from_slice(&hash(scheme, &vec![0xff; sizes.public_key]));
             }
             let (public, coins) = (vec![0xff; 2 * sizes.public_key], random("extreme", 2 * sizes.encaps_coins));
             let inputs = [&public[..], &keys, &coins, &vec![0xff; 2 * sizes.ciphertext]];
             assert!(outputs(&open(backend), scheme, inputs).unwrap() == outputs(&open(Backend::Cpu), scheme, inputs).unwrap(), "{scheme}");
         }
     }
+}
+
+#[test]
+fn a_prepared_key_of_efrodokem_gets_fewer_than_256_ciphertexts() -> Result {
+    let engine = open(Backend::Cpu);
+    let secret = engine.keygen::<EFrodoKem640Shake>(1)?.1;
+    let (key, batcher) = (engine.prepare(secret.get(0)?)?, Batcher::new(&engine, EFrodoKem640Shake)?);
+    let limit = ["efrodokem-640-shake allows at most 255", "salted set frodokem-640-shake"];
+    for count in [256, usize::MAX] {
+        crate::assert_says(key.public().encapsulate(count), &limit);
+    }
+    let mut sent = key.public().encapsulate(253)?;
+    crate::assert_says(key.public().encapsulate_into(3, &mut sent), &limit);
+    assert!(sent.is_empty());
+
+    batcher.encapsulate_prepared(key.public()).wait()?;
+    key.public().clone().encapsulate(1)?;
+    crate::assert_says(key.public().encapsulate(1), &limit);
+    crate::assert_says(batcher.encapsulate_prepared(key.public()).wait(), &limit);
+
+    let sent = derandomized::encapsulate_prepared(key.public(), &[1; 16])?;
+    assert_eq!(key.decapsulate(sent.ciphertexts()?)?.shared_secrets()?, sent.shared_secrets()?);
+    let limited = AnyScheme::all().filter(|scheme| scheme.most_ciphertexts().is_some()).map(AnyScheme::name);
+    assert_eq!(Vec::from_iter(limited), ["efrodokem-640-shake", "efrodokem-976-shake", "efrodokem-1344-shake"]);
+    Ok(())
 }

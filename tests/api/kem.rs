@@ -7,6 +7,13 @@ pub fn degenerate(bytes: usize) -> Vec<u8> {
     [0x00, 0x01, 0x02, 0x80, 0xf2, 0xff].map(|byte| vec![byte; bytes]).concat()
 }
 
+/// The same for keys. One of zeros is refused, so the first has a single bit set.
+pub fn degenerate_keys(bytes: usize) -> Vec<u8> {
+    let mut keys = degenerate(bytes);
+    keys[bytes - 1] = 1;
+    keys
+}
+
 /// Every output for these inputs, with a key each and under the last key.
 pub fn outputs(
     engine: &Engine,

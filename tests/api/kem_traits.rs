@@ -46,3 +46,12 @@ fn ml_kem_is_interchangeable_with_rustcryptos() {
     assert!(EncapsulationKey::<MlKem768>::new(&[0xff; 1184].into()).is_err());
     assert_eq!(format!("{ours:?}"), "DecapsulationKey(ml-kem-768, redacted)");
 }
+
+#[test]
+fn zeros_are_neither_a_public_key_nor_a_seed() {
+    use tensorkem::kem_traits::DecapsulationKey;
+    assert!(EncapsulationKey::<Saber>::new(&[0; 992].into()).is_err());
+    let is_seed = |byte: u8| <DecapsulationKey<MlKem768> as ::kem::KeyInit>::new_from_slice(&[byte; 64]).is_ok();
+    assert_eq!([0, b'a', 0x91].map(is_seed), [false, false, true]);
+    assert!(std::panic::catch_unwind(|| Kem::<MlKem768>::from_seed(&[0; 64].into())).is_err());
+}

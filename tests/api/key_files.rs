@@ -99,7 +99,7 @@ fn pem_is_read_as_people_save_it() {
     let texts = [
         clean.replace('\n', "\r\n"),
         clean.replace('\n', "\r"),
-        "\n".repeat((1 << 16) - 2) + &clean,
+        "\n".repeat((1 << 17) - 2) + &clean,
         clean.replace('\n', ""),
         clean.replace('\n', " \n\n\t"),
         clean.replace("BEGIN PUBLIC KEY", "begin public key"),
@@ -121,14 +121,15 @@ fn damaged_pem_names_the_key_the_line_and_the_cause() {
         (good[..500].to_owned() + &good, "has no END"),
         (good.replace("-----BEGIN", "—BEGIN"), "BEGIN PUBLIC KEY needs five hyphens"),
         (good.replace("-----", "----"), "BEGIN PUBLIC KEY needs five hyphens"),
-        (good[27..].to_owned(), "END PUBLIC KEY has no BEGIN"),
+        (good[27..].to_owned(), "has no BEGIN"),
+        (good[good.len() - 30..].to_owned(), "END PUBLIC KEY has no BEGIN"),
         (good[..15].to_owned(), "BEGIN PUBL has no END"),
         (good.replace("-----END", "-----"), "missing or damaged"),
         (good.replace("END PUBLIC", "END PRIVATE"), "ends with END PRIVATE KEY"),
         (good.replace(digits, &format!("-{}", &digits[1..])), "Base64"),
         (good.replace(digits, &format!("#{}", &digits[1..])), "Base64"),
         (good.replace(digits, ""), "no SubjectPublicKeyInfo"),
-        (good.replace(digits, &digits.repeat(2000)), "longer than"),
+        (good.replace(digits, &digits.repeat(2100)), "longer than"),
         (good.replace("PUBLIC", "ML-KEM-512 PUBLIC"), "labelled ML-KEM-512 PUBLIC KEY"),
         (Keys::new(MlKem768, 1).public_pem(), "of ml-kem-768, not of ml-kem-512"),
     ];
@@ -154,16 +155,16 @@ fn damaged_der_names_the_key_and_the_cause() {
         (changed(&seed, 16, 1), "algorithm 2.16.840.1.101.3.4.5.1"),
         (changed(&seed, 0, 1), "does not start"),
         (both[..100].to_vec(), "ends in the middle"),
-        (public.clone(), "a public key, not a private one"),
+        (changed(&public, 2 * 2, 1), "no valid SubjectPublicKeyInfo"),
         ([hex(&format!("3034 020100 {algorithm} 0422 8020")), vec![1; 32]].concat(), "32 bytes do not fit"),
         ([hex("3056 020100 300d 0609 608648016503040401 0500 0442 8040"), vec![1; 64]].concat(), "has parameters"),
     ];
     for (bad, cause) in cases {
         assert_says(read_secret(Der, [&seed[..], &bad].concat()), &["key 2: ", cause]);
     }
-    assert_says(read_public(Der, &seed), &["a private key, not a public one"]);
+    assert_says(read_secret(Der, &public), &["no private key, but has a public key"]);
     assert_says(read_public(Der, ""), &["empty"]);
-    let file = [&public[..], &seed, &public].concat();
+    let file = [&public[..], &changed(&public, 16, 1), &public].concat();
     let mut reader = Reader::new(MlKem512, Der, &file[..]).unwrap();
     (0..2).for_each(|_| assert_says(reader.public_keys(2), &["key 2"]));
 
@@ -183,5 +184,201 @@ fn what_cannot_be_written_is_refused() {
         encode_seeds_and_keys(&keys.0, &keys.2.slice(0..1).unwrap(), Der),
         &["key 2", "do not belong together"],
     );
+    assert_says(encode_seeds(&Seeds::from_slice(MlKem512, &[0; 64]).unwrap(), Der), &["key 1", "all zeros"]);
     assert_says(encode_public_keys(&engine.keygen::<Saber>(1).unwrap().0, Pem), &["saber has no keys in PEM"]);
+}
+
+/// A value in DER.
+fn tagged(tag: u8, parts: &[&[u8]]) -> Vec<u8> {
+    let value = parts.concat();
+    let digits: Vec<u8> = value.len().to_be_bytes().into_iter().skip_while(|&byte| byte == 0).collect();
+    let length =
+        if value.len() < 0x80 { vec![value.len() as u8] } else { [vec![0x80 + digits.len() as u8], digits].concat() };
+    [vec![tag], length, value].concat()
+}
+
+fn pkcs8(oid: &str, field: &[u8]) -> Vec<u8> {
+    tagged(0x30, &[&hex("020100"), &tagged(0x30, &[&tagged(6, &[&hex(oid)])]), &tagged(4, &[field])])
+}
+
+fn spki(oid: &str, key: &[u8]) -> Vec<u8> {
+    tagged(0x30, &[&tagged(0x30, &[&tagged(6, &[&hex(oid)])]), &tagged(3, &[&[0], key])])
+}
+
+/// A certificate of version 3 with a signature of Ed25519's length, which nothing checks.
+fn certificate(key_info: &[u8], is_authority: bool) -> Vec<u8> {
+    let (ed25519, name) = (hex("3005 0603 2b6570"), hex("300c 310a 3008 0603 550403 0c01 41"));
+    let time = tagged(0x17, &[b"260101000000Z"]);
+    let constraints = if is_authority { hex("a310 300e 300c 0603 551d13 0405 3003 0101ff") } else { Vec::new() };
+    let validity = tagged(0x30, &[&time, &time]);
+    let fields = tagged(0x30, &[&hex("a003 020102 020101"), &ed25519, &name, &validity, &name, key_info, &constraints]);
+    tagged(0x30, &[&fields, &ed25519, &tagged(3, &[&[0], &[7; 64]])])
+}
+
+fn armoured(encoding: Encoding, label: &str, der: &[u8]) -> Vec<u8> {
+    if encoding == Der {
+        der.into()
+    } else {
+        pkcs8::der::pem::encode_string(label, pkcs8::LineEnding::LF, der).unwrap().into()
+    }
+}
+
+const ML_KEM_512: &str = "608648016503040401";
+
+#[test]
+fn the_forms_from_before_rfc_9935_are_read() {
+    let keys = Keys::new(MlKem512, 1);
+    let (seed, public, secret) = (keys.0.as_bytes(), keys.1.as_bytes(), keys.2.as_bytes());
+    for field in
+        [seed.into(), secret.into(), [secret, public].concat(), tagged(4, &[seed]), tagged(4, &[secret, public])]
+    {
+        assert_eq!(read_secret(Der, pkcs8(ML_KEM_512, &field)).unwrap(), keys.2);
+    }
+    assert_says(read_secret(Der, pkcs8(ML_KEM_512, &tagged(4, &[secret, &[1; 800]]))), &["public key is not that of"]);
+    // A bare seed may start as a tagged value would, and one that was once cut from text must still open.
+    for seed in [tagged(4, &[&[9; 62]]), tagged(0x80, &[&[9; 62]]), b"0123456789abcdef".repeat(4)] {
+        let expected = derandomized::keygen(&open(Backend::Cpu), MlKem512, &seed).unwrap().1;
+        assert_eq!(read_secret(Der, pkcs8(ML_KEM_512, &seed)).unwrap(), expected);
+    }
+    assert_says(read_secret(Der, pkcs8(ML_KEM_512, &[0; 64])), &["key 1", "seed is all zeros"]);
+}
+
+#[test]
+fn an_expanded_key_must_belong_to_its_public_part() {
+    let keys = Keys::new(MlKem512, 2);
+    let [first, second] = [0, 1].map(|index| keys.2.get(index).unwrap().as_bytes());
+    let changed = |at: usize| [&first[..at], &[first[at] ^ 1], &first[at + 1..]].concat();
+    let cases = [
+        ([&second[..768], &first[768..]].concat(), "secret part does not belong to its public part"),
+        (changed(0), "secret part does not belong to its public part"),
+        (changed(1590), "hash"),
+        (vec![0; 1632], "all zeros"),
+    ];
+    for (key, cause) in cases {
+        let file = [&keys.private_files(Der)[0][..], &pkcs8(ML_KEM_512, &tagged(4, &[&key]))].concat();
+        assert_says(read_secret(Der, &file), &["key 3: ", cause]);
+        assert_says(read_public(Der, &file), &["key 3: ", cause]);
+    }
+}
+
+#[test]
+fn public_keys_come_from_certificates_and_private_keys() {
+    let keys = Keys::new(MlKem512, 2);
+    for encoding in [Pem, Der] {
+        let issue =
+            |key_info: &[u8], is_authority| armoured(encoding, "CERTIFICATE", &certificate(key_info, is_authority));
+        let [first, second] =
+            [0, 1].map(|index| issue(&spki(ML_KEM_512, keys.1.get(index).unwrap().as_bytes()), false));
+        let [authority, stranger] = [true, false].map(|is_authority| issue(&spki("2b6570", &[7; 32]), is_authority));
+        let (public, private) = (encode_public_keys(&keys.1, encoding).unwrap(), keys.private_files(encoding));
+        let encrypted = tagged(0x30, &[&hex("300b 0609 2a864886f70d01050d"), &tagged(4, &[&[7; 96]])]);
+        let encrypted = armoured(encoding, "ENCRYPTED PRIVATE KEY", &encrypted);
+        let read = |parts: &[&Vec<u8>]| read_public(encoding, Vec::from_iter(parts.iter().copied().flatten().copied()));
+
+        let whole: [&[&Vec<u8>]; 7] = [
+            &[&first, &authority, &second, &authority],
+            &[&private[0]],
+            &[&private[1]],
+            &[&private[2], &first, &second],
+            &[&first, &second, &encrypted],
+            &[&second, &private[0], &public, &stranger],
+            &[&authority, &private[0]],
+        ];
+        whole.into_iter().for_each(|parts| assert_eq!(read(parts).unwrap(), keys.1));
+        assert_eq!(read_secret(encoding, [&first[..], &public, &private[0]].concat()).unwrap(), keys.2);
+
+        let one_public = encode_public_keys(&keys.1.slice(0..1).unwrap(), encoding).unwrap();
+        assert_says(read(&[&one_public, &second]), &["certificate matches none of the file's public keys"]);
+        assert_says(read(&[&private[0], &first]), &["key 2", "private key matches none of the file's certificates"]);
+        assert_says(read(&[&first, &stranger]), &["key 2", "an elliptic curve"]);
+        assert_says(read(&[&authority]), &["no key was found", "authorities"]);
+        assert_says(read(&[&encrypted]), &["encrypted"]);
+        assert_says(read_secret(encoding, &encrypted), &["encrypted"]);
+    }
+}
+
+#[test]
+fn a_key_in_another_form_is_not_passed_over_as_text() {
+    let keys = Keys::new(MlKem512, 1);
+    let ([pem, ..], [der, ..]) = (keys.private_files(Pem), keys.private_files(Der));
+    let text = String::from_utf8(pem.clone()).unwrap();
+    let in_utf16 = |text: &str, order: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(order).collect::<Vec<_>>();
+    // What a reader of UTF-16 makes of bytes that are not.
+    let misread = |bytes: &[u8]| {
+        String::from_utf16_lossy(&Vec::from_iter(bytes.as_chunks().0.iter().copied().map(u16::from_le_bytes)))
+            .into_bytes()
+    };
+    let digits = base16ct::lower::encode_string(keys.0.as_bytes());
+    let strays = [
+        (in_utf16(&format!("\u{feff}{text}"), u16::to_le_bytes), "UTF-16"),
+        (in_utf16(&text, u16::to_be_bytes), "UTF-16"),
+        (text.chars().flat_map(|letter| u32::from(letter).to_le_bytes()).collect(), "UTF-32"),
+        (misread(&pem), "UTF-16"),
+        (misread(&in_utf16(&text, u16::to_be_bytes)), "UTF-16"),
+        (misread(&der), "not text"),
+        (der, "not text"),
+        (keys.2.as_bytes().into(), "not text"),
+        (text.lines().filter(|line| !line.starts_with('-')).collect::<Vec<_>>().join("\n").into(), "Base64"),
+        (digits.clone().into(), "hex"),
+        (format!("{}\r\n{}\r\n{}", &digits[..60], &digits[60..120], &digits[120..]).into(), "hex"),
+        (in_utf16(&digits, u16::to_le_bytes), "hex"),
+        (misread(digits.as_bytes()), "UTF-16"),
+        (misread(keys.2.as_bytes()), "not text"),
+        (format!(r#"{{"kty": "AKP", "priv": "{}"}}"#, "h7-_Qx".repeat(15)).into(), "Base64"),
+        (text.replace("PRIVATE", "ML-KEM-512 SECRET").into(), "labelled ML-KEM-512 SECRET KEY"),
+    ];
+    for (stray, cause) in strays {
+        assert_says(read_secret(Pem, [&pem[..], &stray].concat()), &["key 2, from line 5: ", cause]);
+        assert_says(read_secret(Pem, [&stray[..], b"\n", &pem].concat()), &["key 1, from line 1: ", cause]);
+    }
+    let harmless = format!("密钥 — ключ\nSHA-256\n{}\n{text}\0\x1a", "ab".repeat(32));
+    assert_eq!(read_secret(Pem, harmless).unwrap(), keys.2);
+}
+
+#[test]
+fn frodokem_has_key_files_under_its_iso_identifiers() {
+    let engine = open(Backend::Cpu);
+    let sets = [FrodoKem976Shake.any(), FrodoKem1344Shake.any(), EFrodoKem976Shake.any(), EFrodoKem1344Shake.any()];
+    for (scheme, number) in sets.into_iter().zip(1..) {
+        let (oid, seeds) = (format!("28818c71020207 0{number}"), Seeds::random(scheme, 1).unwrap());
+        let pairs = KeyPairs::from_seeds(&engine, &seeds).unwrap();
+        let (public, secret) = (pairs.public_keys(), pairs.secret_keys());
+        assert_eq!(encode_public_keys(public, Der).unwrap(), spki(&oid, public.as_bytes()));
+        let private = pairs.encode_private_keys(PrivateForm::Shortest, Der).unwrap();
+        assert_eq!(*private, pkcs8(&oid, &tagged(4, &[secret.as_bytes()])));
+        assert_says(encode_seeds(&seeds, Der), &["only the expanded form"]);
+
+        let pem = encode_secret_keys(secret, Pem).unwrap();
+        assert_eq!(&Reader::new(scheme, Pem, &pem[..]).unwrap().secret_keys(&engine, 2).unwrap(), secret);
+        let issued = certificate(&spki(&oid, public.as_bytes()), false);
+        assert_eq!(&Reader::new(scheme, Der, &issued[..]).unwrap().public_keys(2).unwrap(), public);
+    }
+    assert_says(require_support(FrodoKem640Shake), &["976 and 1344"]);
+}
+
+#[test]
+fn a_refused_key_or_name_is_said_to_be_what_it_is() {
+    for (oid, parts) in [
+        ("2b0601040181b01a050602", ["Kyber or a draft", "do not interoperate"]),
+        ("28818c7102020705", ["FrodoKEM with AES", "does not interoperate"]),
+        ("28818c7102020701", ["of frodokem-976-shake", "not of ml-kem-512"]),
+        ("2a864886f70d010101", ["RSA", "not of ml-kem-512"]),
+    ] {
+        assert_says(read_public(Der, spki(oid, &[1; 800])), &parts);
+    }
+    assert_says(read_public(Pem, armoured(Pem, "PUBLIC KEY", &pkcs8(ML_KEM_512, &[1; 64]))), &["holds a private key"]);
+    for name in [
+        "kyber768",
+        "Kyber-1024-90s",
+        "ML-KEM-768-ipd",
+        "FrodoKEM-976-AES",
+        "LightSaber-90s",
+        "X-Wing",
+        "X25519MLKEM768",
+        "p384_mlkem1024",
+        "sntrup761",
+        "ML-DSA-65",
+    ] {
+        assert_says(name.parse::<AnyScheme>(), &[name, "is not offered", "not interoperate"]);
+    }
 }

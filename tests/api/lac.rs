@@ -83,7 +83,7 @@ on_backends! {
     fn extreme_keys_and_ciphertexts_equal_the_cpu(backend) {
         for (scheme, _) in sets() {
             let sizes = scheme.sizes();
-            let keys = [0, 250, 251].map(|byte| vec![byte; sizes.public_key]);
+            let keys = [0, 250, 251].map(|byte| [vec![1], vec![byte; sizes.public_key - 1]].concat());
             let secret = keys.each_ref().map(|key| [&vec![1; positions(scheme)][..], key].concat()).concat();
             let ciphertexts = [0, 250, 255].map(|byte| vec![byte; sizes.ciphertext]).concat();
             let inputs = [&keys.concat()[..], &secret, &random("extreme", 3 * sizes.encaps_coins), &ciphertexts];

@@ -123,8 +123,10 @@ fn a_count_that_no_memory_holds_is_an_error() {
                 engine.keygen_for(scheme, count).map(drop),
                 engine.zeroed::<_, kind::SharedSecret, Host>(scheme, count).map(drop),
                 Seeds::random(scheme, count).map(drop),
-                key.encapsulate(count).map(drop),
             ];
+            // eFrodoKEM's limit under one key comes first.
+            let under_one_key = scheme.most_ciphertexts().is_none().then(|| key.encapsulate(count).map(drop));
+            let outcomes = Vec::from_iter(outcomes.into_iter().chain(under_one_key));
             assert!(outcomes.iter().all(|outcome| matches!(outcome, Err(Error::OutOfMemory { .. }))), "{outcomes:?}");
         });
     }

@@ -154,8 +154,9 @@ on_backends! {
             let mut keys = vec![0xff; 2 * sizes.secret_key];
             for (key, value) in keys.chunks_mut(sizes.secret_key).zip([vector.eta, -vector.eta]) {
                 (0..vector.length).for_each(|index| vector.set(key, index, value));
+                key[sizes.secret_key - 64..][..32].copy_from_slice(&Sha3_256::digest(vec![0xff; sizes.public_key]));
             }
-            let public = [vec![0xff; sizes.public_key], vec![0; sizes.public_key]].concat();
+            let public = [vec![0xff; sizes.public_key], vec![0; sizes.public_key - 1], vec![1]].concat();
             let inputs = [&public[..], &keys, &random("extreme", 2 * sizes.encaps_coins), &vec![0xff; 2 * sizes.ciphertext]];
             let [actual, expected] = [backend, Backend::Cpu].map(|backend| outputs(&open(backend), scheme, inputs).unwrap());
             assert_eq!(actual, expected);

@@ -11,6 +11,7 @@ mod exchange;
 mod frodo;
 mod kem;
 mod kem_traits;
+mod key_checks;
 mod key_files;
 mod lac;
 mod lengths;

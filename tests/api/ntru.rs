@@ -2,7 +2,7 @@
 
 use tensorkem::*;
 
-use crate::kem::{degenerate, outputs};
+use crate::kem::{degenerate, degenerate_keys, outputs};
 use crate::open;
 use crate::support::random;
 
@@ -49,7 +49,7 @@ on_backends! {
     fn degenerate_coins_keys_and_ciphertexts_equal_the_cpu(backend) {
         for scheme in sets() {
             let Sizes { public_key, secret_key, ciphertext, keygen_coins, encaps_coins, .. } = scheme.sizes();
-            let inputs = [public_key, secret_key, encaps_coins, ciphertext].map(degenerate);
+            let inputs = [degenerate_keys(public_key), degenerate_keys(secret_key), degenerate(encaps_coins), degenerate(ciphertext)];
             let [actual, expected] = [backend, Backend::Cpu].map(open).map(|engine| {
                 let keys = derandomized::keygen(&engine, scheme, &degenerate(keygen_coins)).unwrap();
                 (keys, outputs(&engine, scheme, inputs.each_ref().map(Vec::as_slice)).unwrap())

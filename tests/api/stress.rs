@@ -84,7 +84,7 @@ impl Judge {
                 Box::pin(request.map(move |answer| refusal(answer.map(drop), KeyDefect::CoefficientNotReduced)))
             }
             _ => {
-                let request = batcher.decapsulate(Record::from_slice(MlKem512, &[0; 1632]).unwrap(), ciphertext);
+                let request = batcher.decapsulate(Record::from_slice(MlKem512, &[1; 1632]).unwrap(), ciphertext);
                 Box::pin(request.map(move |answer| refusal(answer.map(drop), KeyDefect::HashMismatch)))
             }
         }

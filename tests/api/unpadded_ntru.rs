@@ -70,10 +70,11 @@ on_backends! {
         }
     }
 
-    /// With F = 0 a ciphertext is its own a, so these hold every residue, q/2 included.
+    /// With F = −1, a is −2 times the ciphertext, and with F = x it takes odd values too. So a reaches q/2.
     fn any_ciphertext_is_centred_and_reduced(backend) {
         let ciphertexts: Vec<u16> = (0..2 * N as u16).map(|index| index % 2048).collect();
-        for secret in [vec![0; N], messages(1)] {
+        let monomial = |place: usize, value: i8| (0..N).map(|index| if index == place { value } else { 0 }).collect();
+        for secret in [monomial(0, -1), monomial(1, 1), messages(1)] {
             let expected: Vec<i8> = ciphertexts.chunks(N).flat_map(|e| times_f(&secret, e)).map(|a| (a + 1).rem_euclid(3) as i8 - 1).collect();
             assert_eq!(decrypt(&open(backend), &view(&secret), &view(&ciphertexts)).unwrap().as_slice(), expected);
         }
@@ -92,11 +93,11 @@ on_backends! {
     fn an_error_names_the_input(backend) {
         let (engine, mut messages) = (open(backend), messages(2));
         messages[N + 5] = 2;
-        let encrypting = |blinding: Blinding<'_>| encrypt(&engine, &view(&[0; N]), blinding, &view(&messages)).unwrap_err().to_string();
+        let encrypting = |blinding: Blinding<'_>| encrypt(&engine, &view(&[1; N]), blinding, &view(&messages)).unwrap_err().to_string();
         assert_eq!(encrypting(Blinding::ordinary(&view(&[0; 2 * N]))), "invalid messages: the one at index 1 has a value outside -1..=1");
         assert_eq!(encrypting(Blinding::product_form(&view(&[0; 30]))), "invalid blinding polynomials: there are 1 for 2 messages");
         let decrypting = |keys: &[i8], ciphertexts: &[u16]| decrypt(&engine, &view(keys), &view(ciphertexts)).unwrap_err().to_string();
-        assert_eq!(decrypting(&[0; N], &[2048; N]), "invalid ciphertexts: the one at index 0 has a value outside 0..=2047");
+        assert_eq!(decrypting(&[1; N], &[2048; N]), "invalid ciphertexts: the one at index 0 has a value outside 0..=2047");
         assert_eq!(decrypting(&[0; 2 * N], &[0; 3 * N]), "invalid secret keys: there are 2 for 3 ciphertexts");
         assert_eq!(decrypting(&[0; N - 1], &[0; N]), "invalid secret keys: each has 1171 values, and 1170 were given");
     }

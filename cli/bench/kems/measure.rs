@@ -44,6 +44,10 @@ pub fn measure<M: OwnedMemory>(
     let timing = time("decaps", "each", || engine.decapsulate_into(&secret, sent.ciphertexts()?, &mut received))?;
     finish(timing, &sampled_keys, &sent, received.shared_secrets()?)?;
 
+    // Such a key gets too few ciphertexts for a batch.
+    if scheme.most_ciphertexts().is_some() {
+        return Ok(());
+    }
     let key = engine.prepare(sampled_keys.get(0)?)?;
     let repeated_key = Batch::from_bytes(scheme, sampled_keys.get(0)?.as_bytes().repeat(sampled_keys.len()))?;
     let timing = time("encaps", "one", || key.public().encapsulate_into(batch, &mut sent))?;

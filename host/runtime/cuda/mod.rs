@@ -5,6 +5,7 @@
 mod codes;
 mod kernels;
 mod raw;
+mod registers;
 
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};

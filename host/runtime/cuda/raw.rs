@@ -5,7 +5,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use cust::sys::{CUcontext, CUdevice, CUfunction, CUmodule, CUstream};
+use cust::sys::{CUcontext, CUdevice, CUfunction, CUfunction_attribute, CUmodule, CUstream};
 
 unsafe extern "C" {
     pub fn cuInit(flags: u32) -> c_int;
@@ -22,6 +22,7 @@ unsafe extern "C" {
         values: *mut *mut c_void,
     ) -> c_int;
     pub fn cuModuleGetFunction(function: *mut CUfunction, module: CUmodule, name: *const c_char) -> c_int;
+    pub fn cuFuncGetAttribute(value: *mut c_int, attribute: CUfunction_attribute, function: CUfunction) -> c_int;
     pub fn cuModuleUnload(module: CUmodule) -> c_int;
     pub fn cuMemAlloc_v2(address: *mut u64, bytes: usize) -> c_int;
     pub fn cuMemFree_v2(address: u64) -> c_int;

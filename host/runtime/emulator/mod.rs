@@ -7,15 +7,17 @@ mod global;
 mod shared;
 mod warp;
 
+use std::collections::HashMap;
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
 use corosensei::stack::DefaultStack;
+use memmap2::MmapMut;
 
 use self::global::GlobalMemory;
 use self::shared::BankCount;
 use super::driver::{Command, Driver, SPARE_STREAM};
-use super::{Crews, Place, lock, storage};
+use super::{Crews, Place, lock};
 use crate::{Error, Result};
 
 /// What a kernel or a command did wrong.
@@ -27,6 +29,8 @@ pub struct Emulator(Mutex<State>);
 #[derive(Default)]
 struct State {
     memory: GlobalMemory,
+    /// Pinned memory, by its address.
+    pinned: HashMap<usize, MmapMut>,
     streams: [Vec<Command>; SPARE_STREAM + 1],
     /// Kept from launch to launch, since mapping them costs more than most kernels.
     stacks: Vec<DefaultStack>,
@@ -119,14 +123,18 @@ impl Driver for Emulator {
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>> {
-        let halves = Box::leak(storage::zeroed_halves(bytes, Place::Pinned)?.into_boxed_slice());
-        Ok(NonNull::slice_from_raw_parts(NonNull::from(halves).cast(), bytes))
+        let out_of_memory = |_| Error::OutOfMemory { memory: Place::Pinned, bytes };
+        let mut mapping = MmapMut::map_anon(bytes).map_err(out_of_memory)?;
+        // The GPU's driver keeps such memory from a forked child.
+        #[cfg(target_os = "linux")]
+        mapping.advise(memmap2::Advice::DontFork).map_err(out_of_memory)?;
+        let memory = NonNull::from(&mut mapping[..]);
+        lock(&self.0).pinned.insert(memory.addr().get(), mapping);
+        Ok(memory)
     }
 
     unsafe fn free_pinned(&self, memory: NonNull<[u8]>) {
-        let halves = NonNull::<[u16]>::slice_from_raw_parts(memory.cast(), memory.len().div_ceil(2));
-        // SAFETY: it is the box that `allocate_pinned` leaked.
-        drop(unsafe { Box::from_raw(halves.as_ptr()) });
+        lock(&self.0).pinned.remove(&memory.addr().get());
     }
 
     unsafe fn submit(&self, stream: usize, command: Command) -> Result {

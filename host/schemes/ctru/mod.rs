@@ -4,7 +4,7 @@ mod answers;
 mod plans;
 pub mod reference;
 
-use tensorkem_device::ctru::{CIPHERTEXT_BYTES, PUBLIC_KEY_BYTES, Params, SECRET_KEY_BYTES};
+use tensorkem_device::ctru::{CIPHERTEXT_BYTES, PUBLIC_KEY_BYTES, Params, SECRET_BYTES, SECRET_KEY_BYTES};
 use tensorkem_device::hash::SEED_BYTES;
 
 use super::Family;
@@ -27,6 +27,10 @@ impl<S: Params + Answered> Family for Set<S> {
             keygen_coins: 2 * SEED_BYTES,
             encaps_coins: SEED_BYTES,
         }
+    }
+
+    fn public_part_at(&self) -> usize {
+        SECRET_BYTES
     }
 
     fn standing(&self) -> Standing {

@@ -16,7 +16,6 @@ use crate::schemes::Reference;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, inner_product, join, pack, select, unpack};
 use crate::schemes::prime_field::PrimeField;
 use crate::schemes::slots::Domain;
-use crate::{KeyDefect, Result};
 
 type Field = PrimeField<Q>;
 
@@ -47,31 +46,19 @@ impl<S: Params> Reference for Set<S> {
         secret_key.copy_from_slice(&join([&pack(&f, SECRET_BITS), public_key, rejection_key]));
     }
 
-    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
+    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) {
         let message = expand::<Shake128>(coins, MESSAGE_BYTES);
         let seeds = hash::<Sha3_512>(&[&key[..ID_BYTES], &message]);
         ciphertext.copy_from_slice(&Self::encrypt(key, &message, &seeds[SEED_BYTES..]));
         secret.copy_from_slice(&seeds[..SEED_BYTES]);
-        Ok(())
     }
 
-    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
+    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) {
         let (public_key, message) = (self.public_key_of(key), Self::decrypt(key, ciphertext));
         let seeds = hash::<Sha3_512>(&[&public_key[..ID_BYTES], &message]);
         let rejection = hash::<Sha3_512>(&[&public_key[..ID_BYTES], &key[REJECTION_KEY_AT..], ciphertext]);
         let rejected = Self::encrypt(&public_key, &message, &seeds[SEED_BYTES..]).ct_ne(ciphertext);
         secret.copy_from_slice(&select(rejected, &rejection[..SEED_BYTES], &seeds[..SEED_BYTES]));
-        Ok(())
-    }
-
-    /// Any bytes of the right length are a public key.
-    fn check_public_key(&self, _public_key: &[u8]) -> Result<(), KeyDefect> {
-        Ok(())
-    }
-
-    /// And a secret key.
-    fn check_secret_key(&self, _secret_key: &[u8]) -> Result<(), KeyDefect> {
-        Ok(())
     }
 
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8> {

@@ -28,6 +28,15 @@ impl<S: Params + Answered> Family for Set<S> {
         }
     }
 
+    fn public_part_at(&self) -> usize {
+        S::SECRET_BYTES
+    }
+
+    /// eFrodoKEM's sets are those of the authors without a salt.
+    fn salted_set(&self) -> Option<&'static str> {
+        S::NAME.strip_prefix('e').filter(|_| !S::SALTED)
+    }
+
     /// The authors' sets are those with 8 × 8 messages.
     fn standing(&self) -> Standing {
         if (S::ROWS, S::COLUMNS) == (8, 8) { Standing::NistAlternate } else { Standing::Experimental }

@@ -1,10 +1,12 @@
 //! FrodoKEM's launch plans.
 
 use tensorkem_device::frodo::*;
+use tensorkem_device::key_checks::WRONG_HASH;
 use tensorkem_device::modular::Radices;
 
 use super::Set;
 use crate::runtime::{Global, Pass, Records};
+use crate::schemes::key_checks::plan_key_hash_check;
 use crate::schemes::{ChunkKeys, Plans};
 use crate::{KeyDefect, Method};
 
@@ -37,6 +39,12 @@ struct Encryption {
 impl<S: Params> Set<S> {
     /// A key's expansion is A, and then the key's hash.
     const EXPANDED_HASH_AT: usize = PrepareMatrix::<S>::BYTES;
+
+    fn hash_public_keys(&self, pass: &mut Pass, public_keys: Records) -> Records {
+        let key_hashes = pass.public_scratch(S::SECRET_BYTES);
+        pass.hash(HashKey { public_keys, key_hashes, set: self.0 });
+        key_hashes
+    }
 
     fn plan_pack(
         &self,
@@ -135,11 +143,7 @@ impl<S: Params> Plans for Set<S> {
     ) {
         let key_hashes = match public_keys.expansion {
             Some(expansion) => Records::repeat(expansion.at(Self::EXPANDED_HASH_AT)),
-            None => {
-                let key_hashes = pass.public_scratch(S::SECRET_BYTES);
-                pass.hash(HashKey { public_keys: public_keys.records, key_hashes, set: self.0 });
-                key_hashes
-            }
+            None => self.hash_public_keys(pass, public_keys.records),
         };
         let encryption = Encryption { public_keys, key_hashes, messages: coins, ciphertexts, differences: None };
         let keys = self.plan_encrypt(pass, encryption, [coins.field(S::MESSAGE_BYTES), ciphertexts.field(S::SALT_AT)]);
@@ -156,9 +160,18 @@ impl<S: Params> Plans for Set<S> {
     ) {
         let (set, messages, verdicts) = (self.0, pass.secret_scratch(S::MESSAGE_BYTES), pass.verdicts());
         let differences = pass.secret_scratch(S::CIPHERTEXT_ENTRIES.div_ceil(Pack::<S>::PIECE) * size_of::<u32>());
-        Self::plan_decrypt(pass, Decrypt { secret_keys, ciphertexts, messages, verdicts, set });
         let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), expansion };
         let key_hashes = secret_keys.field(S::KEY_HASH_AT);
+        let decrypt = |pass: &mut Pass, verdicts: Global<u8>| {
+            Self::plan_decrypt(pass, Decrypt { secret_keys, ciphertexts, messages, verdicts, set });
+        };
+        // A prepared key's hash was checked when it was prepared.
+        if expansion.is_some() {
+            decrypt(pass, verdicts);
+        } else {
+            let actual = self.hash_public_keys(pass, public_keys.records);
+            plan_key_hash_check(pass, [key_hashes, actual], S::SECRET_BYTES, decrypt);
+        }
         let encryption = Encryption { public_keys, key_hashes, messages, ciphertexts, differences: Some(differences) };
         let salts = [ciphertexts.field(S::SALT_AT), pass.secret_scratch(S::SALT_BYTES)];
         let finish = Finish::encapsulating(ciphertexts, self.plan_encrypt(pass, encryption, salts), shared_secrets);
@@ -177,6 +190,10 @@ impl<S: Params> Plans for Set<S> {
     }
 
     fn defect(&self, verdict: u8) -> Option<KeyDefect> {
-        (verdict == SECRET_OUT_OF_RANGE).then_some(KeyDefect::SecretOutOfRange)
+        match verdict {
+            SECRET_OUT_OF_RANGE => Some(KeyDefect::SecretOutOfRange),
+            WRONG_HASH => Some(KeyDefect::HashMismatch),
+            _ => None,
+        }
     }
 }

@@ -9,6 +9,7 @@ use zeroize::Zeroizing;
 
 use super::Set;
 use crate::schemes::Reference;
+use crate::schemes::key_checks::compare_key_hash;
 use crate::schemes::plain::{Bytes, Coefficients, expand, is_within, join, pack, select, unpack, words};
 use crate::{KeyDefect, Result};
 
@@ -29,33 +30,27 @@ impl<S: Params> Reference for Set<S> {
         secret_key.copy_from_slice(&join([rejection_key, public_key, &pack(secret, 16), &key_hash]));
     }
 
-    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
+    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) {
         let (message, salt) = coins.split_at(S::MESSAGE_BYTES);
         let message = &unpack(message, S::MESSAGE_BITS)[..S::ROWS * S::COLUMNS];
         let (sent, pre_key) = Self::encrypt(key, &Self::xof(key, S::SECRET_BYTES), message, salt);
         ciphertext.copy_from_slice(&sent);
         secret.copy_from_slice(&Self::xof(&join([&sent, &pre_key]), S::SECRET_BYTES));
-        Ok(())
     }
 
-    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
-        self.check_secret_key(key)?;
+    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) {
         let (packed, salt) = ciphertext.split_at(S::SALT_AT);
         let message = Self::decrypt(&words(&key[S::SECRET_AT..S::KEY_HASH_AT]), packed);
         let (expected, pre_key) = Self::encrypt(&self.public_key_of(key), &key[S::KEY_HASH_AT..], &message, salt);
         let pre_key = select(expected.ct_ne(ciphertext), &key[..S::SECRET_BYTES], &pre_key);
         secret.copy_from_slice(&Self::xof(&join([ciphertext, &pre_key]), S::SECRET_BYTES));
-        Ok(())
-    }
-
-    /// Any bytes of the right length are a public key.
-    fn check_public_key(&self, _public_key: &[u8]) -> Result<(), KeyDefect> {
-        Ok(())
     }
 
     fn check_secret_key(&self, secret_key: &[u8]) -> Result<(), KeyDefect> {
-        let is_valid = is_within(&words(&secret_key[S::SECRET_AT..S::KEY_HASH_AT]), 16, S::BOUND);
-        if is_valid { Ok(()) } else { Err(KeyDefect::SecretOutOfRange) }
+        if !is_within(&words(&secret_key[S::SECRET_AT..S::KEY_HASH_AT]), 16, S::BOUND) {
+            return Err(KeyDefect::SecretOutOfRange);
+        }
+        compare_key_hash(&secret_key[S::KEY_HASH_AT..], &Self::xof(&self.public_key_of(secret_key), S::SECRET_BYTES))
     }
 
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8> {

@@ -27,21 +27,17 @@ impl<S: Params> Reference for Set<S> {
         secret_key.copy_from_slice(&join([&pack(&secret, 16), public_key]));
     }
 
-    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
-        self.check_public_key(key)?;
+    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) {
         ciphertext.copy_from_slice(&Self::encrypt(key, coins));
         secret.copy_from_slice(&Self::short_hash(&[coins]));
-        Ok(())
     }
 
-    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
-        self.check_secret_key(key)?;
+    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) {
         let (positions, public_key) = key.split_at(S::POSITIONS_BYTES);
         let message = bch::decode::<S>(&Self::decrypt(positions, ciphertext));
         let rejection = Self::short_hash(&[&Self::short_hash(&[positions]), ciphertext]);
         let rejected = Self::encrypt(public_key, &message).ct_ne(ciphertext);
         secret.copy_from_slice(&select(rejected, &rejection, &Self::short_hash(&[&message])));
-        Ok(())
     }
 
     /// The reference takes q itself for zero.

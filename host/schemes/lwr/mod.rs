@@ -62,6 +62,10 @@ impl<S: Params> Family for Set<S> {
         }
     }
 
+    fn public_part_at(&self) -> usize {
+        S::SECRET_BYTES
+    }
+
     fn standing(&self) -> Standing {
         listing::<S>().standing
     }

@@ -1,10 +1,12 @@
 //! The KEM's launch plans.
 
+use tensorkem_device::key_checks::WRONG_HASH;
 use tensorkem_device::key_hash::HashPublicKey;
 use tensorkem_device::lwr::*;
 
 use super::{Set, listing};
 use crate::runtime::{Global, Pass, Records};
+use crate::schemes::key_checks::plan_key_hash_check;
 use crate::schemes::unfused::{Multiplication, launch_arithmetic};
 use crate::schemes::{ChunkKeys, Plans};
 use crate::{KeyDefect, Method};
@@ -127,9 +129,19 @@ impl<S: Params> Plans for Set<S> {
         let (set, verdicts) = (self.0, pass.verdicts());
         let seeds = self.seeds(pass, secret_keys.field(S::KEY_HASH_AT));
         let differences = pass.secret_scratch(size_of::<u32>()).get(0);
-        Self::plan_decrypt(pass, method, Decrypt { secret_keys, ciphertexts, messages: seeds.messages, verdicts, set });
-        pass.hash(seeds);
         let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), expansion };
+        let decrypt = |pass: &mut Pass, verdicts: Global<u8>| {
+            let kernel = Decrypt { secret_keys, ciphertexts, messages: seeds.messages, verdicts, set };
+            Self::plan_decrypt(pass, method, kernel);
+        };
+        // A prepared key's hash was checked when it was prepared.
+        if expansion.is_some() {
+            decrypt(pass, verdicts);
+        } else {
+            let actual = Self::hash_public_keys(pass, public_keys.records);
+            plan_key_hash_check(pass, [seeds.key_hashes, actual], SEED_BYTES, decrypt);
+        }
+        pass.hash(seeds);
         let expected = Ciphertexts::written(seeds.messages, seeds.noise.cast(), ciphertexts);
         self.plan_encrypt(pass, method, public_keys, Ciphertexts { differences, comparing: true, ..expected });
         let finish = FinishEncaps { pre_keys: seeds.pre_keys, ciphertexts, shared_secrets, set };
@@ -158,6 +170,10 @@ impl<S: Params> Plans for Set<S> {
     }
 
     fn defect(&self, verdict: u8) -> Option<KeyDefect> {
-        (verdict == SECRET_OUT_OF_RANGE).then_some(KeyDefect::SecretOutOfRange)
+        match verdict {
+            SECRET_OUT_OF_RANGE => Some(KeyDefect::SecretOutOfRange),
+            WRONG_HASH => Some(KeyDefect::HashMismatch),
+            _ => None,
+        }
     }
 }

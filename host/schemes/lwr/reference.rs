@@ -10,6 +10,7 @@ use zeroize::Zeroizing;
 
 use super::Set;
 use crate::schemes::Reference;
+use crate::schemes::key_checks::compare_key_hash;
 use crate::schemes::plain::{
     Bytes, Coefficients, binomial, centred, expand, hash, inner_product, is_within, join, pack, select, unpack,
 };
@@ -22,33 +23,28 @@ impl<S: Params> Reference for Set<S> {
         secret_key.copy_from_slice(&join([&secret, public_key, &hash::<Sha3_256>(&[public_key]), rejection_key]));
     }
 
-    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
+    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) {
         let message = hash::<Sha3_256>(&[coins]);
         let seeds = hash::<Sha3_512>(&[&message, &hash::<Sha3_256>(&[key])]);
         let (pre_key, noise_seed) = seeds.split_at(SEED_BYTES);
         ciphertext.copy_from_slice(&Self::encrypt(key, &message, noise_seed));
         secret.copy_from_slice(&shared_secret(pre_key, ciphertext));
-        Ok(())
     }
 
-    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
-        self.check_secret_key(key)?;
+    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) {
         let message = Self::decrypt(&key[..S::SECRET_BYTES], ciphertext);
         let seeds = hash::<Sha3_512>(&[&message, &key[S::KEY_HASH_AT..S::REJECTION_KEY_AT]]);
         let (pre_key, noise_seed) = seeds.split_at(SEED_BYTES);
         let rejected = Self::encrypt(&self.public_key_of(key), &message, noise_seed).ct_ne(ciphertext);
         secret.copy_from_slice(&shared_secret(&select(rejected, &key[S::REJECTION_KEY_AT..], pre_key), ciphertext));
-        Ok(())
-    }
-
-    /// Any bytes of the right length are a public key.
-    fn check_public_key(&self, _public_key: &[u8]) -> Result<(), KeyDefect> {
-        Ok(())
     }
 
     fn check_secret_key(&self, secret_key: &[u8]) -> Result<(), KeyDefect> {
-        let is_valid = is_within(&unpack(&secret_key[..S::SECRET_BYTES], S::SECRET_BITS), S::SECRET_BITS, S::ETA);
-        if is_valid { Ok(()) } else { Err(KeyDefect::SecretOutOfRange) }
+        if !is_within(&unpack(&secret_key[..S::SECRET_BYTES], S::SECRET_BITS), S::SECRET_BITS, S::ETA) {
+            return Err(KeyDefect::SecretOutOfRange);
+        }
+        let actual = hash::<Sha3_256>(&[&self.public_key_of(secret_key)]);
+        compare_key_hash(&secret_key[S::KEY_HASH_AT..S::REJECTION_KEY_AT], &actual)
     }
 
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8> {

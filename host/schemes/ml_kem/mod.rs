@@ -30,6 +30,10 @@ impl<S: Params + Answered> Family for Set<S> {
         }
     }
 
+    fn public_part_at(&self) -> usize {
+        S::VECTOR_BYTES
+    }
+
     fn standing(&self) -> Standing {
         Standing::Standard
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use tensorkem_device::coins::ShortCoins;
 use tensorkem_device::delivery::Delivery;
 use tensorkem_device::hash::{Crew, Hashing, Part, SEED_BYTES};
+use tensorkem_device::key_checks::WRONG_HASH;
 use tensorkem_device::ml_kem::*;
 use tensorkem_device::modular::Divisor;
 

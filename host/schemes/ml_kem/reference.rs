@@ -11,6 +11,7 @@ use super::Set;
 use super::transform::{back, forward, inner_product};
 use crate::runtime::declassify;
 use crate::schemes::Reference;
+use crate::schemes::key_checks::compare_key_hash;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, join, pack, select, unpack};
 use crate::schemes::prime_field::PrimeField;
 use crate::{KeyDefect, Result};
@@ -37,23 +38,19 @@ impl<S: Params> Reference for Set<S> {
     }
 
     /// Algorithm 17.
-    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
-        self.check_public_key(key)?;
+    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) {
         let seeds = hash::<Sha3_512>(&[coins, &hash::<Sha3_256>(&[key])]);
         ciphertext.copy_from_slice(&Self::encrypt(key, coins, &seeds[SEED_BYTES..]));
         secret.copy_from_slice(&seeds[..SEED_BYTES]);
-        Ok(())
     }
 
     /// Algorithm 18.
-    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
-        self.check_secret_key(key)?;
+    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) {
         let message = Self::decrypt(&key[..S::VECTOR_BYTES], ciphertext);
         let seeds = hash::<Sha3_512>(&[&message, &key[S::KEY_HASH_AT..S::REJECTION_KEY_AT]]);
         let rejection = expand::<Shake256>(&join([&key[S::REJECTION_KEY_AT..], ciphertext]), SEED_BYTES);
         let rejected = Self::encrypt(&self.public_key_of(key), &message, &seeds[SEED_BYTES..]).ct_ne(ciphertext);
         secret.copy_from_slice(&select(rejected, &rejection, &seeds[..SEED_BYTES]));
-        Ok(())
     }
 
     /// Section 7.2.
@@ -62,10 +59,10 @@ impl<S: Params> Reference for Set<S> {
         if is_reduced { Ok(()) } else { Err(KeyDefect::CoefficientNotReduced) }
     }
 
-    /// Section 7.3. Both sides of the comparison are public.
+    /// Section 7.3.
     fn check_secret_key(&self, secret_key: &[u8]) -> Result<(), KeyDefect> {
-        let expected = hash::<Sha3_256>(&[&self.public_key_of(secret_key)]);
-        if *expected == secret_key[S::KEY_HASH_AT..S::REJECTION_KEY_AT] { Ok(()) } else { Err(KeyDefect::HashMismatch) }
+        let actual = hash::<Sha3_256>(&[&self.public_key_of(secret_key)]);
+        compare_key_hash(&secret_key[S::KEY_HASH_AT..S::REJECTION_KEY_AT], &actual)
     }
 
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8> {

@@ -29,6 +29,10 @@ impl<S: Params + Answered> Family for Set<S> {
         }
     }
 
+    fn public_part_at(&self) -> usize {
+        S::PAIR_BYTES
+    }
+
     fn standing(&self) -> Standing {
         Standing::NistFinalist
     }

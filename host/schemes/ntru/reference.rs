@@ -9,7 +9,6 @@ use super::Set;
 use super::polynomial::{Polynomial, ternary};
 use crate::schemes::Reference;
 use crate::schemes::plain::{Bytes, centred, hash, join, mask, pack, select, unpack};
-use crate::{KeyDefect, Result};
 
 impl<S: Params> Reference for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
@@ -26,14 +25,13 @@ impl<S: Params> Reference for Set<S> {
         ]));
     }
 
-    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
+    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) {
         let [r, m] = Self::sample(coins);
         ciphertext.copy_from_slice(&Self::pack_wide(&(&(&r * &Self::unpack_balanced(key)) + &Self::lift(&m))));
         secret.copy_from_slice(&Self::shared_secret(&r, &m));
-        Ok(())
     }
 
-    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) -> Result<(), KeyDefect> {
+    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) {
         let [f, f_inverse] = [0, S::TERNARY_BYTES].map(|at| Self::unpack_ternary(&key[at..]));
         let c = Self::unpack_balanced(ciphertext);
         let a = (&c * &f).map(|value| centred(value, S::Q_BITS)).modulo_phi().map(ternary);
@@ -46,16 +44,6 @@ impl<S: Params> Reference for Set<S> {
         let accepted = Self::pack_wide(&c).ct_eq(ciphertext) & weighs_right & r.map(ternary).ct_eq(&r);
         let rejection = hash::<Sha3_256>(&[&key[S::REJECTION_KEY_AT..], ciphertext]);
         secret.copy_from_slice(&select(accepted, &Self::shared_secret(&r, &m), &rejection));
-        Ok(())
-    }
-
-    /// Any bytes of the right length are a key, of either kind.
-    fn check_public_key(&self, _public_key: &[u8]) -> Result<(), KeyDefect> {
-        Ok(())
-    }
-
-    fn check_secret_key(&self, _secret_key: &[u8]) -> Result<(), KeyDefect> {
-        Ok(())
     }
 
     /// A secret key holds only the inverse of h modulo Φ. Of the polynomials that invert that, h is the one with h(1) = 0.

@@ -1,0 +1,33 @@
+//! Schemes that the library does not have, and that people take for ones that it has.
+
+pub const KYBER: &str = "Kyber and the drafts of ML-KEM have the sizes of FIPS 203 but other secrets, so they do not \
+    interoperate with ml-kem-512, ml-kem-768 or ml-kem-1024";
+
+pub const FRODO_AES: &str = "FrodoKEM with AES has the sizes of FrodoKEM with SHAKE but another matrix, so it does not \
+    interoperate with frodokem-976-shake or the other sets here";
+
+const SABER_90S: &str = "Saber-90s has the sizes of Saber but hashes with AES and SHA-2, so it does not interoperate \
+    with lightsaber, saber or firesaber";
+
+const HYBRID: &str = "it is a hybrid of ML-KEM and an elliptic curve, and does not interoperate with ml-kem-768 or any \
+    other set alone";
+
+const UNRELATED: &str =
+    "it is a scheme of another family, and does not interoperate with ml-kem-768 or any other set here";
+
+const CURVES: [&str; 5] = ["25519", "x448", "p256", "p384", "p521"];
+
+const OTHER_FAMILIES: [&str; 8] = ["sntrup", "ntrulpr", "hqc", "bike", "mceliece", "mldsa", "dilithium", "slhdsa"];
+
+/// What an unknown name stands for, given in lower case and without hyphens or underscores.
+pub fn why_not_offered(name: &str) -> Option<&'static str> {
+    let has_any = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    match () {
+        () if has_any(&["kyber"]) || has_any(&["mlkem"]) && has_any(&["ipd"]) => Some(KYBER),
+        () if has_any(&["frodo"]) && has_any(&["aes"]) => Some(FRODO_AES),
+        () if has_any(&["saber"]) && has_any(&["90s"]) => Some(SABER_90S),
+        () if has_any(&["xwing"]) || has_any(&["mlkem"]) && has_any(&CURVES) => Some(HYBRID),
+        () if has_any(&OTHER_FAMILIES) => Some(UNRELATED),
+        () => None,
+    }
+}
