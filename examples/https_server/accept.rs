@@ -4,10 +4,11 @@ use std::io::{self, ErrorKind, Read};
 use std::sync::Arc;
 
 use rustls::ServerConfig;
-use tensorkem::tls::{Groups, Hello};
+use tensorkem::tls::{Alert, Groups, Hello};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
-use tokio_rustls::server::{StartHandshake, TlsStream};
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
 
 pub async fn accept(
     groups: Groups,
@@ -15,8 +16,20 @@ pub async fn accept(
     mut socket: TcpStream,
 ) -> io::Result<TlsStream<TcpStream>> {
     let hello = read_hello(groups, &mut socket).await?;
-    let handshake = hello.answer(|accepted| StartHandshake::from_parts(accepted, socket).into_stream(config)).await;
-    handshake.await
+    match hello.answer(|accepted| accepted.into_connection(config.clone())).await {
+        // tokio-rustls takes a connection that has already started only in the place of a new one.
+        Ok(started) => TlsAcceptor::from(config).accept_with(socket, |connection| *connection = started).await,
+        Err((error, alert)) => Err(refuse(&mut socket, error, alert).await),
+    }
+}
+
+/// Sends the alert, and gives the error to report. That is the same whether or not the client is still there.
+async fn refuse(socket: &mut TcpStream, error: rustls::Error, mut alert: Alert) -> io::Error {
+    let mut records = Vec::new();
+    if alert.write_all(&mut records).is_ok() {
+        let _ = socket.write_all(&records).await;
+    }
+    io::Error::new(ErrorKind::InvalidData, error)
 }
 
 async fn read_hello(groups: Groups, socket: &mut TcpStream) -> io::Result<Hello> {
@@ -31,12 +44,7 @@ async fn read_hello(groups: Groups, socket: &mut TcpStream) -> io::Result<Hello>
         match acceptor.accept() {
             Ok(None) => {}
             Ok(Some(hello)) => return Ok(hello),
-            Err((error, mut alert)) => {
-                let mut records = Vec::new();
-                alert.write_all(&mut records)?;
-                socket.write_all(&records).await?;
-                return Err(io::Error::new(ErrorKind::InvalidData, error));
-            }
+            Err((error, alert)) => return Err(refuse(socket, error, alert.into()).await),
         }
     }
 }

@@ -35,7 +35,10 @@ async fn main() -> Result<()> {
     let Arguments { address } = Arguments::parse();
     let batcher = Batcher::builder(&Engine::new(Backend::Auto)?, MlKem768).routing(Routing::Failover).build()?;
     let groups = Groups::new(batcher.clone(), &default_provider())?;
-    let config = Arc::new(certificate::self_signed(groups.install_in(default_provider()))?.0);
+    let mut provider = groups.install_in(default_provider());
+    // The default provider leaves ML-KEM alone off. This server is for trying clients against, so it asks for it.
+    provider.kx_groups.push(groups.mlkem768());
+    let config = Arc::new(certificate::self_signed(provider)?.0);
 
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     println!("https://{} with {batcher:?}", listener.local_addr()?);

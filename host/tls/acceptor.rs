@@ -3,10 +3,12 @@
 use std::fmt::{self, Debug};
 use std::io::{self, Read};
 
+use rustls::ServerConnection;
 use rustls::server::{self, Accepted, AcceptedAlert, ClientHello};
 
+use super::Alert;
 use super::client_hello::ml_kem_key;
-use super::groups::{MlKem, Ready};
+use super::groups::{MlKem, Ready, is_our_fault, to_rustls};
 use crate::{MlKem768, OwnedRecord, kind};
 
 /// Twice the longest ClientHello that rustls takes. A key beyond it is served by the blocking call.
@@ -67,11 +69,25 @@ impl Hello {
     }
 
     /// Encapsulates to the client's key without blocking, and then calls `start`, which must itself call
-    /// [`Accepted::into_connection`] or something that does. The groups have the answer ready only during that call.
-    pub async fn answer<T>(self, start: impl FnOnce(Accepted) -> T) -> T {
-        let Some(key) = self.key else { return start(self.accepted) };
-        let outcome = self.group.0.encapsulate(&key).await;
-        Ready { key, outcome }.offer_during(|| start(self.accepted))
+    /// [`Accepted::into_connection`]. The groups have the answer ready only during that call.
+    ///
+    /// After an error, send the alert and close the connection. If the handshake needed the batcher, and that is busy,
+    /// failed or stopped, the alert is `internal_error`.
+    pub async fn answer(
+        self,
+        start: impl FnOnce(Accepted) -> Result<ServerConnection, (rustls::Error, AcceptedAlert)>,
+    ) -> Result<ServerConnection, (rustls::Error, Alert)> {
+        let started = match self.key {
+            None => start(self.accepted),
+            Some(key) => {
+                let outcome = self.group.0.encapsulate(&key).await.map_err(to_rustls);
+                Ready { key, outcome }.offer_during(|| start(self.accepted))
+            }
+        };
+        started.map_err(|(error, alert)| {
+            let alert = if is_our_fault(&error) { Alert::internal_error() } else { alert.into() };
+            (error, alert)
+        })
     }
 }
 

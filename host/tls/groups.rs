@@ -14,7 +14,7 @@ use crate::{Batcher, MlKem768, OwnedRecord, Record, kind};
 /// An encapsulation that was made before rustls asked for it.
 pub struct Ready {
     pub key: OwnedRecord<MlKem768, kind::PublicKey>,
-    pub outcome: crate::Result<Encapsulation<MlKem768>>,
+    pub outcome: Result<Encapsulation<MlKem768>, Error>,
 }
 
 thread_local! {
@@ -48,8 +48,8 @@ impl SupportedKxGroup for MlKem {
     fn start_and_complete(&self, share: &[u8]) -> Result<CompletedKeyExchange, Error> {
         let key = Record::from_slice(MlKem768, share).map_err(to_rustls)?;
         let ready = READY.with_borrow_mut(|ready| ready.take_if(|ready| ready.key.as_record() == key));
-        let outcome = ready.map_or_else(|| self.0.encapsulate(key).wait(), |ready| ready.outcome);
-        let (ciphertext, secret) = outcome.map_err(to_rustls)?;
+        let (ciphertext, secret) =
+            ready.map_or_else(|| self.0.encapsulate(key).wait().map_err(to_rustls), |ready| ready.outcome)?;
         Ok(CompletedKeyExchange {
             group: self.name(),
             pub_key: ciphertext.as_bytes().to_vec(),
@@ -173,7 +173,12 @@ fn join(secrets: [SharedSecret; 2]) -> SharedSecret {
     secrets.each_ref().map(SharedSecret::secret_bytes).concat().into()
 }
 
-fn to_rustls(error: crate::Error) -> Error {
+/// Whether a handshake failed because of the batcher, and not of the peer.
+pub fn is_our_fault(error: &Error) -> bool {
+    matches!(error, Error::Other(OtherError(cause)) if cause.is::<crate::Error>())
+}
+
+pub fn to_rustls(error: crate::Error) -> Error {
     match error {
         crate::Error::Length { .. } | crate::Error::InvalidKey(_) => PeerMisbehaved::InvalidKeyShare.into(),
         error => OtherError(Arc::new(error)).into(),

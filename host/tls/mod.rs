@@ -1,6 +1,7 @@
 #![doc = include_str!("../../docs/tls.md")]
 
 mod acceptor;
+mod alert;
 mod client_hello;
 mod groups;
 
@@ -8,6 +9,7 @@ use rustls::NamedGroup;
 use rustls::crypto::{CryptoProvider, SupportedKxGroup};
 
 pub use self::acceptor::{Acceptor, Hello};
+pub use self::alert::Alert;
 use self::groups::{Hybrid, MlKem};
 use crate::{Batcher, MlKem768};
 
@@ -31,16 +33,19 @@ impl Groups {
         self.0
     }
 
-    /// ML-KEM-768 alone.
+    /// ML-KEM-768 alone. To offer it though the provider does not, add it to the provider's `kx_groups`.
     pub fn mlkem768(self) -> &'static dyn SupportedKxGroup {
         &self.0.ml_kem
     }
 
-    /// `provider` with these two groups first, in place of its own of the same names.
+    /// `provider` with the hybrid as its first group, in place of any that it had. If it offers MLKEM768 alone, ours
+    /// takes the place of that too.
     pub fn install_in(self, mut provider: CryptoProvider) -> CryptoProvider {
-        let ours = [self.x25519_mlkem768(), self.mlkem768()];
-        provider.kx_groups.retain(|theirs| ours.iter().all(|ours| ours.name() != theirs.name()));
-        provider.kx_groups.splice(..0, ours);
+        provider.kx_groups.retain(|group| group.name() != NamedGroup::X25519MLKEM768);
+        for group in provider.kx_groups.iter_mut().filter(|group| group.name() == NamedGroup::MLKEM768) {
+            *group = self.mlkem768();
+        }
+        provider.kx_groups.insert(0, self.x25519_mlkem768());
         provider
     }
 

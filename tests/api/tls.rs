@@ -5,7 +5,10 @@ use std::sync::Arc;
 use futures::executor::block_on;
 use rustls::crypto::aws_lc_rs::{default_provider, kx_group};
 use rustls::crypto::{CryptoProvider, SupportedKxGroup};
-use rustls::{ClientConfig, ClientConnection, Connection, HandshakeKind, NamedGroup, RootCertStore, ServerConfig};
+use rustls::{
+    AlertDescription, ClientConfig, ClientConnection, Connection, HandshakeKind, NamedGroup, RootCertStore,
+    ServerConfig,
+};
 use tensorkem::tls::{Groups, Hello};
 use tensorkem::{Backend, Batcher, MlKem768};
 
@@ -57,11 +60,25 @@ impl Fixture {
 
     /// The server's side, and the encapsulations made before rustls started it.
     fn answer(&self, records: &[u8]) -> (Result<Connection, rustls::Error>, u64) {
-        let (config, before) = (self.server_config(self.groups.install_in(default_provider()).into()), self.served());
-        block_on(self.hello(records).answer(|accepted| {
-            let early = self.served() - before;
-            (accepted.into_connection(config).map(Connection::from).map_err(|(error, _)| error), early)
-        }))
+        let (outcome, early) = self.answer_or_alert(records);
+        (outcome.map_err(|(error, _)| error), early)
+    }
+
+    /// The same, with the bytes of any alert. The server offers both of our groups.
+    fn answer_or_alert(&self, records: &[u8]) -> (Result<Connection, (rustls::Error, Vec<u8>)>, u64) {
+        let mut provider = self.groups.install_in(default_provider());
+        provider.kx_groups.push(self.groups.mlkem768());
+        let (config, before, mut early) = (self.server_config(provider.into()), self.served(), 0);
+        let outcome = block_on(self.hello(records).answer(|accepted| {
+            early = self.served() - before;
+            accepted.into_connection(config)
+        }));
+        let outcome = outcome.map(Connection::from).map_err(|(error, mut alert)| {
+            let mut records = Vec::new();
+            alert.write_all(&mut records).unwrap();
+            (error, records)
+        });
+        (outcome, early)
     }
 }
 
@@ -140,18 +157,18 @@ fn an_answer_serves_only_its_own_key_and_only_once() {
     let [first, second] = clients.each_mut().map(output);
     let start = |mut records: &[u8]| {
         let config = fixture.server_config(provider(&[fixture.groups.mlkem768()]));
-        let mut server = Connection::from(rustls::ServerConnection::new(config).unwrap());
+        let mut server = rustls::ServerConnection::new(config).unwrap();
         server.read_tls(&mut records).unwrap();
         server.process_new_packets().unwrap();
         server
     };
-    let other = block_on(fixture.hello(&first).answer(|_| start(&second)));
+    let other = block_on(fixture.hello(&first).answer(|_| Ok(start(&second)))).unwrap();
     assert_eq!(fixture.served(), 2);
     let [first_client, second_client] = clients;
-    finish([second_client, other]);
-    finish([first_client, start(&first)]);
+    finish([second_client, other.into()]);
+    finish([first_client, start(&first).into()]);
     assert_eq!(fixture.served(), 3, "an answer that was not taken is gone");
-    block_on(fixture.hello(&first).answer(|_| [start(&first), start(&first)]));
+    block_on(fixture.hello(&first).answer(|_| Ok([start(&first), start(&first)].into_iter().next().unwrap()))).unwrap();
     assert_eq!(fixture.served(), 5);
 }
 
@@ -160,7 +177,7 @@ fn a_bad_share_blames_the_peer_and_a_stopped_batcher_does_not() {
     let fixture = Fixture::new(Backend::Cpu);
     let invalid = Some(rustls::Error::from(rustls::PeerMisbehaved::InvalidKeyShare));
     for (group, length) in [(fixture.groups.x25519_mlkem768(), 1216), (fixture.groups.mlkem768(), 1184)] {
-        for share in [vec![], vec![1; length - 1], vec![1; length + 1], vec![0xff; length]] {
+        for share in [vec![], vec![1; length - 1], vec![1; length + 1], vec![0xff; length], vec![0; length]] {
             assert_eq!(group.start_and_complete(&share).err(), invalid);
         }
         assert_eq!(group.start().unwrap().complete(&[1; 1000]).err(), invalid);
@@ -169,4 +186,55 @@ fn a_bad_share_blames_the_peer_and_a_stopped_batcher_does_not() {
     let (server, _) = fixture.answer(&output(&mut fixture.client(&[kx_group::MLKEM768], None)));
     assert!(server.unwrap_err().to_string().contains("shut down"));
     assert!(Groups::new(fixture.batcher, &provider(&[kx_group::SECP256R1])).is_err());
+}
+
+/// What the client makes of the server's refusal of its ClientHello, once `change` has had its way with that.
+fn alert_for(fixture: &Fixture, groups: &[Group], change: impl FnOnce(&mut [u8])) -> rustls::Error {
+    let mut client = fixture.client(groups, None);
+    let mut hello = output(&mut client);
+    change(&mut hello);
+    let (_, alert) = fixture.answer_or_alert(&hello).0.unwrap_err();
+    client.read_tls(&mut &alert[..]).unwrap();
+    client.process_new_packets().unwrap_err()
+}
+
+#[test]
+fn the_alert_says_whose_fault_it_is() {
+    let fixture = Fixture::new(Backend::Cpu);
+    let spoil_the_key = |hello: &mut [u8]| {
+        let share = hello.windows(4).position(|header| header == [0x11, 0xec, 0x04, 0xc0]).unwrap();
+        hello[share + 4..][..3].fill(0xff);
+    };
+    let alert = alert_for(&fixture, &[kx_group::X25519MLKEM768], spoil_the_key);
+    assert_eq!(alert, rustls::Error::AlertReceived(AlertDescription::IllegalParameter));
+
+    fixture.batcher.shutdown();
+    for group in [kx_group::X25519MLKEM768, kx_group::MLKEM768] {
+        let alert = alert_for(&fixture, &[group, kx_group::X25519], |_| {});
+        assert_eq!(alert, rustls::Error::AlertReceived(AlertDescription::InternalError));
+    }
+}
+
+/// The client's first share is for MLKEM768, which the server does not offer.
+#[test]
+fn a_stopped_batcher_fails_only_the_handshakes_that_need_it() {
+    let fixture = Fixture::new(Backend::Cpu);
+    fixture.batcher.shutdown();
+    let mut client = fixture.client(&[kx_group::MLKEM768, kx_group::X25519], None);
+    let config = fixture.server_config(fixture.groups.install_in(default_provider()).into());
+    let server = block_on(fixture.hello(&output(&mut client)).answer(|accepted| accepted.into_connection(config)));
+    assert_eq!(finish([client, server.unwrap().into()]).0, NamedGroup::X25519);
+}
+
+#[test]
+fn mlkem768_alone_is_offered_only_if_the_provider_offered_it() {
+    let fixture = Fixture::new(Backend::Cpu);
+    let installed = |theirs: &[Group]| fixture.groups.install_in((*provider(theirs)).clone()).kx_groups;
+    let names = |groups: &[Group]| Vec::from_iter(groups.iter().map(|group| group.name()));
+    assert!(!names(&installed(&default_provider().kx_groups)).contains(&NamedGroup::MLKEM768));
+
+    let groups = installed(&[kx_group::X25519, kx_group::MLKEM768, kx_group::X25519MLKEM768]);
+    assert_eq!(names(&groups), [NamedGroup::X25519MLKEM768, NamedGroup::X25519, NamedGroup::MLKEM768]);
+    groups.iter().for_each(|group| drop(group.start().unwrap()));
+    assert_eq!(fixture.served(), 2, "both are ours");
 }
