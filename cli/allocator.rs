@@ -17,6 +17,21 @@ fn or_exit(memory: *mut u8, bytes: usize) -> *mut u8 {
     memory
 }
 
+/// A thread that is starting gets its signal stack and its list of destructors without our allocator, and aborts the
+/// command if it cannot. Any other abort takes its course.
+#[cfg(unix)]
+pub fn report_aborts_for_lack_of_memory() {
+    extern "C" fn on_abort(signal: libc::c_int) {
+        if std::io::Error::last_os_error().raw_os_error() == Some(libc::ENOMEM) {
+            signals::fail_now("out of memory: a thread cannot start");
+        }
+        // SAFETY: both calls are safe in a handler. The signal is delivered again when this one returns.
+        unsafe { _ = (libc::signal(signal, libc::SIG_DFL), libc::raise(signal)) };
+    }
+    // SAFETY: a thread that aborts for lack of memory runs the handler itself, and `fail_now` allocates nothing.
+    unsafe { libc::signal(libc::SIGABRT, on_abort as extern "C" fn(libc::c_int) as libc::sighandler_t) };
+}
+
 // SAFETY: every call is the system allocator's, on the same terms, and `fail_now` does not unwind.
 unsafe impl GlobalAlloc for ExitWhenFull {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {

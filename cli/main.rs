@@ -22,7 +22,10 @@ use crate::arguments::Command;
 
 fn main() -> ExitCode {
     #[cfg(unix)]
-    signals::leave_no_core_dump();
+    {
+        signals::leave_no_core_dump();
+        allocator::report_aborts_for_lack_of_memory();
+    }
     let outcome = match Command::parse() {
         Command::List(arguments) => list::run(&arguments),
         Command::Keygen(arguments) => operations::keygen(&arguments),

@@ -44,12 +44,12 @@ fn spills(assembler: &str, target: &str) -> [BTreeSet<String>; 2] {
 /// Only the canaries may have any, unless the assembler `is_old`: then others may until they are compiled again.
 fn check(assembler: &str, targets: &[&str], is_old: bool) {
     let [spill, stack] = ["probes::SpillCanary", "probes::StackCanary"].map(String::from);
-    let failures = targets.iter().filter_map(|target| {
+    let failures = targets.iter().filter(|target| {
         let [at_first, lasting] = spills(assembler, target);
         let is_sound =
             lasting == [stack.clone()].into() && at_first.contains(&spill) && (is_old || at_first.len() == 2);
         println!("{assembler} for {target}: local memory at first in {at_first:?}, and in the end in {lasting:?}");
-        (!is_sound).then_some(target)
+        !is_sound
     });
     assert_eq!(Vec::from_iter(failures), [] as [&&str; 0]);
 }
