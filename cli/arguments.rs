@@ -1,14 +1,12 @@
-//! The commands and their flags.
+//! The flags that the commands take.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use clap::{Args, Parser, ValueEnum};
+use clap::{Args, ValueEnum};
 use indicatif::HumanCount;
 use tensorkem::key_files::{self, Encoding};
 use tensorkem::{AnyScheme, Backend, Engine, EngineBuilder, Method};
-
-use crate::bench;
 
 /// A larger count is taken for a slip of the finger: its keys alone would fill terabytes.
 const MOST_RECORDS: usize = 1_000_000_000;
@@ -18,26 +16,6 @@ pub fn count(text: &str) -> Result<usize> {
     count.with_context(|| {
         format!("expected a whole number from 1 to {}, in plain digits", HumanCount(MOST_RECORDS as u64))
     })
-}
-
-/// Post-quantum key encapsulation in batches on NVIDIA GPUs
-#[derive(Parser)]
-#[command(name = "tensorkem", version)]
-pub enum Command {
-    /// Show each scheme's sizes and standing
-    List(List),
-    /// Make key pairs
-    Keygen(Keygen),
-    /// Make ciphertexts and shared secrets for public keys
-    Encaps(Encaps),
-    /// Recover shared secrets from ciphertexts
-    Decaps(Decaps),
-    /// Check a back end against known answers
-    Selftest(Selftest),
-    /// Measure operations a second
-    Bench(bench::kems::Arguments),
-    /// Compare the multiplication methods on a ring
-    BenchRing(bench::ring::Arguments),
 }
 
 #[derive(Args)]

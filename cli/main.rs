@@ -18,7 +18,27 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::arguments::Command;
+use crate::arguments::{Decaps, Encaps, Keygen, List, Selftest};
+
+/// Post-quantum key encapsulation in batches on NVIDIA GPUs
+#[derive(Parser)]
+#[command(name = "tensorkem", version)]
+enum Command {
+    /// Show each scheme's sizes and standing
+    List(List),
+    /// Make key pairs
+    Keygen(Keygen),
+    /// Make ciphertexts and shared secrets for public keys
+    Encaps(Encaps),
+    /// Recover shared secrets from ciphertexts
+    Decaps(Decaps),
+    /// Check a back end against known answers
+    Selftest(Selftest),
+    /// Measure operations a second
+    Bench(bench::kems::Arguments),
+    /// Compare the multiplication methods on a ring
+    BenchRing(bench::ring::Arguments),
+}
 
 fn main() -> ExitCode {
     #[cfg(unix)]

@@ -18,6 +18,18 @@ for features in "" cuda; do
     cmp sent received
 done
 
+echo "== a new crate on a vendored copy, with features: cuda"
+cargo new --quiet --vcs none vendored
+cp "$checkout/examples/million.rs" vendored/src/main.rs
+(
+    cd vendored
+    cargo add --quiet --git "file://$checkout" --features cuda tensorkem
+    mkdir .cargo
+    sources=$(cargo vendor --respect-source-config 2>/dev/null)
+    echo "$sources" >.cargo/config.toml
+    cargo run --release --frozen
+)
+
 # This toolchain has no rust-src.
 export PATH=$oldest_rust/bin:$PATH
 unset RUST_SRC_PATH
@@ -38,5 +50,7 @@ for features in "" "$(echo tensorkem/{cuda,emulator,kem,pkcs8,rustls})"; do
     echo "== a new crate on the archives, by $(rustc --version), with features: ${features:-none}"
     cargo run --release --features "$features"
 done
-grep --quiet --fixed-strings .entry "$CARGO_TARGET_DIR/release/consumer" || { echo "it has no kernels" >&2 && exit 1; }
+# Each module is a Zstandard frame, which starts with these bytes.
+frames=$(LC_ALL=C grep --text --only-matching $'\x28\xb5\x2f\xfd' "$CARGO_TARGET_DIR/release/consumer" | wc -l)
+((frames > 30)) || { echo "it has no kernels" >&2 && exit 1; }
 echo "== every install works"

@@ -3,6 +3,7 @@
 //! `ptx` holds one wrapper for each instruction, and [`hosted`] the same functions for the emulator. The rest of this
 //! module puts types on them.
 
+pub mod constant_time;
 mod fragment;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod hosted;

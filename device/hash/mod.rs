@@ -1,8 +1,11 @@
-//! SHA-3 and SHAKE (FIPS 202), and [`sha256`].
+//! SHA-3 and SHAKE (FIPS 202), and the other symmetric primitives: [`sha256`] and AES.
 //!
 //! A [`Hashing`] kernel is written once and runs in three ways. A thread for each sponge does the most work in a second.
 //! Two threads for each, or a warp, answer sooner while there are too few sponges to fill the GPU.
 
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "lac"))]
+pub mod aes;
+pub mod coins;
 mod keccak;
 mod pair_keccak;
 pub mod sha256;

@@ -1,7 +1,7 @@
 //! Arithmetic modulo an odd prime below 2^16.
 
 use crate::arch::{multiply_add, multiply_high_signed, sign_extend_half};
-use crate::modular::Divisor;
+use crate::math::modular::Divisor;
 
 /// A prime, for working out constants. It divides, so no kernel may call it at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

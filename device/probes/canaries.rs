@@ -1,7 +1,7 @@
 //! Kernels by which tests see that the compiler's known traps stay shut, and that each check for leaks can fail.
 
+use crate::arch::constant_time::Mask;
 use crate::arch::{Global, Kernel, Records, Shared, WARP, export_kernels, lane, rolled, sync_warp};
-use crate::constant_time::Mask;
 
 macro_rules! canaries {
     ($($(#[$doc:meta])* $name:ident, shared $shared_bytes:expr, |$input:ident, $output:ident| $body:block)*) => {$(
@@ -30,6 +30,9 @@ pub const CANARY_WORDS: usize = WARP * WARP;
 
 /// The words that [`SpillCanary`] holds.
 const SPILLED_WORDS: usize = 160;
+
+/// The words that [`StackCanary`] holds. A thread has at most 255 registers.
+const STACK_WORDS: usize = 512;
 
 canaries! {
     /// Must hold one barrier. Without `KEEP_WARPS_CONVERGED` in `build.rs` it holds one on each side of the branch.
@@ -75,11 +78,11 @@ canaries! {
         output.store(u32::MAX / (input.load() | 1));
     }
 
-    /// Needs local memory with any number of registers, since it indexes an array at run time.
+    /// Needs local memory under any limit on registers, since it indexes an array that is larger than all of them.
     StackCanary, shared 0, |input, output| {
-        let mut words: [u32; WARP] = input.load_array();
-        rolled(WARP - 1).for_each(|index| words[index + 1] ^= words[index]);
-        output.store(words[lane()]);
+        let mut words = [input.load(); STACK_WORDS];
+        words[input.at(1).load() as usize % STACK_WORDS] = 0;
+        output.store(words[input.at(2).load() as usize % STACK_WORDS]);
     }
 
     /// Holds more words at once than its 128 registers can, and fewer than a thread may have.

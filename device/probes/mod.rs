@@ -3,13 +3,14 @@
 
 pub mod canaries;
 
+use crate::arch::constant_time::Mask;
 use crate::arch::{self, Accumulator, FragmentA, FragmentB, Global, Kernel, Records, Shared, Vector, WARP};
 use crate::arch::{block, export_kernels, lane, sync_warp};
-use crate::constant_time::Mask;
+use crate::codec::packing::{Octet, Packed};
+use crate::codec::staging;
 use crate::hash::sha256::sha256;
 use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Sponge, Sponges, Team};
-use crate::packing::{Octet, Packed};
-use crate::{sampling, staging};
+use crate::math::sampling;
 
 export_kernels! {
     "probes":

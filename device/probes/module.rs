@@ -2,9 +2,10 @@
 
 use super::{load_wide, store_wide};
 use crate::arch::{Global, Kernel, Records, Shared, WARP, block, export_kernels, lane, sync_block, thread, warp};
+use crate::codec::octets::SmallOctet;
+use crate::ring::fixed;
 use crate::ring::module::Ring;
 use crate::ring::module::tables::Tables;
-use crate::ring::{SmallOctet, fixed};
 
 /// Each ring, with the rows and columns of the largest matrix that a scheme has in it. A probe takes an index here.
 pub const CASES: [(Ring, usize, usize); 3] =

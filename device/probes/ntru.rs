@@ -4,9 +4,9 @@ use core::array::from_fn;
 
 use super::{load_wide, store_wide};
 use crate::arch::{Global, Kernel, Records, Shared, WARP, block, export_kernels, lane};
-use crate::ntru::{NtruHps2048509, NtruHps2048677, NtruHps4096821, NtruHrss701, Params, codec};
+use crate::kem::ntru::{NtruHps2048509, NtruHps2048677, NtruHps4096821, NtruHrss701, Params, codec};
+use crate::math::sort::{MAX_KEYS, sort};
 use crate::ring::cyclic::{Polynomial, conjugate_products, inverse_modulo_three, lift_inverse};
-use crate::sort::{MAX_KEYS, sort};
 
 /// The keys in a lane for each of [`Sorts`]'s four sorts.
 pub const SORTED: [usize; 4] = [16, 24, 32, MAX_KEYS];

@@ -4,8 +4,8 @@
 use crate::arch::{
     Kernel, Records, export_kernels, thread_per_record, thread_record, warp_per_record, warp_record, warp_workspace,
 };
+use crate::codec::packing::{from_halves, sign_extend, to_halves};
 use crate::ntt::{CTRU, CTRU_SECOND, Cells, ML_KEM, ShortField, Slots, for_each_octet, from_octets};
-use crate::packing::{from_halves, sign_extend, to_halves};
 
 /// The fields of the schemes.
 pub const FIELDS: [ShortField; 3] = [ML_KEM.field, CTRU.field, CTRU_SECOND.field];

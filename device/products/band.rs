@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use super::operand::Polynomial;
 use crate::arch::rolled;
-use crate::packing::Octet;
+use crate::codec::packing::Octet;
 
 /// One copy of a sequence: element i of it is `sign` times element i + `shift`.
 #[derive(Clone, Copy)]

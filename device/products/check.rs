@@ -1,10 +1,10 @@
 //! Checking an operand against its declared bound.
 
 use super::Polynomials;
+use crate::arch::constant_time::Mask;
 use crate::arch::{Global, Kernel, Vector, WARP, Word, lane, or_across_warp, strided, warp_per_record, warp_record};
-use crate::constant_time::Mask;
-use crate::modular::Radices;
-use crate::ring::SmallOctet;
+use crate::codec::octets::SmallOctet;
+use crate::math::modular::Radices;
 
 /// The bit of a record's verdict that is set if an operand is out of range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

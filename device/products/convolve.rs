@@ -8,8 +8,8 @@ use super::{Bound, Layout, Limbs, MAX_DEGREE, Polynomials, Results};
 use crate::arch::{
     Kernel, Shared, Vector, WARP, block, lane, or_across_warp, rolled, strided, sync_block, thread, warp,
 };
-use crate::modular::{Modulus, Radices};
-use crate::packing::{Octet, to_halves};
+use crate::codec::packing::{Octet, to_halves};
+use crate::math::modular::{Modulus, Radices};
 use crate::ring::{STEP, STEP_OCTETS};
 
 /// Steps of results in a tile, of which each lane has an octet.

@@ -5,9 +5,10 @@ use core::array::from_fn;
 use super::convolve::{Core, Staged};
 use super::dot::{Dot, STEPS_BETWEEN_REDUCTIONS};
 use crate::arch::{FragmentA, Shared, rolled};
-use crate::modular::Modulus;
-use crate::packing::Octet;
-use crate::ring::{STEP_OCTETS, SmallOctet, StepSums, each};
+use crate::codec::octets::SmallOctet;
+use crate::codec::packing::Octet;
+use crate::math::modular::Modulus;
+use crate::ring::{STEP_OCTETS, StepSums, each};
 
 /// The Hankel-by-Toeplitz product of [`each`], for `TILES` tiles.
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@ use core::array::from_fn;
 
 use super::operand::pad;
 use crate::arch::{Shared, Vector, dot2_high, dot2_low, dot4};
-use crate::packing::{Octet, from_halves, to_halves};
-use crate::ring::limbs;
+use crate::codec::octets::limbs;
+use crate::codec::packing::{Octet, from_halves, to_halves};
 
 /// The instruction that sums `TERMS` products at once.
 ///

@@ -3,13 +3,14 @@
 use core::array::from_fn;
 
 use super::{Convolution, Polynomials, Results};
+use crate::arch::constant_time::Mask;
 use crate::arch::{Global, Kernel, Shared, WARP, Word, thread_per_record};
 use crate::arch::{block, lane, or_across_warp, rolled, strided, sync_block, sync_warp, thread_record, uniform_warp};
-use crate::constant_time::Mask;
-use crate::modular::{Divisor, Radices};
-use crate::packing::{from_halves, to_halves};
+use crate::codec::octets::SmallOctet;
+use crate::codec::packing::{from_halves, to_halves};
+use crate::math::modular::{Divisor, Radices};
 use crate::ring::fixed::{self, Diagonals, PART_STEPS, Products, RECORDS, Vectors};
-use crate::ring::{STEP, STEP_OCTETS, SmallOctet};
+use crate::ring::{STEP, STEP_OCTETS};
 
 /// Loads that are issued together, so that they wait for memory once.
 const BURST: usize = 4;

@@ -5,8 +5,8 @@ use core::array::from_fn;
 use super::Band;
 use super::operand::Polynomial;
 use crate::arch::{rolled, strided};
-use crate::modular::Modulus;
-use crate::packing::Octet;
+use crate::codec::packing::Octet;
+use crate::math::modular::Modulus;
 use crate::ring::{STEP, STEP_OCTETS};
 
 /// The bands of a ring, padded to whole steps, with their diagonals end to end.

@@ -2,7 +2,7 @@
 
 use core::ops::RangeInclusive;
 
-use crate::packing::{Octet, low_bits};
+use crate::codec::packing::{Octet, low_bits};
 
 /// Residues from here on stand for negative numbers even if they are below q/2: the high byte of 32,640 would be 128.
 const HIGHEST_CENTRE: u32 = 0x7f80;

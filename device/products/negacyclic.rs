@@ -5,8 +5,8 @@ use core::cell::Cell;
 
 use super::{Bound, Polynomials, Results, Verdict};
 use crate::arch::{Kernel, Shared, Vector, WARP, block, lane, rolled, uniform_warp};
-use crate::packing::{from_halves, to_halves};
-use crate::ring::SmallOctet;
+use crate::codec::octets::SmallOctet;
+use crate::codec::packing::{from_halves, to_halves};
 use crate::ring::module::Ring;
 
 const RING: Ring = Ring::Negacyclic(256);

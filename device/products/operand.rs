@@ -3,9 +3,9 @@
 use core::array::from_fn;
 
 use crate::arch::{Global, Records, Vector, Word, funnel_right};
-use crate::packing::{Octet, from_halves, low_bytes, to_halves};
-use crate::ring::{SmallOctet, limbs};
-use crate::unaligned::Unaligned;
+use crate::codec::octets::{SmallOctet, limbs};
+use crate::codec::packing::{Octet, from_halves, low_bytes, to_halves};
+use crate::codec::unaligned::Unaligned;
 
 /// A matrix of polynomials in each record. Strides are in coefficients.
 #[derive(Clone, Copy)]

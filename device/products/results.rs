@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use super::Polynomials;
-use crate::modular::Modulus;
+use crate::math::modular::Modulus;
 
 /// Where a product goes, and what is added to it on the way.
 #[derive(Clone, Copy)]

@@ -6,8 +6,8 @@ use core::array::from_fn;
 
 use super::operand::Polynomial;
 use super::{MAX_DEGREE, Polynomials, Results};
+use crate::arch::constant_time::Mask;
 use crate::arch::{Kernel, WARP, block, lane, rolled, warp};
-use crate::constant_time::Mask;
 
 /// Coefficients that a warp works out.
 pub(super) const SPAN: usize = 8 * WARP;

@@ -6,7 +6,7 @@ use core::array::from_fn;
 use super::MAX_DEGREE;
 use super::sparse::{SPAN, Sparse};
 use crate::arch::{Kernel, Shared, WARP, block, lane, or_across_warp, strided, sync_block, thread, warp};
-use crate::modular::Modulus;
+use crate::math::modular::Modulus;
 
 /// Words of two coefficients that a thread works out, a warp's width apart.
 const WORDS: usize = SPAN / WARP / 2;

@@ -6,9 +6,10 @@
 
 use core::array::from_fn;
 
-use super::{SmallOctet, StepSums, TILES, reversed_limbs};
+use super::{StepSums, TILES, reversed_limbs};
 use crate::arch::{FragmentA, FragmentB, Shared, lane, permute_bytes};
-use crate::packing::Octet;
+use crate::codec::octets::SmallOctet;
+use crate::codec::packing::Octet;
 
 /// Adds the terms t = 0 … 31 to each of `sums`. The whole warp must call it.
 ///

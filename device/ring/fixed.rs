@@ -5,9 +5,10 @@
 
 use core::array::from_fn;
 
-use super::{STEP_OCTETS, SmallOctet, StepSums, TILES, reversed_limbs};
+use super::{STEP_OCTETS, StepSums, TILES, reversed_limbs};
 use crate::arch::{FragmentA, FragmentB, Global, Shared, Vector, WARP, lane, warp};
-use crate::packing::Octet;
+use crate::codec::octets::SmallOctet;
+use crate::codec::packing::Octet;
 
 /// Records that are multiplied together.
 pub const RECORDS: usize = 16;

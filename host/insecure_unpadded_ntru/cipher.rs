@@ -1,6 +1,6 @@
 //! Encryption and decryption, as ring products.
 
-use tensorkem_device::ntru::unpadded::{FinishDecryption, Q_BITS};
+use tensorkem_device::kem::ntru::unpadded::{FinishDecryption, Q_BITS};
 use zeroize::Zeroizing;
 
 use super::{N, Q};

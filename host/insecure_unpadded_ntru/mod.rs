@@ -5,7 +5,7 @@ pub(crate) mod random;
 
 pub use cipher::{Blinding, decrypt, decrypt_into, encrypt, encrypt_into};
 pub use random::{keygen, keygen_into, random_blinding, random_blinding_into};
-use tensorkem_device::ntru::unpadded;
+use tensorkem_device::kem::ntru::unpadded;
 
 /// Coefficients in every polynomial.
 pub const N: usize = unpadded::N;

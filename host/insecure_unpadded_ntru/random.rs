@@ -1,6 +1,6 @@
 //! What is drawn at random: key pairs, and the ordinary r.
 
-use tensorkem_device::ntru::unpadded::{self as kernels, COIN_BYTES, G_HALF_WEIGHT, SECRET_HALF_WEIGHT};
+use tensorkem_device::kem::ntru::unpadded::{self as kernels, COIN_BYTES, G_HALF_WEIGHT, SECRET_HALF_WEIGHT};
 
 use super::{N, Q};
 use crate::memory::OwnedMemory;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use tensorkem_device::coins::Generator;
+use tensorkem_device::hash::coins::Generator;
 
 use super::driver::Command;
 use super::host_copy::copy_on_host;

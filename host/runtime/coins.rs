@@ -1,7 +1,7 @@
 //! Fresh coins for a whole call, from one seed of the operating system's.
 
 use shake::{ExtendableOutput, Shake256, Update};
-use tensorkem_device::coins::PREFIX_BYTES;
+use tensorkem_device::hash::coins::PREFIX_BYTES;
 use zeroize::Zeroizing;
 
 use crate::{Error, Result};

@@ -1,7 +1,7 @@
 //! Handing a batch to whichever back end an engine has.
 
 use rayon::ThreadPool;
-use tensorkem_device::key_checks::ALL_ZEROS;
+use tensorkem_device::kem::key_checks::ALL_ZEROS;
 
 use super::{Columns, Extent, Pass, ProcessBound, Records, Runtime, ZeroCheck, cpu, is_all_zeros};
 use crate::Result;

@@ -1,7 +1,7 @@
 //! One chunk's work, written down by a launch plan before any of it runs.
 
 use tensorkem_device::arch::Exported;
-use tensorkem_device::coins::{ExpandCoins, Generator, ShortCoins};
+use tensorkem_device::hash::coins::{ExpandCoins, Generator, ShortCoins};
 use tensorkem_device::hash::{Crew, Sponges};
 
 use super::driver::{Command, Launch};

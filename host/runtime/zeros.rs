@@ -1,6 +1,6 @@
 //! Refusing records of zeros, which an unfilled buffer or a sparse file holds, and whose secrets anyone can work out.
 
-use tensorkem_device::key_checks::{Column, RefuseZeros};
+use tensorkem_device::kem::key_checks::{Column, RefuseZeros};
 
 use super::{Pass, Records, reveal_whether_zero};
 

@@ -1,6 +1,6 @@
 //! The checks of keys that several families share.
 
-use tensorkem_device::key_checks::{Column, CompareKeyHashes};
+use tensorkem_device::kem::key_checks::{Column, CompareKeyHashes};
 
 use crate::runtime::{Global, Pass, Records, is_all_zeros};
 use crate::{AnyScheme, KeyDefect};

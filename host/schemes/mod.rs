@@ -19,7 +19,7 @@ use crate::{AnyScheme, KeyDefect, Method, Result, Scheme, Sizes, Standing};
 macro_rules! registry {
     ($($family:ident: $($set:ident),+;)+) => {
         pub mod sets {
-            $(pub use tensorkem_device::$family::{$($set),+};)+
+            $(pub use tensorkem_device::kem::$family::{$($set),+};)+
         }
 
         // A constant, or an inlined `any`, would have every crate that uses one compile all its kernels again.

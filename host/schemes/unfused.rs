@@ -1,10 +1,10 @@
 //! Launching a scheme's arithmetic with any method's product.
 
 use tensorkem_device::arch::Exported;
-use tensorkem_device::modular::Modulus;
+use tensorkem_device::kem::unfused::{Arithmetic, Handover, Unfused};
+use tensorkem_device::math::modular::Modulus;
 use tensorkem_device::products::{Polynomials, Results};
 use tensorkem_device::ring::module;
-use tensorkem_device::unfused::{Arithmetic, Handover, Unfused};
 
 use crate::Method;
 use crate::ring::plans::{self, Factor, Work};

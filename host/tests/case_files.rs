@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
-use tensorkem_device::ntru::unpadded::COIN_BYTES;
+use tensorkem_device::kem::ntru::unpadded::COIN_BYTES;
 
 use super::{input, output};
 use crate::insecure_unpadded_ntru::{self as unpadded, Blinding, N};

@@ -1,7 +1,7 @@
 //! CTRU's inner decryption, which a KEM's outputs show only for honest ciphertexts.
 
 use sha3::{Digest, Sha3_256};
-use tensorkem_device::ctru::*;
+use tensorkem_device::kem::ctru::*;
 
 use super::support::random;
 use super::{halves, transform};

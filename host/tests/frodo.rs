@@ -1,6 +1,6 @@
 //! FrodoKEM's noise, and its largest records under a limit on memory.
 
-use tensorkem_device::frodo::*;
+use tensorkem_device::kem::frodo::*;
 
 use super::support::random;
 use super::transform;

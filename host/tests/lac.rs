@@ -4,8 +4,8 @@ use rand::rngs::StdRng;
 use rand::seq::index::sample;
 use rand::{Rng, SeedableRng};
 use sha2::{Digest, Sha256};
-use tensorkem_device::aes::{MOST_RUNS, RUN_BYTES};
-use tensorkem_device::lac::*;
+use tensorkem_device::hash::aes::{MOST_RUNS, RUN_BYTES};
+use tensorkem_device::kem::lac::*;
 use tensorkem_device::probes::Sha256Lengths;
 
 use super::support::random;

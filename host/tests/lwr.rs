@@ -1,7 +1,7 @@
 //! The building blocks of Saber's and Scabbard's kernels against plain twins, on the emulator and on the GPU.
 
 use tensorkem_device::arch::Exported;
-use tensorkem_device::lwr::{Decrypt, Florete, Params};
+use tensorkem_device::kem::lwr::{Decrypt, Florete, Params};
 use tensorkem_device::probes::module::*;
 use tensorkem_device::ring::fixed::RECORDS;
 use tensorkem_device::ring::module::Ring;

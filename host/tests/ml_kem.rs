@@ -1,7 +1,7 @@
 //! What ML-KEM's outputs hide: the inner decryption of a ciphertext that is rejected, the coins that its own
 //! kernels draw, and the records of refused keys.
 
-use tensorkem_device::ml_kem::*;
+use tensorkem_device::kem::ml_kem::*;
 
 use super::support::random;
 use super::transform;

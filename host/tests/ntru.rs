@@ -2,9 +2,9 @@
 
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use tensorkem_device::arch::Exported;
-use tensorkem_device::ntru::{Decrypt, Fault, Params};
+use tensorkem_device::kem::ntru::{Decrypt, Fault, Params};
+use tensorkem_device::math::sort::MAX_KEYS;
 use tensorkem_device::probes::ntru::*;
-use tensorkem_device::sort::MAX_KEYS;
 
 use super::support::random;
 use super::{probe, transform};

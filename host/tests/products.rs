@@ -1,7 +1,7 @@
 //! The packing and conversion kernels of the stored methods, each alone. `half` is the oracle for FP16.
 
 use half::f16;
-use tensorkem_device::modular::{Divisor, Modulus, Radices};
+use tensorkem_device::math::modular::{Divisor, Modulus, Radices};
 use tensorkem_device::products::stored::*;
 use tensorkem_device::products::{Band, ExpandProductForm, Limbs, Polynomials, Results, Sparse};
 

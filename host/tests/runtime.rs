@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use shake::{ExtendableOutput, Shake256};
-use tensorkem_device::copy::CopyBytes;
+use tensorkem_device::codec::copy::CopyBytes;
 
 use super::rigged::{Call, Rigged, fault};
 use super::support::{is_heavy, random};

@@ -2,21 +2,30 @@
 
 mod assembly;
 mod leaks;
+#[path = "../../host/runtime/cuda/modules.rs"]
+mod modules;
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use self::leaks::{DECLASSIFY, leaks, registers};
 
 /// The name and the PTX of every module, the probes too.
-const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+static MODULES: LazyLock<Vec<(&str, &str)>> =
+    LazyLock::new(|| modules::MODULES.iter().map(|&(name, _)| (name, &*modules::ptx(name).unwrap().leak())).collect());
+
+/// The compiler wraps the taking of a register's upper half in a scope that declares a place for the lower half.
+fn without_scope(line: &str) -> &str {
+    let inner = ["{ .reg .b16 tmp; ", "{ .reg .b32 tmp; "].iter().find_map(|opening| line.strip_prefix(opening));
+    inner.map_or(line, |inner| inner.trim_end_matches(" }"))
+}
 
 /// The name of each kernel of a module, and every line of its body but for comments and declarations of registers.
 fn kernels(ptx: &str) -> impl Iterator<Item = (&str, Vec<&str>)> {
     ptx.split(".visible .entry ").skip(1).map(|kernel| {
         let lines = (kernel.lines().skip_while(|line| *line != "{").skip(1).take_while(|line| *line != "}"))
             .map(|line| if line.ends_with(DECLASSIFY) { line.trim() } else { line.split("//").next().unwrap().trim() })
-            // The compiler wraps the taking of a high word in a scope of its own.
-            .map(|line| line.strip_prefix("{ .reg .b32 tmp; ").map_or(line, |inner| inner.trim_end_matches(" }")))
+            .map(without_scope)
             .filter(|line| !(line.is_empty() || line.starts_with(".reg ") && line.matches(';').count() == 1));
         let code: Vec<&str> = lines.collect();
         assert!(code.contains(&"ret;"), "the body of a kernel was not found");

@@ -4,8 +4,8 @@ use core::array::from_fn;
 
 use super::NttProduct;
 use crate::arch::{Kernel, rolled, warp_per_record, warp_record, warp_workspace};
+use crate::codec::packing::to_halves;
 use crate::ntt::{CTRU, CTRU_SECOND, Cells, ML_KEM, Slots, Transform, for_each_octet, from_octets};
-use crate::packing::to_halves;
 
 /// A warp for each result, by the transform whose prime is `Q`. The results must be aligned to 16 bytes.
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@ pub use known::KnownNtt;
 pub use runtime::{PrepareRoots, RuntimeTransform};
 
 use super::{Polynomials, Results};
-use crate::modular::Radices;
+use crate::math::modular::Radices;
 
 /// results\[row\]\[column\] = Σ_k factors\[0\]\[row\]\[k\] · factors\[1\]\[column\]\[k\]. A launch's records are those results.
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ use core::array::from_fn;
 use crate::arch::{
     Global, Kernel, Shared, WARP, rolled, strided, sync_block, thread, thread_per_record, thread_record,
 };
-use crate::modular::{Divisor, Modulus};
+use crate::math::modular::{Divisor, Modulus};
 use crate::ntt::{Butterflies, Direction, Field, Layer, LongField, Place, Prime, Tree};
 use crate::products::MAX_DEGREE;
 

@@ -4,9 +4,9 @@ use core::array::from_fn;
 
 use super::{Format, Matrices};
 use crate::arch::{Kernel, TILE, lane, warp_per_record, warp_record};
-use crate::modular::{Divisor, Radices};
-use crate::packing::to_halves;
-use crate::ring::limbs;
+use crate::codec::octets::limbs;
+use crate::codec::packing::to_halves;
+use crate::math::modular::{Divisor, Radices};
 
 /// Makes each line into a block of rows, with a warp for each tile. Element (j, t) of the block is element
 /// `origin` + `skip` · j + `direction` · t of the line.

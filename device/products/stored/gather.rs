@@ -4,7 +4,7 @@ use core::array::from_fn;
 
 use super::{Format, Weights};
 use crate::arch::{Global, Kernel, WARP, Word, lane, rolled, warp_per_record, warp_record};
-use crate::modular::{Divisor, Modulus, Radices};
+use crate::math::modular::{Divisor, Modulus, Radices};
 use crate::products::{Band, Limbs, Results};
 
 /// Where the sums of a product lie: the distance, in sums, to the next of each thing.

@@ -3,8 +3,8 @@
 use core::array::from_fn;
 
 use crate::arch::{Kernel, TILE, WARP, add_across_warp, lane, rolled, strided, warp_per_record, warp_record};
-use crate::modular::Radices;
-use crate::packing::to_halves;
+use crate::codec::packing::to_halves;
+use crate::math::modular::Radices;
 use crate::products::{Band, Polynomials, Results};
 
 /// Writes the addend plus every product that the tiles leave out, with a warp for each polynomial of the results.

@@ -4,10 +4,10 @@ use core::array::from_fn;
 
 use super::{Format, Matrices, Weights};
 use crate::arch::{Kernel, rolled, thread_per_record, thread_record, to_half};
-use crate::modular::{Modulus, Radices};
-use crate::packing::to_halves;
+use crate::codec::octets::limbs;
+use crate::codec::packing::to_halves;
+use crate::math::modular::{Modulus, Radices};
 use crate::products::{Band, Limbs, Polynomials};
-use crate::ring::limbs;
 
 /// Writes a line for each part, polynomial and limb. Element x of part p is Σ_b weights\[p\]\[b\] · g\[origin + b · block + x\],
 /// where g is the polynomial's diagonals in `band`.

@@ -4,7 +4,7 @@ use core::array::from_fn;
 
 use super::Matrices;
 use crate::arch::{Global, Kernel, Precision, TILE, Tile, TileSums, rolled, warp_per_record, warp_record};
-use crate::modular::Radices;
+use crate::math::modular::Radices;
 
 /// The tiles of sums that a warp keeps, down and across. The papers keep one, and load two tiles for each product.
 const SHAPE: [usize; 2] = [2, 4];

@@ -12,9 +12,10 @@ use core::marker::PhantomData;
 pub use inverse::{conjugate_products, inverse_modulo_three, lift_inverse};
 pub use product::{Bytes, Wide};
 
-use super::{STEP, STEP_OCTETS, SmallOctet};
+use super::{STEP, STEP_OCTETS};
 use crate::arch::{Shared, WARP, add_across_warp, lane, shuffle, sync_warp};
-use crate::packing::Octet;
+use crate::codec::octets::SmallOctet;
+use crate::codec::packing::Octet;
 
 const TILE: usize = 8 * WARP;
 

@@ -8,8 +8,9 @@ use core::marker::PhantomData;
 
 use super::{Length, MAX_TILES, Polynomial, by_tile, octet_of};
 use crate::arch::{FragmentA, Shared, WARP, funnel_right, lane, permute_bytes, rolled, sync_warp};
-use crate::packing::low_bytes;
-use crate::ring::{STEP_OCTETS, SmallOctet, StepSums, each, limbs};
+use crate::codec::octets::{SmallOctet, limbs};
+use crate::codec::packing::low_bytes;
+use crate::ring::{STEP_OCTETS, StepSums, each};
 
 type Eight = [u32; 2];
 

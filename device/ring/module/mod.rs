@@ -7,9 +7,10 @@ mod negacyclic;
 pub mod tables;
 mod trinomial;
 
-use super::{STEP_OCTETS, SmallOctet};
+use super::STEP_OCTETS;
 use crate::arch::{Shared, WARP, lane};
-use crate::packing::Octet;
+use crate::codec::octets::SmallOctet;
+use crate::codec::packing::Octet;
 
 /// The most blocks that a product can have. Each takes 16 registers.
 const MAX_BLOCKS: usize = 6;

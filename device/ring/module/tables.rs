@@ -2,7 +2,7 @@
 
 use super::{Ring, trinomial};
 use crate::arch::{Global, WARP, rolled};
-use crate::packing::Octet;
+use crate::codec::packing::Octet;
 use crate::ring::STEP_OCTETS;
 use crate::ring::fixed::{Diagonals, PART_STEPS, Products, Vectors};
 

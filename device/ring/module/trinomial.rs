@@ -8,9 +8,10 @@ use core::array::from_fn;
 
 use super::{Blocks, MAX_BLOCKS};
 use crate::arch::{FragmentA, Shared, WARP, lane, rolled, sync_warp};
-use crate::packing::Octet;
+use crate::codec::octets::SmallOctet;
+use crate::codec::packing::Octet;
 use crate::ring::each::{add_step, hankel, join_limbs};
-use crate::ring::{STEP_OCTETS, SmallOctet, StepSums};
+use crate::ring::{STEP_OCTETS, StepSums};
 
 pub const OCTETS: usize = 96;
 const HALF: usize = OCTETS / 2;

@@ -1,6 +1,6 @@
 //! Holding each operand against its declared bound.
 
-use tensorkem_device::modular::Radices;
+use tensorkem_device::math::modular::Radices;
 use tensorkem_device::products::{Bound, CheckRange, Polynomials, Verdict};
 
 use super::Factor;

@@ -1,7 +1,7 @@
 //! The methods that store no matrix: fused, schoolbook and dot-product.
 
 use tensorkem_device::arch::Exported;
-use tensorkem_device::modular::Radices;
+use tensorkem_device::math::modular::Radices;
 use tensorkem_device::products::*;
 use tensorkem_device::ring::fixed::{Diagonals, PART_STEPS};
 

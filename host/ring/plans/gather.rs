@@ -1,7 +1,7 @@
 //! The last step of a stored product: from the sums of its parts to residues.
 
 use tensorkem_device::arch::Exported;
-use tensorkem_device::modular::{Divisor, Modulus, Radices};
+use tensorkem_device::math::modular::{Divisor, Modulus, Radices};
 use tensorkem_device::products::stored::{Format, Gather, SumStrides, Weights};
 use tensorkem_device::products::{Band, Limbs};
 

@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use tensorkem_device::arch::TILE;
-use tensorkem_device::modular::{Divisor, Modulus, Radices};
+use tensorkem_device::math::modular::{Divisor, Modulus, Radices};
 use tensorkem_device::products::stored::{Arrange, Format, Matrices, Split, Weights};
 use tensorkem_device::products::{Band, Limbs, Polynomials};
 

@@ -11,7 +11,7 @@ mod splits;
 mod stored;
 mod work;
 
-use tensorkem_device::modular::Modulus;
+use tensorkem_device::math::modular::Modulus;
 use tensorkem_device::products::{Polynomials, Results};
 
 use self::checks::Checks;

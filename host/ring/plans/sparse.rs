@@ -1,6 +1,6 @@
 //! Ternary and product-form operands.
 
-use tensorkem_device::modular::Modulus;
+use tensorkem_device::math::modular::Modulus;
 use tensorkem_device::products::{ExpandProductForm, Polynomials, ProductFormProduct, Results, Sparse, TernaryProduct};
 
 use crate::Method;

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 
 use tensorkem_device::arch::TILE;
-use tensorkem_device::modular::Modulus;
+use tensorkem_device::math::modular::Modulus;
 use tensorkem_device::products::stored::{Format, Matrices, Remainder, SumStrides, Wmma};
 use tensorkem_device::products::{Band, Bound, Convolution, IntegerCore, Layout, Limbs, Polynomials, Results};
 

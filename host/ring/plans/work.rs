@@ -1,6 +1,6 @@
 //! A product as the kernels see it.
 
-use tensorkem_device::modular::Radices;
+use tensorkem_device::math::modular::Radices;
 use tensorkem_device::products::{Band, Polynomials, Results};
 
 use crate::ring::{Reduction, Ring, Role};

@@ -11,13 +11,10 @@ use cust::CudaApiVersion;
 use cust::sys::{CUfunction, CUfunction_attribute, CUmodule};
 
 use super::codes::check;
-use super::raw;
 use super::registers::alone_with_most_registers;
+use super::{modules, raw};
 use crate::runtime::driver::Launch;
 use crate::{Backend, Error, Result};
-
-/// The name and the PTX of every module.
-const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/modules.rs"));
 
 /// `CU_JIT_SPLIT_COMPILE`: how many threads compile a module's kernels, where zero means one for each core.
 const COMPILING_THREADS: c_int = 34;
@@ -63,15 +60,15 @@ impl Kernels {
     /// The kernel as its module has it or, if that one spills, with more registers.
     fn compile(&mut self, module: &'static str, name: &str) -> Result<Function> {
         let missing = || Error::device(format!("this build has no kernel {name} in {module}"));
-        let &(_, ptx) = MODULES.iter().find(|(known, _)| *known == module).ok_or_else(missing)?;
+        let ptx = || modules::ptx(module).ok_or_else(missing);
         if !self.modules.contains_key(module) {
-            self.modules.insert(module, load(module, ptx)?);
+            self.modules.insert(module, load(module, &ptx()?)?);
         }
         let function = Function::find(self.modules[module], name)?;
         if function.local_bytes == 0 {
             return Ok(function);
         }
-        let alone = load(module, &alone_with_most_registers(ptx, name).ok_or_else(missing)?)?;
+        let alone = load(module, &alone_with_most_registers(&ptx()?, name).ok_or_else(missing)?)?;
         self.recompiled.push(alone);
         Function::find(alone, name)
     }

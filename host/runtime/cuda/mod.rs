@@ -4,6 +4,7 @@
 
 mod codes;
 mod kernels;
+mod modules;
 mod raw;
 mod registers;
 
@@ -15,7 +16,7 @@ use cust::context::Context;
 use cust::device::{Device, DeviceAttribute};
 use cust::stream::{Stream, StreamFlags};
 use cust::sys::{self, CUcontext};
-use tensorkem_device::copy::CopyBytes;
+use tensorkem_device::codec::copy::CopyBytes;
 
 use self::codes::{SUCCESS, check, check_allocation, explain};
 use self::kernels::Kernels;

@@ -1,7 +1,7 @@
 //! Digests of what the reference code gives: github.com/CTRU-KEM/CTRU-CNTR, commit 145a05f, the portable builds in
 //! `mixed-radix NTT+SHA3`, with its rejection mask corrected to cover whole bytes.
 
-use tensorkem_device::ctru::{Cntr768, Ctru768};
+use tensorkem_device::kem::ctru::{Cntr768, Ctru768};
 
 use crate::selftest::Answered;
 

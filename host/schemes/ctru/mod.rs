@@ -4,8 +4,8 @@ mod answers;
 mod plans;
 pub mod reference;
 
-use tensorkem_device::ctru::{CIPHERTEXT_BYTES, PUBLIC_KEY_BYTES, Params, SECRET_BYTES, SECRET_KEY_BYTES};
 use tensorkem_device::hash::SEED_BYTES;
+use tensorkem_device::kem::ctru::{CIPHERTEXT_BYTES, PUBLIC_KEY_BYTES, Params, SECRET_BYTES, SECRET_KEY_BYTES};
 
 use super::Family;
 use crate::selftest::{Answered, KnownAnswers};

@@ -1,8 +1,8 @@
 //! CTRU's launch plans. One key takes the same kernels as a key each, since a public key is already transformed.
 
-use tensorkem_device::ctru::*;
-use tensorkem_device::delivery::Delivery;
 use tensorkem_device::hash::SEED_BYTES;
+use tensorkem_device::kem::ctru::*;
+use tensorkem_device::kem::delivery::Delivery;
 
 use super::Set;
 use crate::Method;

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use sha3::Sha3_512;
 use shake::Shake128;
 use subtle::{Choice, ConditionallySelectable, ConstantTimeEq, ConstantTimeLess};
-use tensorkem_device::ctru::*;
 use tensorkem_device::hash::SEED_BYTES;
+use tensorkem_device::kem::ctru::*;
 use tensorkem_device::ring::module;
 use zeroize::Zeroizing;
 

@@ -3,7 +3,7 @@
 //! frodo-ii and tensorfro have no outside reference. Theirs come from a separate model of the specification, which gives
 //! the digests of the other six too.
 
-use tensorkem_device::frodo::*;
+use tensorkem_device::kem::frodo::*;
 
 use crate::selftest::Answered;
 

@@ -4,7 +4,7 @@ mod answers;
 mod plans;
 mod reference;
 
-use tensorkem_device::frodo::{MATRIX_SEED_BYTES, Params};
+use tensorkem_device::kem::frodo::{MATRIX_SEED_BYTES, Params};
 
 use super::Family;
 use crate::selftest::{Answered, KnownAnswers};

@@ -1,8 +1,8 @@
 //! FrodoKEM's launch plans.
 
-use tensorkem_device::frodo::*;
-use tensorkem_device::key_checks::WRONG_HASH;
-use tensorkem_device::modular::Radices;
+use tensorkem_device::kem::frodo::*;
+use tensorkem_device::kem::key_checks::WRONG_HASH;
+use tensorkem_device::math::modular::Radices;
 
 use super::Set;
 use crate::runtime::{Global, Pass, Records};

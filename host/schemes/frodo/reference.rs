@@ -4,7 +4,7 @@
 
 use shake::{Shake128, Shake256};
 use subtle::ConstantTimeEq;
-use tensorkem_device::frodo::{ENCRYPTION_TAG, KEYGEN_TAG, MATRIX_SEED_BYTES, Params};
+use tensorkem_device::kem::frodo::{ENCRYPTION_TAG, KEYGEN_TAG, MATRIX_SEED_BYTES, Params};
 use zeroize::Zeroizing;
 
 use super::Set;

@@ -1,7 +1,7 @@
 //! Digests of what the reference code gives: github.com/pqc-lac/lac-intel64, commit ba77f49f, folder `LAC-v3a/ref`, with
 //! the ciphertext copied into the buffer that its rejection hashes.
 
-use tensorkem_device::lac::*;
+use tensorkem_device::kem::lac::*;
 
 use crate::selftest::Answered;
 

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::iter::successors;
 
 use subtle::{ConditionallySelectable, ConstantTimeEq, ConstantTimeGreater};
-use tensorkem_device::lac::Params;
+use tensorkem_device::kem::lac::Params;
 use zeroize::Zeroizing;
 
 use crate::schemes::plain::{Bytes, Coefficients};

@@ -6,7 +6,7 @@ pub mod plans;
 pub mod reference;
 
 use tensorkem_device::hash::SEED_BYTES;
-use tensorkem_device::lac::Params;
+use tensorkem_device::kem::lac::Params;
 
 use super::Family;
 use crate::selftest::{Answered, KnownAnswers};

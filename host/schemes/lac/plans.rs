@@ -1,10 +1,10 @@
 //! LAC's launch plans.
 
-use tensorkem_device::aes::RUN_BYTES;
-use tensorkem_device::delivery::Delivery;
 use tensorkem_device::hash::SEED_BYTES;
-use tensorkem_device::lac::*;
-use tensorkem_device::modular::Radices;
+use tensorkem_device::hash::aes::RUN_BYTES;
+use tensorkem_device::kem::delivery::Delivery;
+use tensorkem_device::kem::lac::*;
+use tensorkem_device::math::modular::Radices;
 
 use super::Set;
 use crate::runtime::{Global, Pass, Records};

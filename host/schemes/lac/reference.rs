@@ -5,7 +5,7 @@ use aes::cipher::{BlockCipherEncrypt, KeyInit};
 use sha2::Sha256;
 use subtle::ConstantTimeEq;
 use tensorkem_device::hash::SEED_BYTES;
-use tensorkem_device::lac::{Params, Q};
+use tensorkem_device::kem::lac::{Params, Q};
 use tensorkem_device::ring::module::Ring;
 use zeroize::Zeroizing;
 

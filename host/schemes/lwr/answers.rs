@@ -4,7 +4,7 @@
 //! github.com/josebmera/scabbard, commit 4b2b5dee, folder `C`, with Espada's sampler corrected as in
 //! github.com/Suparna-Kundu/Masked_Scabbard, commit 90e97d87.
 
-use tensorkem_device::lwr::{Espada, FireSaber, FireSable, Florete, LightSaber, LightSable, Saber, Sable};
+use tensorkem_device::kem::lwr::{Espada, FireSaber, FireSable, Florete, LightSaber, LightSable, Saber, Sable};
 
 use crate::selftest::Answered;
 

@@ -3,7 +3,7 @@
 //! A secret is the packed s and the hash of its offer.
 
 use sha3::Sha3_256;
-use tensorkem_device::lwr::{Ciphertexts, Decrypt, ExpandNoise, Params, SEED_BYTES, SessionKeys};
+use tensorkem_device::kem::lwr::{Ciphertexts, Decrypt, ExpandNoise, Params, SEED_BYTES, SessionKeys};
 
 use super::Set;
 use crate::Method;

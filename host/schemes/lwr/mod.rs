@@ -5,8 +5,8 @@ mod exchange;
 mod plans;
 mod reference;
 
-use tensorkem_device::lwr::*;
-use tensorkem_device::parameter_set::ParameterSet;
+use tensorkem_device::kem::lwr::*;
+use tensorkem_device::kem::parameter_set::ParameterSet;
 
 use super::{Exchange, Family};
 use crate::Method::{self, *};

@@ -1,8 +1,8 @@
 //! The KEM's launch plans.
 
-use tensorkem_device::key_checks::WRONG_HASH;
-use tensorkem_device::key_hash::HashPublicKey;
-use tensorkem_device::lwr::*;
+use tensorkem_device::kem::key_checks::WRONG_HASH;
+use tensorkem_device::kem::key_hash::HashPublicKey;
+use tensorkem_device::kem::lwr::*;
 
 use super::{Set, listing};
 use crate::runtime::{Global, Pass, Records};

@@ -5,7 +5,7 @@
 use sha3::{Sha3_256, Sha3_512};
 use shake::Shake128;
 use subtle::ConstantTimeEq;
-use tensorkem_device::lwr::{Params, SEED_BYTES};
+use tensorkem_device::kem::lwr::{Params, SEED_BYTES};
 use zeroize::Zeroizing;
 
 use super::Set;

@@ -1,6 +1,6 @@
 //! Digests of what github.com/pq-code-package/mlkem-native gives at commit d1b2fe78.
 
-use tensorkem_device::ml_kem::{MlKem512, MlKem768, MlKem1024};
+use tensorkem_device::kem::ml_kem::{MlKem512, MlKem768, MlKem1024};
 
 use crate::selftest::Answered;
 

@@ -6,7 +6,7 @@ mod reference;
 pub(crate) mod transform;
 
 use tensorkem_device::hash::SEED_BYTES;
-use tensorkem_device::ml_kem::Params;
+use tensorkem_device::kem::ml_kem::Params;
 
 use super::Family;
 use crate::selftest::{Answered, KnownAnswers};

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use tensorkem_device::coins::ShortCoins;
-use tensorkem_device::delivery::Delivery;
+use tensorkem_device::hash::coins::ShortCoins;
 use tensorkem_device::hash::{Crew, Hashing, Part, SEED_BYTES};
-use tensorkem_device::key_checks::WRONG_HASH;
-use tensorkem_device::ml_kem::*;
-use tensorkem_device::modular::Divisor;
+use tensorkem_device::kem::delivery::Delivery;
+use tensorkem_device::kem::key_checks::WRONG_HASH;
+use tensorkem_device::kem::ml_kem::*;
+use tensorkem_device::math::modular::Divisor;
 
 use super::Set;
 use crate::runtime::{Global, Pass, Records};

@@ -4,7 +4,7 @@ use sha3::{Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake128, Shake256, Update, XofReader};
 use subtle::ConstantTimeEq;
 use tensorkem_device::hash::SEED_BYTES;
-use tensorkem_device::ml_kem::{ETA_2, KEY_BITS, N, Params, Q, packed_bytes};
+use tensorkem_device::kem::ml_kem::{ETA_2, KEY_BITS, N, Params, Q, packed_bytes};
 use zeroize::Zeroizing;
 
 use super::Set;

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use tensorkem_device::ml_kem::{N, Q};
+use tensorkem_device::kem::ml_kem::{N, Q};
 use zeroize::Zeroizing;
 
 use crate::schemes::plain::Coefficients;

@@ -1,6 +1,6 @@
 //! Digests of what NTRU's reference code gives: github.com/jschanck/ntru, commit 6d96ed37.
 
-use tensorkem_device::ntru::{NtruHps2048509, NtruHps2048677, NtruHps4096821, NtruHrss701};
+use tensorkem_device::kem::ntru::{NtruHps2048509, NtruHps2048677, NtruHps4096821, NtruHrss701};
 
 use crate::selftest::Answered;
 

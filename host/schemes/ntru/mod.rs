@@ -5,7 +5,7 @@ mod plans;
 pub mod polynomial;
 mod reference;
 
-use tensorkem_device::ntru::{Params, SEED_BYTES};
+use tensorkem_device::kem::ntru::{Params, SEED_BYTES};
 
 use super::Family;
 use crate::selftest::{Answered, KnownAnswers};

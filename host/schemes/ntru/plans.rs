@@ -1,9 +1,9 @@
 //! NTRU's launch plans. One key takes the same kernels as a key each: unpacking it is a small part of their work.
 
 use tensorkem_device::arch::Exported;
-use tensorkem_device::modular::Modulus;
-use tensorkem_device::ntru::stages::{Factors, Handover, Stage, Staged};
-use tensorkem_device::ntru::*;
+use tensorkem_device::kem::ntru::stages::{Factors, Handover, Stage, Staged};
+use tensorkem_device::kem::ntru::*;
+use tensorkem_device::math::modular::Modulus;
 use tensorkem_device::products::{Polynomials, Results};
 
 use super::Set;

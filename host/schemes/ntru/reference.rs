@@ -2,7 +2,7 @@
 
 use sha3::Sha3_256;
 use subtle::{ConditionallySelectable, ConstantTimeEq};
-use tensorkem_device::ntru::Params;
+use tensorkem_device::kem::ntru::Params;
 use zeroize::Zeroizing;
 
 use super::Set;

@@ -1,0 +1,9 @@
+//! The module of the kernels that several families launch.
+
+use crate::arch::export_kernels;
+use crate::hash::Sponges;
+use crate::hash::coins::ExpandCoins;
+use crate::kem::key_checks::{CompareKeyHashes, RefuseZeros};
+use crate::kem::key_hash::HashPublicKey;
+
+export_kernels!("common": Sponges<ExpandCoins>, Sponges<HashPublicKey>, RefuseZeros, CompareKeyHashes);

@@ -1,0 +1,215 @@
+//! FrodoKEM's hashes. X is the set's SHAKE function.
+
+use super::{ENCRYPTION_TAG, KEYGEN_TAG, MATRIX_SEED_BYTES, Pack, Params, noise};
+use crate::arch::constant_time::Mask;
+use crate::arch::{Global, Records, rolled};
+use crate::codec::packing::low_bits;
+use crate::codec::unaligned::Unaligned;
+use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Shake, Team};
+
+/// Implements [`Hashing`] by the kernel's `with::<RATE>`, at the rate of the set's X.
+macro_rules! by_the_sets_shake {
+    ($kernel:ident, shared $bytes:expr) => {
+        impl<S: Params> Hashing for $kernel<S> {
+            const SHARED_BYTES: usize = $bytes;
+            // Fewer would spill, and a chunk has too few records to fill more warps.
+            const REGISTERS: usize = 168;
+
+            fn hash(self, team: Team) {
+                if S::SECRET_BYTES == 16 { self.with::<21>(team) } else { self.with::<17>(team) }
+            }
+        }
+    };
+}
+
+/// The bytes of this thread's record.
+fn bytes(team: Team, records: Records) -> impl Fn(usize) -> u8 {
+    move |index| records.get::<u8>(team.record()).at(index).load()
+}
+
+/// The bytes of a block of output.
+fn bytes_of<const RATE: usize>(block: [Lane; RATE]) -> impl Fn(usize) -> u8 + Copy {
+    move |index| (block[index / 8][index / 4 % 2] >> (8 * (index % 4))) as u8
+}
+
+/// The lanes of this thread's record. They are aligned if each of the `offsets` that lead to it is a multiple of eight.
+fn lanes<const N: usize>(team: Team, records: Records, offsets: [usize; N]) -> impl Fn(usize) -> Lane {
+    let record = records.get::<u8>(team.record());
+    move |index| match offsets.into_iter().fold(0, |bits, offset| bits | offset) % size_of::<Lane>() {
+        0 => record.cast().at(index).load(),
+        _ => Unaligned::new(record.at(index * size_of::<Lane>()), size_of::<Lane>()).words(0),
+    }
+}
+
+fn store(team: Team, records: Records, count: usize, byte: impl Fn(usize) -> u8) {
+    if team.stores() {
+        (0..count).for_each(|index| records.get(team.record()).at(index).store(byte(index)));
+    }
+}
+
+/// Writes `count` bytes of the noise of X(`tag` ‖ `seed`) to this thread's record of `output`.
+fn draw<S: Params, const RATE: usize>(
+    team: Team,
+    tag: u8,
+    seed: impl Fn(usize) -> u8,
+    output: Global<u32>,
+    count: usize,
+) {
+    let sponge =
+        Shake::<RATE>::of_bytes(team, 1 + S::NOISE_SEED_BYTES, |index| index.checked_sub(1).map_or(tag, &seed));
+    if S::NIBBLES {
+        sponge.squeeze_as(output.cast(), count / size_of::<u16>(), noise::sample_nibbles::<S>);
+    } else {
+        sponge.squeeze_as(output, count / size_of::<u32>(), noise::sample::<S>);
+    }
+}
+
+/// Spends the coins s ‖ seed ‖ z: s goes into the secret key, the seed of A is X(z), and the other seed gives the noise.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct KeygenSeeds<S> {
+    /// The coins.
+    pub coins: Records,
+    /// Output: gets the seed of A.
+    pub public_keys: Records,
+    /// Output: gets s and the seed of A.
+    pub secret_keys: Records,
+    /// Output: the noise, end to end.
+    pub noise: Global<u32>,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> KeygenSeeds<S> {
+    fn with<const RATE: usize>(self, team: Team) {
+        let coins = |offset: usize| bytes(team, self.coins.field(offset));
+        store(team, self.secret_keys, S::SECRET_BYTES, coins(0));
+        let z = coins(S::SECRET_BYTES + S::NOISE_SEED_BYTES);
+        let matrix_seed = bytes_of(Shake::<RATE>::of_bytes(team, MATRIX_SEED_BYTES, z).next_block());
+        store(team, self.public_keys, MATRIX_SEED_BYTES, matrix_seed);
+        store(team, self.secret_keys.field(S::SECRET_BYTES), MATRIX_SEED_BYTES, matrix_seed);
+        draw::<S, RATE>(team, KEYGEN_TAG, coins(S::SECRET_BYTES), self.noise, S::KEYGEN_NOISE_BYTES);
+    }
+}
+
+by_the_sets_shake!(KeygenSeeds, shared SQUEEZE_BYTES);
+
+/// X(public key).
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct HashKey<S> {
+    /// The public keys, end to end or within their secret keys.
+    pub public_keys: Records,
+    /// Output: their hashes.
+    pub key_hashes: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> HashKey<S> {
+    fn with<const RATE: usize>(self, team: Team) {
+        let (key, length) = (self.public_keys, S::PUBLIC_KEY_BYTES);
+        let offsets = [length, S::SECRET_KEY_BYTES, S::SECRET_BYTES];
+        let hash = Shake::<RATE>::of_parts(team, length, lanes(team, key, offsets), bytes(team, key)).next_block();
+        store(team, self.key_hashes, S::SECRET_BYTES, bytes_of(hash));
+    }
+}
+
+by_the_sets_shake!(HashKey, shared 0);
+
+/// seed ‖ k = X(the key's hash ‖ message ‖ salt), and the seed gives the noise.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct EncryptionSeeds<S> {
+    /// X(public key).
+    pub key_hashes: Records,
+    /// The messages. Any bits beyond their length count as zero.
+    pub messages: Records,
+    /// The salts.
+    pub salts: Records,
+    /// Output: a copy of them.
+    pub copied_salts: Records,
+    /// Output: k.
+    pub keys: Records,
+    /// Output: the noise, end to end.
+    pub noise: Global<u32>,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> EncryptionSeeds<S> {
+    fn with<const RATE: usize>(self, team: Team) {
+        let [hash, message, salt] = [self.key_hashes, self.messages, self.salts].map(|part| bytes(team, part));
+        store(team, self.copied_salts, S::SALT_BYTES, &salt);
+        let byte = |index: usize| match index.checked_sub(S::SECRET_BYTES) {
+            None => hash(index),
+            Some(at) if at < S::MESSAGE_BYTES => message(at) & low_bits((S::MESSAGE_LENGTH - 8 * at).min(8)) as u8,
+            Some(at) => salt(at - S::MESSAGE_BYTES),
+        };
+        let length = S::SECRET_BYTES + S::MESSAGE_BYTES + S::SALT_BYTES;
+        let seeds = bytes_of(Shake::<RATE>::of_bytes(team, length, byte).next_block());
+        store(team, self.keys, S::SECRET_BYTES, |index| seeds(S::NOISE_SEED_BYTES + index));
+        draw::<S, RATE>(team, ENCRYPTION_TAG, seeds, self.noise, S::ENCRYPTION_NOISE_BYTES);
+    }
+}
+
+by_the_sets_shake!(EncryptionSeeds, shared SQUEEZE_BYTES);
+
+/// The shared secret is X(ciphertext ‖ k). In decapsulation, s stands for k where re-encryption differed, and the secret
+/// is all zeros where the key is invalid.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Finish<S> {
+    /// The ciphertexts, end to end.
+    pub ciphertexts: Records,
+    /// k.
+    pub keys: Records,
+    /// s.
+    pub rejection_keys: Records,
+    /// The words that [`Pack`] made of re-encryption. Secret.
+    pub differences: Records,
+    /// Not zero where the secret key is invalid.
+    pub verdicts: Global<u8>,
+    /// Whether to read those three.
+    pub decapsulating: bool,
+    /// Output: the shared secrets.
+    pub shared_secrets: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Finish<S> {
+    /// For ciphertexts that were just made.
+    pub fn encapsulating(ciphertexts: Records, keys: Records, shared_secrets: Records) -> Self {
+        let (verdicts, set) = (Global::new(0), S::default());
+        Self {
+            ciphertexts,
+            keys,
+            rejection_keys: keys,
+            differences: keys,
+            verdicts,
+            decapsulating: false,
+            shared_secrets,
+            set,
+        }
+    }
+
+    fn with<const RATE: usize>(self, team: Team) {
+        let pieces = if self.decapsulating { S::CIPHERTEXT_ENTRIES.div_ceil(Pack::<S>::PIECE) } else { 0 };
+        let differences = self.differences.get::<u32>(team.record());
+        let rejected = Mask::nonzero(rolled(pieces).fold(0, |bits, piece| bits | differences.at(piece).load()));
+        let invalid = Mask::nonzero(if self.decapsulating { self.verdicts.at(team.record()).load().into() } else { 0 });
+        let [ciphertext, key, rejection_key] =
+            [self.ciphertexts, self.keys, self.rejection_keys].map(|part| bytes(team, part));
+        let byte = |index: usize| match index.checked_sub(S::CIPHERTEXT_BYTES) {
+            None => ciphertext(index),
+            Some(at) => rejected.select(rejection_key(at).into(), key(at).into()) as u8,
+        };
+        let head = (S::CIPHERTEXT_BYTES / size_of::<Lane>(), lanes(team, self.ciphertexts, [S::CIPHERTEXT_BYTES]));
+        let secret =
+            bytes_of(Shake::<RATE>::of_mixed(team, S::CIPHERTEXT_BYTES + S::SECRET_BYTES, head, byte).next_block());
+        store(team, self.shared_secrets, S::SECRET_BYTES, |index| invalid.select(0, secret(index).into()) as u8);
+    }
+}
+
+by_the_sets_shake!(Finish, shared 0);

@@ -1,0 +1,158 @@
+//! FrodoKEM, eFrodoKEM and two variants with a small modulus: their parameter sets and kernels.
+//!
+//! The hashes turn seeds into noise, a signed byte or nibble for each entry. Each product leaves 32-bit sums in device memory, and
+//! [`Pack`] adds the errors to them. Records may have any length, so nothing in them is taken to be aligned.
+
+mod fields;
+mod hashing;
+mod matrix;
+pub mod noise;
+mod one_key;
+mod thin;
+
+pub use fields::{Pack, StoreSecret};
+pub use hashing::{EncryptionSeeds, Finish, HashKey, KeygenSeeds};
+pub use matrix::{EncryptEach, KeygenProduct};
+pub use one_key::{EncryptFixed, PrepareMatrix};
+pub use thin::{Decrypt, MaskMessage, SECRET_OUT_OF_RANGE};
+
+use crate::arch::export_kernels;
+use crate::hash::Sponges;
+use crate::kem::parameter_set::{ParameterSet, declare_set};
+
+/// The length of the seed of A, which starts a public key, and of the coins that make it.
+pub const MATRIX_SEED_BYTES: usize = 16;
+
+/// The byte before the seed of a key's noise.
+pub const KEYGEN_TAG: u8 = 0x5f;
+/// The byte before the seed of a ciphertext's.
+pub const ENCRYPTION_TAG: u8 = 0x96;
+
+/// A parameter set.
+pub trait Params: ParameterSet {
+    /// A is n × n.
+    const N: usize;
+    /// n̄, the columns of S and of the public matrix P = A · S + E.
+    const COLUMNS: usize;
+    /// m̄, the rows of S′ and of a ciphertext.
+    const ROWS: usize;
+    /// The modulus is two to this power.
+    const Q_BITS: usize;
+    /// Bits of the message in an entry.
+    const MESSAGE_BITS: usize;
+    /// The length of a shared secret, of the keys that make it, and of the public key's hash. At 16 the hash is
+    /// SHAKE128, and above it SHAKE256.
+    const SECRET_BYTES: usize;
+    /// Whether a ciphertext ends in a salt.
+    const SALTED: bool;
+    /// The noise's distribution: a magnitude is the number of entries that 15 random bits exceed.
+    const TABLE: &'static [u16];
+
+    /// The greatest magnitude of noise. Nothing exceeds the table's last entry.
+    const BOUND: usize = Self::TABLE.len() - 1;
+    /// The length of a salt.
+    const SALT_BYTES: usize = if Self::SALTED { 2 * Self::SECRET_BYTES } else { 0 };
+    /// The length of a seed of noise.
+    const NOISE_SEED_BYTES: usize = if Self::SALTED { 2 } else { 1 } * Self::SECRET_BYTES;
+    /// Bits in a message. Any more in its last byte are zero.
+    const MESSAGE_LENGTH: usize = Self::ROWS * Self::COLUMNS * Self::MESSAGE_BITS;
+    /// The length of a message.
+    const MESSAGE_BYTES: usize = Self::MESSAGE_LENGTH.div_ceil(8);
+    /// Entries of S, and of P.
+    const KEY_ENTRIES: usize = Self::N * Self::COLUMNS;
+    /// Entries of S′, and of a ciphertext's first matrix.
+    const WIDE_ENTRIES: usize = Self::ROWS * Self::N;
+    /// Entries of both its matrices.
+    const CIPHERTEXT_ENTRIES: usize = Self::WIDE_ENTRIES + Self::ROWS * Self::COLUMNS;
+    /// Whether noise is kept at two entries a byte. Where a record has so much, memory limits the sponges in flight.
+    const NIBBLES: bool = Self::WIDE_ENTRIES > 1 << 16;
+    /// A nibble is read as the top of a byte, so that all sums are too large by two to this power.
+    const SCALE_BITS: usize = if Self::NIBBLES { 4 } else { 0 };
+    /// A key's noise, Sᵀ ‖ E, rounded up so that the next is aligned.
+    const KEYGEN_NOISE_BYTES: usize = noise::bytes::<Self>(2 * Self::KEY_ENTRIES).next_multiple_of(16);
+    /// A ciphertext's, S′ ‖ E′ ‖ E″, likewise.
+    const ENCRYPTION_NOISE_BYTES: usize =
+        noise::bytes::<Self>(Self::WIDE_ENTRIES + Self::CIPHERTEXT_ENTRIES).next_multiple_of(16);
+    /// A public key is the seed of A, and P.
+    const PUBLIC_KEY_BYTES: usize = MATRIX_SEED_BYTES + (Self::KEY_ENTRIES * Self::Q_BITS).div_ceil(8);
+    /// Where a secret key holds Sᵀ, in 16 bits. The key for rejected ciphertexts and the public key come before it.
+    const SECRET_AT: usize = Self::SECRET_BYTES + Self::PUBLIC_KEY_BYTES;
+    /// Where it holds the hash of its public key.
+    const KEY_HASH_AT: usize = Self::SECRET_AT + 2 * Self::KEY_ENTRIES;
+    /// The length of a secret key.
+    const SECRET_KEY_BYTES: usize = Self::KEY_HASH_AT + Self::SECRET_BYTES;
+    /// Where a ciphertext holds its salt.
+    const SALT_AT: usize = (Self::CIPHERTEXT_ENTRIES * Self::Q_BITS).div_ceil(8);
+    /// The length of a ciphertext.
+    const CIPHERTEXT_BYTES: usize = Self::SALT_AT + Self::SALT_BYTES;
+}
+
+/// What the kernels assume of a set. Sums may wrap, since the modulus divides 2^16.
+const fn assert_supported<S: Params>() {
+    assert!(
+        S::Q_BITS + S::SCALE_BITS <= 16
+            && S::BOUND << S::SCALE_BITS <= i8::MAX as usize
+            && S::TABLE[S::BOUND] == i16::MAX as u16
+    );
+    // Sums are moved in pairs, and a ciphertext's two matrices are packed as one.
+    assert!((S::N | S::CIPHERTEXT_ENTRIES | S::SECRET_AT).is_multiple_of(2) && S::WIDE_ENTRIES.is_multiple_of(8));
+}
+
+const TABLE_640: &[u16] = &[4643, 13363, 20579, 25843, 29227, 31145, 32103, 32525, 32689, 32745, 32762, 32766, 32767];
+const TABLE_976: &[u16] = &[5638, 15915, 23689, 28571, 31116, 32217, 32613, 32731, 32760, 32766, 32767];
+const TABLE_1344: &[u16] = &[9142, 23462, 30338, 32361, 32725, 32765, 32767];
+/// Entry j is 2^15 · Pr[|X| < j + ½], rounded, less one, for a normal X with σ = 1.
+const TABLE_NARROW: &[u16] = &[12547, 28389, 32360, 32752, 32767];
+
+macro_rules! parameter_sets {
+    ($(
+        $(#[$doc:meta])*
+        $set:ident = $name:literal, n $n:literal, columns $columns:literal, rows $rows:literal,
+        bits q $q:literal, message $message:literal, secret $secret:literal, salted $salted:literal, $table:ident;
+    )*) => {
+        /// The names of the family's sets.
+        pub const SETS: &[&str] = &[$($name),*];
+
+        $(
+            declare_set!($(#[$doc])* $set = $name);
+
+            impl Params for $set {
+                const N: usize = $n;
+                const COLUMNS: usize = $columns;
+                const ROWS: usize = $rows;
+                const Q_BITS: usize = $q;
+                const MESSAGE_BITS: usize = $message;
+                const SECRET_BYTES: usize = $secret / 8;
+                const SALTED: bool = $salted;
+                const TABLE: &'static [u16] = $table;
+            }
+
+            const _: () = assert_supported::<$set>();
+        )*
+    };
+}
+
+parameter_sets! {
+    /// FrodoKEM-640-SHAKE, which aims at NIST security level 1.
+    FrodoKem640Shake = "frodokem-640-shake", n 640, columns 8, rows 8, bits q 15, message 2, secret 128, salted true, TABLE_640;
+    /// FrodoKEM-976-SHAKE, which aims at NIST security level 3.
+    FrodoKem976Shake = "frodokem-976-shake", n 976, columns 8, rows 8, bits q 16, message 3, secret 192, salted true, TABLE_976;
+    /// FrodoKEM-1344-SHAKE, which aims at NIST security level 5.
+    FrodoKem1344Shake = "frodokem-1344-shake", n 1344, columns 8, rows 8, bits q 16, message 4, secret 256, salted true, TABLE_1344;
+    /// eFrodoKEM-640-SHAKE, the bytes of NIST's third round. It has no salt, so it is for keys that get few ciphertexts.
+    EFrodoKem640Shake = "efrodokem-640-shake", n 640, columns 8, rows 8, bits q 15, message 2, secret 128, salted false, TABLE_640;
+    /// eFrodoKEM-976-SHAKE, the bytes of NIST's third round. It has no salt, so it is for keys that get few ciphertexts.
+    EFrodoKem976Shake = "efrodokem-976-shake", n 976, columns 8, rows 8, bits q 16, message 3, secret 192, salted false, TABLE_976;
+    /// eFrodoKEM-1344-SHAKE, the bytes of NIST's third round. It has no salt, so it is for keys that get few ciphertexts.
+    EFrodoKem1344Shake = "efrodokem-1344-shake", n 1344, columns 8, rows 8, bits q 16, message 4, secret 256, salted false, TABLE_1344;
+    /// Frodo-II, with the dimensions in Lee et al.'s TensorCrypto. **Experimental, and compatible with nothing else.**
+    FrodoII = "frodo-ii", n 570, columns 1, rows 256, bits q 11, message 1, secret 128, salted false, TABLE_NARROW;
+    /// TensorFro, with the dimensions in Lee et al.'s TensorCrypto. **Experimental, and compatible with nothing else.**
+    TensorFro = "tensorfro", n 560, columns 11, rows 12, bits q 11, message 1, secret 128, salted false, TABLE_NARROW;
+}
+
+export_kernels! {
+    <S: Params = Compiled> S::NAME:
+    KeygenProduct, EncryptEach, PrepareMatrix, EncryptFixed, MaskMessage, Decrypt, Pack, StoreSecret,
+    Sponges<KeygenSeeds>, Sponges<HashKey>, Sponges<EncryptionSeeds>, Sponges<Finish>,
+}

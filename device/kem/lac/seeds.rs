@@ -1,0 +1,104 @@
+//! What a message determines, with a thread for each record. H is SHA-256.
+
+use core::array::from_fn;
+
+use super::Params;
+use super::bch::{self, CODE_WORDS};
+use crate::arch::constant_time::Mask;
+use crate::arch::{Global, Kernel, Records, thread_per_record, thread_record};
+use crate::hash::SEED_BYTES;
+use crate::hash::sha256::{Digest, sha256};
+
+/// The encryption's seed is H(message ‖ the seed of a), and the shared secret is H(message).
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct EncapsSeeds<S> {
+    /// The messages.
+    pub messages: Records,
+    /// The public keys.
+    pub public_keys: Records,
+    /// Output: the messages' code words, in [`CODE_WORDS`] words.
+    pub codes: Records,
+    /// Output: the encryptions' seeds.
+    pub seeds: Records,
+    /// Output: the shared secrets, in 32 bytes.
+    pub secrets: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Kernel for EncapsSeeds<S> {
+    thread_per_record!(warps: 4);
+
+    fn run(self, count: usize) {
+        let record = thread_record::<Self>();
+        if record >= count {
+            return;
+        }
+        let message = from_fn(|i| if i < S::MESSAGE_WORDS { self.messages.get(record).at(i).load() } else { 0 });
+        let hash = |seed_words: usize| sha256(message, S::MESSAGE_WORDS, self.public_keys.get(record), seed_words);
+        self.codes.get(record).store_array(bch::encode::<S>(message));
+        self.seeds.get(record).store_array(hash(SEED_BYTES / size_of::<u32>()));
+        self.secrets.get(record).store_array(hash(0));
+    }
+}
+
+/// Finds the message in each code word.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Correct<S> {
+    /// The code words as received, in [`CODE_WORDS`] words.
+    pub codes: Records,
+    /// Output: the messages, in 32 bytes.
+    pub messages: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Kernel for Correct<S> {
+    thread_per_record!(warps: 4);
+    const REGISTERS: usize = 232;
+
+    fn run(self, count: usize) {
+        let record = thread_record::<Self>();
+        if record < count {
+            self.messages.get(record).store_array(bch::decode::<S>(self.codes.get(record).load_array::<CODE_WORDS>()));
+        }
+    }
+}
+
+/// The shared secret of a rejected ciphertext is H(H(s) ‖ ciphertext), with the inner hash cut to a message's length.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct RejectionSecret<S> {
+    /// The secret keys.
+    pub secret_keys: Records,
+    /// The ciphertexts.
+    pub ciphertexts: Records,
+    /// The verdict on each key.
+    pub verdicts: Global<u8>,
+    /// The shared secrets from [`EncapsSeeds`].
+    pub secrets: Records,
+    /// Output: that secret and then this one, or zeros if the key is invalid.
+    pub candidates: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Kernel for RejectionSecret<S> {
+    thread_per_record!(warps: 4);
+
+    fn run(self, count: usize) {
+        let record = thread_record::<Self>();
+        if record >= count {
+            return;
+        }
+        let key = sha256([0; 8], 0, self.secret_keys.get(record), S::POSITIONS_BYTES / size_of::<u32>());
+        let rejection =
+            sha256(key, S::MESSAGE_WORDS, self.ciphertexts.get(record), S::CIPHERTEXT_BYTES / size_of::<u32>());
+        let secret: Digest = self.secrets.get(record).load_array();
+        let invalid = Mask::nonzero(self.verdicts.at(record).load().into());
+        let both: [u32; 16] = from_fn(|i| invalid.select(0, [secret, rejection][i / 8][i % 8]));
+        self.candidates.get(record).store_array(both);
+    }
+}

@@ -1,0 +1,89 @@
+//! Expanding seeds: the key stream of any, and the public polynomial a from its own.
+
+use super::{Params, Q};
+use crate::arch::{
+    Global, Kernel, Records, Vector, WARP, declassify, lane, or_across_warp, sync_warp, thread_per_record,
+    thread_record, warp_per_record, warp_record, warp_workspace,
+};
+use crate::codec::staging::{copy_in, copy_out};
+use crate::hash::SEED_BYTES;
+use crate::hash::aes::{self, BLOCKS};
+use crate::hash::sha256::{Digest, sha256};
+use crate::math::modular::Radices;
+
+/// AES-256 in counter mode. Its records are the runs of eight blocks, a thread for each.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct KeyStream<S> {
+    /// Each operation's keys, end to end.
+    pub keys: Records,
+    /// The keys of an operation, and the runs of a key.
+    pub runs: Radices<2>,
+    /// Output: all the streams, end to end.
+    pub streams: Global<Vector>,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Kernel for KeyStream<S> {
+    thread_per_record!(warps: 4);
+
+    fn run(self, count: usize) {
+        const { assert!(S::STREAM_BYTES <= aes::MOST_RUNS * aes::RUN_BYTES) };
+        let unit = thread_record::<Self>();
+        if unit < count {
+            let (record, [key, run]) = self.runs.split(unit);
+            let key = self.keys.field(key as usize * SEED_BYTES).get(record as usize).load_array();
+            self.streams.at(unit * BLOCKS).store_array(aes::key_stream(key, run));
+        }
+    }
+}
+
+/// Makes a from its seed's key stream: each byte of q or more gives way to the next byte below q of a chain of hashes.
+/// The seed is part of the public key, so all of this is public.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Uniform<S> {
+    /// The seeds.
+    pub seeds: Records,
+    /// Their key streams.
+    pub streams: Records,
+    /// Output: a.
+    pub polynomials: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Kernel for Uniform<S> {
+    warp_per_record!(warps: 4, workspace: S::N);
+
+    fn run(self, count: usize) {
+        let record = warp_record::<Self>();
+        if record >= count {
+            return;
+        }
+        let (staged, held) = (warp_workspace::<Self>(), S::N / WARP);
+        copy_in(self.streams.get(record), staged, S::N);
+        sync_warp();
+        let own = staged.at(lane() * held);
+        let is_unfit = |index: usize| u32::from(own.cast::<u32>().at(index / 4).load().to_le_bytes()[index % 4]) >= Q;
+        let mut unfit = declassify((0..held).fold(0, |bits, index| bits | u32::from(is_unfit(index)) << index));
+
+        let mut spare: Digest = self.seeds.get(record).load_array();
+        let (mut hashed_words, mut waiting) = (spare.len(), or_across_warp(u32::from(unfit != 0) << lane()));
+        while waiting != 0 {
+            spare = sha256(spare, hashed_words, Global::new(0), 0).map(declassify);
+            hashed_words = S::MESSAGE_WORDS;
+            for index in 0..S::MESSAGE_BYTES {
+                let byte = spare[index / 4].to_le_bytes()[index % 4];
+                if u32::from(byte) < Q && lane() == waiting.trailing_zeros() as usize {
+                    own.at(unfit.trailing_zeros() as usize).store(byte);
+                    unfit &= unfit - 1;
+                }
+                waiting = or_across_warp(u32::from(unfit != 0) << lane());
+            }
+        }
+        sync_warp();
+        copy_out(staged, self.polynomials.get(record), S::N);
+    }
+}

@@ -1,0 +1,84 @@
+//! The inner decryption, and the check of the secret key.
+
+use core::array::from_fn;
+
+use super::{Params, message, wide_octet};
+use crate::arch::constant_time::Mask;
+use crate::arch::{Global, Kernel, Records, WARP, lane, or_across_warp, warp_per_record, warp_record, warp_workspace};
+use crate::codec::octets::SmallOctet;
+use crate::codec::packing::{Packed, low_bits, sign_extend};
+use crate::kem::unfused::{Arithmetic, Fused, Multiplier};
+use crate::ring::module::Ring;
+
+/// The verdict on a secret key with a coefficient outside −η..=η. A valid key's verdict is zero.
+pub const SECRET_OUT_OF_RANGE: u8 = 1;
+
+/// The message is in the top bits of (u · s + h2 − c · p / 2^t) mod p.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Decrypt<S> {
+    /// The secret keys.
+    pub secret_keys: Records,
+    /// The ciphertexts u ‖ c.
+    pub ciphertexts: Records,
+    /// Output: the messages.
+    pub messages: Records,
+    /// Output: the verdict on each key.
+    pub verdicts: Global<u8>,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> Kernel for Decrypt<S> {
+    warp_per_record!(warps: 4, workspace: S::RING.workspace_bytes(1));
+    const REGISTERS: usize = if S::RING.blocks(1) == 1 { 64 } else { 96 };
+
+    fn run(self, count: usize) {
+        self.run_with(count, Fused);
+    }
+}
+
+impl<S: Params> Arithmetic for Decrypt<S> {
+    const RING: Ring = S::RING;
+    const SHAPE: (usize, usize) = (1, S::RANK);
+
+    fn run_with(self, count: usize, multiplier: impl Multiplier) {
+        let record = warp_record::<Self>();
+        if record >= count {
+            return;
+        }
+        let (secret_key, ciphertext) = (self.secret_keys.get::<u8>(record), self.ciphertexts.get(record));
+        self.secret_keys.prefetch(record, S::SECRET_BYTES);
+        self.ciphertexts.prefetch(record, S::CIPHERTEXT_BYTES);
+
+        let mut largest_biased = 0;
+        let products = multiplier.multiply::<Self>(
+            record,
+            warp_workspace::<Self>(),
+            |_, column, octet| wide_octet::<S>(ciphertext, S::P_BITS, column, octet),
+            |block| {
+                let width = S::SECRET_BITS;
+                let secret = Packed::load(secret_key.at(block * WARP * width).cast(), width, lane()).residues();
+                // Adding η maps exactly the valid coefficients to 0..=2η. The GPU's `max` does not branch.
+                let biased = secret.map(|residue| residue.wrapping_add(S::ETA as u32) & low_bits(width));
+                largest_biased = biased.into_iter().fold(largest_biased, u32::max);
+                SmallOctet::truncating(if width < 8 { secret.map(|value| sign_extend(value, width)) } else { secret })
+            },
+        );
+        let Some(products) = products else { return };
+        message::decode::<S>(self.messages.get(record), |block, octet| {
+            let masked = wide_octet::<S>(ciphertext.at(S::ROUNDED_BYTES), S::T_BITS, 0, octet);
+            from_fn(|i| {
+                let centred = products[block][i].wrapping_add(S::H2).wrapping_sub(masked[i] << (S::P_BITS - S::T_BITS));
+                centred >> (S::P_BITS - S::MESSAGE_BITS)
+            })
+        });
+
+        // Whether the key is valid is public from here on.
+        let out_of_range = Mask::exceeds(largest_biased, 2 * S::ETA as u32);
+        let verdict = or_across_warp(out_of_range.select(SECRET_OUT_OF_RANGE.into(), 0));
+        if lane() == 0 {
+            self.verdicts.at(record).store(verdict as u8);
+        }
+    }
+}

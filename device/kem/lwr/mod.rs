@@ -1,0 +1,157 @@
+//! The learning-with-rounding schemes, Saber and Scabbard: their parameter sets and kernels.
+//!
+//! An operation alternates between `hashing` kernels and arithmetic kernels, which
+//! unpack, sample, multiply, round and pack without leaving the chip.
+
+mod decrypt;
+mod encrypt;
+mod exchange;
+mod hashing;
+mod keygen;
+mod message;
+mod one_key;
+
+pub use decrypt::{Decrypt, SECRET_OUT_OF_RANGE};
+pub use encrypt::{Ciphertexts, EncryptEach};
+pub use exchange::{ExpandNoise, SessionKeys};
+pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandMatrix, FinishDecaps, FinishEncaps, KeygenSeeds};
+pub use keygen::KeygenProduct;
+pub use one_key::{EncryptFixed, PrepareTables};
+
+use crate::arch::{Global, Shared, export_kernels};
+use crate::codec::packing::{Octet, Packed};
+pub use crate::hash::SEED_BYTES;
+use crate::hash::Sponges;
+use crate::kem::parameter_set::{ParameterSet, declare_set};
+use crate::kem::unfused::Unfused;
+use crate::ring::module::Ring;
+
+/// The length of `count` polynomials at `width` bits a coefficient.
+pub const fn packed_bytes(ring: Ring, count: usize, width: usize) -> usize {
+    count * ring.degree() * width / 8
+}
+
+/// A parameter set. It states eight things, and the rest follows.
+pub trait Params: ParameterSet {
+    /// The ring.
+    const RING: Ring;
+    /// Polynomials in a vector.
+    const RANK: usize;
+    /// Secret coefficients lie in −η..=η.
+    const ETA: usize;
+    /// The matrix is modulo q, which is two to this power.
+    const Q_BITS: usize;
+    /// Public keys and ciphertexts are rounded to p, which is two to this power.
+    const P_BITS: usize;
+    /// Bits in a coefficient of the ciphertext's second part.
+    const T_BITS: usize;
+    /// Bits in a coefficient of the stored secret, which is in two's complement.
+    const SECRET_BITS: usize;
+
+    /// Bits of the message in a coefficient. A ring of more than 256 coefficients repeats the message.
+    const MESSAGE_BITS: usize = (8 * SEED_BYTES).div_ceil(Self::RING.degree());
+    /// The constant that makes dropping bits round to nearest.
+    const H1: u32 = 1 << (Self::Q_BITS - Self::P_BITS - 1);
+    /// The constant that centres decryption's rounding.
+    const H2: u32 =
+        (1 << (Self::P_BITS - Self::MESSAGE_BITS - 1)) - (1 << (Self::P_BITS - Self::T_BITS - 1)) + Self::H1;
+    /// SHAKE output that makes the matrix.
+    const MATRIX_BYTES: usize = packed_bytes(Self::RING, Self::RANK * Self::RANK, Self::Q_BITS);
+    /// SHAKE output that makes a secret vector.
+    const NOISE_BYTES: usize = packed_bytes(Self::RING, Self::RANK, 2 * Self::ETA);
+    /// A secret vector, which starts a secret key. The public key follows it.
+    const SECRET_BYTES: usize = packed_bytes(Self::RING, Self::RANK, Self::SECRET_BITS);
+    /// A rounded vector, which starts a public key and a ciphertext.
+    const ROUNDED_BYTES: usize = packed_bytes(Self::RING, Self::RANK, Self::P_BITS);
+    /// A public key is a rounded vector and the matrix's seed.
+    const PUBLIC_KEY_BYTES: usize = Self::ROUNDED_BYTES + SEED_BYTES;
+    /// A ciphertext is a rounded vector and the masked message.
+    const CIPHERTEXT_BYTES: usize = Self::ROUNDED_BYTES + packed_bytes(Self::RING, 1, Self::T_BITS);
+    /// Where a secret key holds the hash of its public key.
+    const KEY_HASH_AT: usize = Self::SECRET_BYTES + Self::PUBLIC_KEY_BYTES;
+    /// Where a secret key holds z, the key for rejected ciphertexts.
+    const REJECTION_KEY_AT: usize = Self::KEY_HASH_AT + SEED_BYTES;
+    /// The length of a secret key.
+    const SECRET_KEY_BYTES: usize = Self::REJECTION_KEY_AT + SEED_BYTES;
+}
+
+/// Panics unless the set has what the kernels assume. In a constant, that stops the build.
+pub const fn assert_supported<S: Params>() {
+    assert!(S::RING.is_exact(S::RANK, S::ETA) && S::RING.multiplies(S::RANK + 1, S::RANK));
+    assert!(matches!((S::RING.degree(), S::MESSAGE_BITS), (256 | 768, 1) | (64, 4)));
+    // A warp moves the parts of a key 16 bytes a lane, and a ciphertext at least 8.
+    assert!((S::SECRET_BYTES | S::ROUNDED_BYTES).is_multiple_of(16) && S::CIPHERTEXT_BYTES.is_multiple_of(8));
+}
+
+macro_rules! parameter_sets {
+    ($(
+        $(#[$doc:meta])*
+        $set:ident = $name:literal, $ring:expr, rank $rank:literal, eta $eta:literal,
+        bits q $q:literal, p $p:literal, t $t:literal, secret $secret:literal;
+    )*) => {
+        /// The names of the family's sets.
+        pub const SETS: &[&str] = &[$($name),*];
+
+        $(
+            declare_set!($(#[$doc])* $set = $name);
+
+            impl Params for $set {
+                const RING: Ring = $ring;
+                const RANK: usize = $rank;
+                const ETA: usize = $eta;
+                const Q_BITS: usize = $q;
+                const P_BITS: usize = $p;
+                const T_BITS: usize = $t;
+                const SECRET_BITS: usize = $secret;
+            }
+
+            const _: () = assert_supported::<$set>();
+        )*
+    };
+}
+
+parameter_sets! {
+    /// LightSaber (round 3), which aims at NIST security level 1.
+    LightSaber = "lightsaber", Ring::Negacyclic(256), rank 2, eta 5, bits q 13, p 10, t 3, secret 13;
+    /// Saber (round 3), which aims at NIST security level 3.
+    Saber = "saber", Ring::Negacyclic(256), rank 3, eta 4, bits q 13, p 10, t 4, secret 13;
+    /// FireSaber (round 3), which aims at NIST security level 5.
+    FireSaber = "firesaber", Ring::Negacyclic(256), rank 4, eta 3, bits q 13, p 10, t 6, secret 13;
+    /// Scabbard's Sable at its low security level.
+    LightSable = "lightsable", Ring::Negacyclic(256), rank 2, eta 1, bits q 11, p 9, t 3, secret 2;
+    /// Scabbard's Sable at its medium security level: Saber with smaller moduli and a ternary secret.
+    Sable = "sable", Ring::Negacyclic(256), rank 3, eta 1, bits q 11, p 9, t 5, secret 2;
+    /// Scabbard's Sable at its high security level.
+    FireSable = "firesable", Ring::Negacyclic(256), rank 4, eta 1, bits q 11, p 10, t 3, secret 2;
+    /// Scabbard's Florete at its medium security level: one polynomial modulo x^768 − x^384 + 1.
+    Florete = "florete", Ring::Trinomial, rank 1, eta 1, bits q 10, p 9, t 4, secret 2;
+    /// Scabbard's Espada at its medium security level: twelve polynomials modulo x^64 + 1.
+    ///
+    /// It has the authors' corrected sampler, so its public keys, ciphertexts and shared secrets are those of their
+    /// Masked_Scabbard (commit 90e97d87). It does **not** interoperate with their first reference (commit 4b2b5dee),
+    /// whose sampler leaves a quarter of every secret zero. Secret keys have the layout of the first reference.
+    Espada = "espada", Ring::Negacyclic(64), rank 12, eta 3, bits q 15, p 13, t 7, secret 4;
+}
+
+type KeygenUnfused<S> = Unfused<KeygenProduct<S>>;
+type EncryptUnfused<S> = Unfused<EncryptEach<S>>;
+type DecryptUnfused<S> = Unfused<Decrypt<S>>;
+
+export_kernels! {
+    <S: Params = Compiled> S::NAME:
+    KeygenProduct, PrepareTables, EncryptEach, EncryptFixed, Decrypt, KeygenUnfused, EncryptUnfused, DecryptUnfused,
+    Sponges<KeygenSeeds>, Sponges<ExpandMatrix>, Sponges<EncapsSeeds>, Sponges<FinishEncaps>,
+    Sponges<DecapsSeeds>, Sponges<FinishDecaps>, Sponges<ExpandNoise>, Sponges<SessionKeys>,
+}
+
+/// One octet of polynomial number `polynomial` in a packed list, modulo 2^`width`. That is all that a product needs,
+/// because its result is taken modulo the same power of two or a smaller one.
+fn wide_octet<S: Params>(list: Global<u8>, width: usize, polynomial: usize, octet: usize) -> Octet {
+    Packed::load(list.at(packed_bytes(S::RING, polynomial, width)).cast(), width, octet).residues()
+}
+
+/// Rounds an octet of a vector from modulo q to modulo p, and packs it.
+fn stage_rounded<S: Params>(staged: Shared<u8>, row: usize, octet: usize, sums: Octet) {
+    let rounded = sums.map(|sum| sum.wrapping_add(S::H1) >> (S::Q_BITS - S::P_BITS));
+    Packed::new(rounded, S::P_BITS).store(staged, row * S::RING.octets() + octet);
+}

@@ -1,0 +1,25 @@
+//! The KEMs: a folder for each family, and what the families share.
+
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "ctru"))]
+pub mod ctru;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "frodo"))]
+pub mod frodo;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "lac"))]
+pub mod lac;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "lwr"))]
+pub mod lwr;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "ml_kem"))]
+pub mod ml_kem;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "ntru", ptx_module = "ees1171ep1", ptx_module = "probes"))]
+pub mod ntru;
+
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
+mod common;
+pub mod delivery;
+pub mod key_checks;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
+pub mod key_hash;
+pub mod one_key;
+#[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules are no set's"))]
+pub mod parameter_set;
+pub mod unfused;

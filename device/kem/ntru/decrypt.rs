@@ -1,0 +1,93 @@
+//! The inner decryption, and the checks that take the place of re-encryption.
+
+use super::codec::{pack_ternary, unpack_balanced, unpack_ternary, unpack_wide, unused_bits};
+use super::stages::{Factors, Multiplier, Staged};
+use super::{Params, sampling};
+use crate::arch::constant_time::Mask;
+use crate::arch::{Global, Kernel, Records, lane, warp_per_record, warp_record, warp_workspace};
+use crate::codec::packing::{low_bits, sign_extend};
+use crate::kem::unfused::Fused;
+use crate::ring::cyclic::ternary;
+
+/// m = (c · f mod q) / f modulo 3, and r = (c − Lift(m)) / h modulo q, both modulo Φ.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Decrypt<S> {
+    /// The secret keys.
+    pub secret_keys: Records,
+    /// The ciphertexts.
+    pub ciphertexts: Records,
+    /// Output: r and m, packed.
+    pub pairs: Records,
+    /// Output: a bit for each check that a ciphertext fails. Secret.
+    pub faults: Global<u8>,
+    /// The parameter set.
+    pub set: S,
+}
+
+/// The bit of each check.
+#[derive(Clone, Copy, Debug)]
+pub enum Fault {
+    /// A bit of the last byte that holds no coefficient is set.
+    Padding = 1,
+    /// In HPS, m has the wrong number of coefficients of either sign.
+    Weight = 2,
+    /// r is not ternary.
+    Blinding = 4,
+}
+
+impl Fault {
+    fn unless_zero(self, evidence: u32) -> u32 {
+        Mask::nonzero(evidence).select(self as u32, 0)
+    }
+}
+
+impl<S: Params> Kernel for Decrypt<S> {
+    warp_per_record!(warps: 4, workspace: S::WORKSPACE_BYTES);
+    const REGISTERS: usize = [96, 168, 168][S::TILES - 2];
+
+    fn run(self, count: usize) {
+        self.run_with(count, Fused);
+    }
+}
+
+impl<S: Params> Staged for Decrypt<S> {
+    type Set = S;
+    const PRODUCTS: &[Factors] = &[Factors::TernaryKey, Factors::BothTernary, Factors::BothWide];
+
+    fn run_with(self, count: usize, multiplier: impl Multiplier) -> Option<()> {
+        let (record, workspace) = (warp_record::<Self>(), warp_workspace::<Self>());
+        if record >= count {
+            return None;
+        }
+        let (key, packed, pair) =
+            (self.secret_keys.get::<u8>(record), self.ciphertexts.get(record), self.pairs.get::<u8>(record));
+        self.secret_keys.prefetch(record, S::REJECTION_KEY_AT);
+        let ciphertext = unpack_balanced::<S>(packed);
+
+        let product = multiplier.multiply::<Self>(0, record, unpack_ternary(key, workspace), ciphertext)?;
+        let centred = product.map(|value| ternary(sign_extend(value, S::Q_BITS)));
+        let inverse = unpack_ternary(key.at(S::TERNARY_BYTES), workspace);
+        let message = multiplier.multiply::<Self>(1, record, inverse, centred)?.modulo_phi().map(ternary);
+        pack_ternary(message, pair.at(S::TERNARY_BYTES), workspace);
+        let mut faults = 0;
+        if !S::HRSS {
+            let weight = message.map(|value| value & 1).sum();
+            faults |= Fault::Weight.unless_zero(message.sum() | (weight ^ (2 * S::HALF_WEIGHT as u32)));
+        }
+
+        let blinded = ciphertext.zip(sampling::lift(message), u32::wrapping_sub);
+        let blinding =
+            multiplier.multiply::<Self>(2, record, unpack_wide(key.at(S::PAIR_BYTES)), blinded)?.modulo_phi();
+        let biased = blinding.map(|value| value.wrapping_add(1) & low_bits(S::Q_BITS));
+        // Each term of this sum is zero exactly if the biased coefficient is 0, 1 or 2.
+        faults |= Fault::Blinding.unless_zero(biased.map(|value| (value + 1) >> 2).sum());
+        pack_ternary(biased.map(|value| value.wrapping_sub(1)), pair, workspace);
+        // Any earlier, this would hold a register through the products, and make ptxas spill for sm_120.
+        faults |= Fault::Padding.unless_zero(unused_bits::<S>(packed));
+        if lane() == 0 {
+            self.faults.at(record).store(faults as u8);
+        }
+        Some(())
+    }
+}

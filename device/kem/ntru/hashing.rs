@@ -1,0 +1,60 @@
+//! NTRU's shared secrets.
+
+use super::{Params, SEED_BYTES};
+use crate::arch::constant_time::Mask;
+use crate::arch::{Global, Records};
+use crate::codec::unaligned::Unaligned;
+use crate::hash::{Hashing, Seed, Sha3_256, Team};
+
+/// The shared secret is SHA3-256(r ‖ m).
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FinishEncaps<S> {
+    /// r and m, packed, and aligned to eight bytes.
+    pub pairs: Records,
+    /// Output: the shared secrets.
+    pub shared_secrets: Records,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> FinishEncaps<S> {
+    fn shared_secret(self, team: Team) -> Seed {
+        Sha3_256::of_memory(team, self.pairs.get(team.record()), S::PAIR_BYTES).digest()
+    }
+}
+
+impl<S: Params> Hashing for FinishEncaps<S> {
+    fn hash(self, team: Team) {
+        team.store(self.shared_secrets, self.shared_secret(team));
+    }
+}
+
+/// As [`FinishEncaps`], or SHA3-256(s ‖ ciphertext) where a check failed. Both are always worked out.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct FinishDecaps<S> {
+    /// Not zero where a check failed. Secret.
+    pub faults: Global<u8>,
+    /// s.
+    pub rejection_keys: Records,
+    /// The ciphertexts.
+    pub ciphertexts: Records,
+    /// The rest.
+    pub finish: FinishEncaps<S>,
+}
+
+impl<S: Params> Hashing for FinishDecaps<S> {
+    fn hash(self, team: Team) {
+        let (key, ciphertext) = (self.rejection_keys.get(team.record()), self.ciphertexts.get::<u8>(team.record()));
+        let lane = |index: usize| match (8 * index).checked_sub(SEED_BYTES) {
+            None => Unaligned::new(key, SEED_BYTES).words(8 * index),
+            Some(offset) => Unaligned::new(ciphertext, S::WIDE_BYTES).words(offset),
+        };
+        let byte = |index: usize| ciphertext.at(index - SEED_BYTES).load();
+        let rejection = Sha3_256::of_parts(team, SEED_BYTES + S::WIDE_BYTES, lane, byte).digest();
+        let rejected = Mask::nonzero(self.faults.at(team.record()).load().into());
+        let secret = rejected.select_all(rejection, self.finish.shared_secret(team));
+        team.store(self.finish.shared_secrets, secret);
+    }
+}

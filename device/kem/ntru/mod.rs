@@ -1,0 +1,95 @@
+//! NTRU, as submitted to round 3 of NIST's process: its parameter sets and kernels.
+//!
+//! Each operation is one kernel with a warp for each record, which keeps its polynomials in registers. Encapsulation and
+//! decapsulation then hash, with a thread for each record.
+
+pub mod codec;
+mod decrypt;
+mod encrypt;
+mod hashing;
+mod keygen;
+pub mod sampling;
+pub mod stages;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "ees1171ep1"))]
+pub mod unpadded;
+
+pub use decrypt::{Decrypt, Fault};
+pub use encrypt::Encrypt;
+pub use hashing::{FinishDecaps, FinishEncaps};
+pub use keygen::Keygen;
+
+use crate::kem::parameter_set::{ParameterSet, declare_set};
+use crate::ring::cyclic::Length;
+
+/// The length of a shared secret, and of the key for rejected ciphertexts.
+pub const SEED_BYTES: usize = 32;
+
+/// A parameter set. It states four things, and the rest follows.
+pub trait Params: ParameterSet + Length {
+    /// q is 2 to this power.
+    const Q_BITS: usize;
+    /// Whether it is of the family HRSS, or else HPS.
+    const HRSS: bool;
+
+    /// The modulus.
+    const Q: u32 = 1 << Self::Q_BITS;
+    /// In HPS, the coefficients of each sign in g and in a message.
+    const HALF_WEIGHT: usize = Self::Q as usize / 16 - 1;
+    /// A ternary polynomial, at five coefficients a byte. No packing holds the last coefficient.
+    const TERNARY_BYTES: usize = (Self::N - 1).div_ceil(5);
+    /// A polynomial modulo q, which is all of a public key or a ciphertext.
+    const WIDE_BYTES: usize = ((Self::N - 1) * Self::Q_BITS).div_ceil(8);
+    /// What is hashed into a shared secret: r and m. A secret key starts alike, with f and its inverse modulo 3.
+    const PAIR_BYTES: usize = 2 * Self::TERNARY_BYTES;
+    /// Where a secret key holds the key for rejected ciphertexts, after the inverse of h.
+    const REJECTION_KEY_AT: usize = Self::PAIR_BYTES + Self::WIDE_BYTES;
+    /// The length of a secret key.
+    const SECRET_KEY_BYTES: usize = Self::REJECTION_KEY_AT + SEED_BYTES;
+    /// The coins of two polynomials: f and g, or r and m.
+    const COIN_BYTES: usize = Self::N - 1 + if Self::HRSS { Self::N - 1 } else { sampling::sort_bytes(Self::N - 1) };
+}
+
+macro_rules! parameter_sets {
+    ($($(#[$doc:meta])* $set:ident = $name:literal, n $n:literal, q $q:literal, hrss $hrss:literal;)*) => {
+        /// The names of the family's sets.
+        pub const SETS: &[&str] = &[$($name),*];
+
+        $(
+            declare_set!($(#[$doc])* $set = $name);
+
+            impl Length for $set {
+                const N: usize = $n;
+            }
+
+            impl Params for $set {
+                const Q_BITS: usize = usize::ilog2($q) as usize;
+                const HRSS: bool = $hrss;
+            }
+        )*
+    };
+}
+
+parameter_sets! {
+    /// NTRU-HPS-2048-509 (round 3), which aims at NIST security level 1.
+    NtruHps2048509 = "ntruhps2048509", n 509, q 2048, hrss false;
+    /// NTRU-HPS-2048-677 (round 3), which aims at NIST security level 3.
+    NtruHps2048677 = "ntruhps2048677", n 677, q 2048, hrss false;
+    /// NTRU-HPS-4096-821 (round 3), which aims at NIST security level 5.
+    NtruHps4096821 = "ntruhps4096821", n 821, q 4096, hrss false;
+    /// NTRU-HRSS-701 (round 3), which aims at NIST security level 3.
+    NtruHrss701 = "ntruhrss701", n 701, q 8192, hrss true;
+}
+
+#[cfg(not(any(ptx_module = "ees1171ep1", ptx_module = "probes")))]
+mod exported {
+    use super::*;
+    use crate::hash::Sponges;
+
+    type EncryptStage<S> = stages::Stage<Encrypt<S>>;
+    type DecryptStage<S> = stages::Stage<Decrypt<S>>;
+
+    crate::arch::export_kernels! {
+        <S: Params = Compiled> S::NAME: Keygen, Encrypt, Decrypt, EncryptStage, DecryptStage,
+        Sponges<FinishEncaps>, Sponges<FinishDecaps>,
+    }
+}

@@ -1,0 +1,26 @@
+//! What the parameter sets of every family have in common.
+
+/// A parameter set: a type with no fields, of which its family's `Params` states the numbers.
+pub trait ParameterSet: Copy + Default + Send + Sync + 'static {
+    /// The set's name, which is also that of its PTX module.
+    const NAME: &'static str;
+}
+
+/// Declares a set's type. While its PTX module is being compiled, `Compiled` stands for it.
+macro_rules! declare_set {
+    ($(#[$doc:meta])* $set:ident = $name:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+        pub struct $set;
+
+        impl $crate::kem::parameter_set::ParameterSet for $set {
+            const NAME: &'static str = $name;
+        }
+
+        const _: () = assert!($name.len() <= 40, "the label of a call's coins has 40 bytes for the name");
+
+        #[cfg(ptx_module = $name)]
+        type Compiled = $set;
+    };
+}
+pub(crate) use declare_set;
