@@ -62,7 +62,20 @@ pub fn fail_now(message: impl Display) -> ! {
     let leftovers = (0..100).find_map(|_| LEFTOVERS.try_lock().inspect_err(|_| thread::sleep(PAUSE)).ok());
     leftovers.iter().flat_map(|leftovers| leftovers.iter()).for_each(Leftover::remove);
     crate::note(format_args!("error: {message}"));
-    std::process::exit(1)
+    exit_at_once(1)
+}
+
+/// Rust's own exit cleans up under a lock, which a thread that ran out of memory as it started may hold for ever.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn exit_at_once(status: i32) -> ! {
+    // SAFETY: it runs no code of the process, and is safe in a signal handler.
+    unsafe { libc::_exit(status) }
+}
+
+#[cfg(not(unix))]
+fn exit_at_once(status: i32) -> ! {
+    std::process::exit(status)
 }
 
 /// A core dump would hold the secrets in memory. A write beyond `ulimit -f` becomes an error, as on a full disk.
