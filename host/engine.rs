@@ -3,12 +3,12 @@
 use std::fmt::{self, Debug};
 use std::sync::Arc;
 
-use tensorkem_device::hash::Crew;
+use tensorkem_device::hash::ThreadsPerSponge;
 
 use crate::kind::{self, Kind};
 use crate::memory::{Memory, OwnedMemory};
 use crate::operations::{Coins, Keys};
-use crate::runtime::{self, Crews, Executor, Runtime};
+use crate::runtime::{self, SpongeLimits, Executor, Runtime};
 use crate::{Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, EngineBuilder, Method, PreparedPublicKey};
 use crate::{PreparedSecretKey, PublicKeys, Record, Result, Scheme, SecretKeys, Seeds};
 
@@ -22,7 +22,7 @@ pub struct Engine {
     state: Arc<State>,
     method: Method,
     /// Overrides the driver's choice of who works on each sponge, so that tests reach every way.
-    pub(crate) crews: Option<Crews>,
+    pub(crate) crews: Option<SpongeLimits>,
 }
 
 struct State {
@@ -56,7 +56,7 @@ impl Engine {
 
     /// Clones of this engine that give every sponge a thread, two threads and a warp.
     pub(crate) fn with_each_keccak(&self) -> [Self; 3] {
-        [Crew::Thread, Crew::Pair, Crew::Warp].map(|crew| Self { crews: Some(Crews::always(crew)), ..self.clone() })
+        [ThreadsPerSponge::One, ThreadsPerSponge::Two, ThreadsPerSponge::Warp].map(|crew| Self { crews: Some(SpongeLimits::always(crew)), ..self.clone() })
     }
 
     /// The method that was asked for.

@@ -14,7 +14,7 @@ mod team;
 mod warp_keccak;
 
 pub use sponge::{SQUEEZE_BYTES, Sha3_256, Sha3_512, Shake, Shake128, Shake256, Sponge};
-pub use team::{Crew, Hashing, Part, Sponges, Team};
+pub use team::{Hashing, Part, Sponges, Team, ThreadsPerSponge};
 
 use crate::arch::Global;
 

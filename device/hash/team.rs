@@ -22,17 +22,17 @@ pub trait Hashing: Copy + Send + 'static {
 /// Who works on one sponge. Its number is the sponges in a warp, which a `match` would look up in device memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
-pub enum Crew {
+pub enum ThreadsPerSponge {
     /// One thread.
     #[default]
-    Thread = 32,
+    One = 32,
     /// Two threads, half a warp apart.
-    Pair = 16,
+    Two = 16,
     /// A warp.
     Warp = 1,
 }
 
-impl Crew {
+impl ThreadsPerSponge {
     fn sponges_in_warp(self) -> usize {
         self as usize
     }
@@ -45,18 +45,23 @@ pub struct Sponges<K> {
     /// The kernel.
     pub kernel: K,
     /// Who works on each record.
-    pub crew: Crew,
+    pub threads: ThreadsPerSponge,
 }
 
 impl<K: Hashing> Sponges<K> {
     fn run_warp(self, warp: usize, count: usize) {
-        let in_warp = self.crew.sponges_in_warp();
+        let in_warp = self.threads.sponges_in_warp();
         if warp * in_warp < count {
             let (first, records) = (warp * in_warp, (count - warp * in_warp).min(in_warp));
-            // Lone threads get a copy of the kernel to themselves, so that they pay nothing for the other crews.
-            match self.crew {
-                Crew::Thread => self.kernel.hash(Team::on_each(first, records)),
-                crew => self.kernel.hash(Team { first, records, is_shared: true, by_warp: crew == Crew::Warp }),
+            // Lone threads get a copy of the kernel to themselves, so that they pay nothing for the other ways.
+            match self.threads {
+                ThreadsPerSponge::One => self.kernel.hash(Team::on_each(first, records)),
+                threads => self.kernel.hash(Team {
+                    first,
+                    records,
+                    is_shared: true,
+                    by_warp: threads == ThreadsPerSponge::Warp,
+                }),
             }
         }
     }
@@ -69,7 +74,7 @@ impl<K: Hashing> Kernel for Sponges<K> {
     const REGISTERS: usize = K::REGISTERS;
 
     fn records_per_block(&self) -> usize {
-        K::THREADS / WARP * self.crew.sponges_in_warp()
+        K::THREADS / WARP * self.threads.sponges_in_warp()
     }
 
     fn run(self, count: usize) {
@@ -90,9 +95,9 @@ pub struct Part<K, const WARPS: usize> {
 
 impl<K: Hashing, const WARPS: usize> Part<K, WARPS> {
     /// For `count` records.
-    pub fn new(kernel: K, count: usize, crew: Crew) -> Self {
-        let blocks = count.div_ceil(WARPS * crew.sponges_in_warp()) as u32;
-        Self { sponges: Sponges { kernel, crew }, count: count as u32, blocks }
+    pub fn new(kernel: K, count: usize, threads: ThreadsPerSponge) -> Self {
+        let blocks = count.div_ceil(WARPS * threads.sponges_in_warp()) as u32;
+        Self { sponges: Sponges { kernel, threads }, count: count as u32, blocks }
     }
 
     /// Does this block's work, if it is one of those from `first_block` on. Returns the next part's first block.

@@ -7,12 +7,7 @@ use crate::arch::{
 };
 use crate::codec::packing::low_bytes;
 use crate::codec::unaligned::Unaligned;
-
-/// The verdict on a record of zeros. No scheme or product gives this bit another meaning.
-pub const ALL_ZEROS: u8 = 0x80;
-
-/// The verdict on a secret key that does not hold the hash of its public key.
-pub const WRONG_HASH: u8 = 2;
+use crate::kem::verdict::WRONG_HASH;
 
 /// Records, each with its length.
 #[derive(Clone, Copy, Default)]
@@ -43,6 +38,8 @@ pub struct RefuseZeros {
     pub verdicts: Global<u8>,
     /// Whether an earlier kernel has written the verdicts. Those on the other records then stay as they are.
     pub keeps_verdicts: bool,
+    /// The verdict on a record of zeros.
+    pub refusal: u8,
 }
 
 impl RefuseZeros {
@@ -100,7 +97,7 @@ impl Kernel for RefuseZeros {
         }
         let is_refused = refused >> lane() & 1 == 1;
         if is_refused || (has_record && !self.keeps_verdicts) {
-            self.verdicts.at(first + lane()).store(if is_refused { ALL_ZEROS } else { 0 });
+            self.verdicts.at(first + lane()).store(if is_refused { self.refusal } else { 0 });
         }
     }
 }

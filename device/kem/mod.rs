@@ -23,3 +23,4 @@ pub mod one_key;
 #[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules are no set's"))]
 pub mod parameter_set;
 pub mod unfused;
+pub mod verdict;

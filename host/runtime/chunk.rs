@@ -9,7 +9,7 @@ use super::driver::Command;
 use super::host_copy::copy_on_host;
 use super::lanes::{Footprint, Lane};
 use super::pass::{Arena, Pass};
-use super::{Crews, Global, Input, Output, Records, Source, Target};
+use super::{SpongeLimits, Global, Input, Output, Records, Source, Target};
 
 /// If a chunk sends no more bytes than this to the host, a kernel copies them sooner than the copy engine would.
 const SHORT_DOWNLOADS: usize = 16 << 10;
@@ -70,7 +70,7 @@ pub struct Chunk<'a> {
 
 impl<'a> Chunk<'a> {
     /// Without a seat, the chunk only serves to be measured.
-    pub fn new(records: Range<usize>, capacity: usize, crews: Crews, seat: Option<Seat<'_>>) -> Self {
+    pub fn new(records: Range<usize>, capacity: usize, crews: SpongeLimits, seat: Option<Seat<'_>>) -> Self {
         let (lane, footprint) = (seat.map(|seat| seat.lane), seat.map(|seat| seat.footprint).unwrap_or_default());
         let device = lane.and_then(|lane| lane.device.as_ref()).map_or(0, |buffer| buffer.address);
         let pinned =

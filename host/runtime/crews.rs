@@ -1,19 +1,19 @@
 //! Choosing how many threads work on each sponge of a launch.
 
-use tensorkem_device::hash::Crew;
+use tensorkem_device::hash::ThreadsPerSponge;
 
 /// The most sponges in a launch that finish soonest with a warp each, and with two threads each.
 #[derive(Clone, Copy)]
-pub struct Crews {
+pub struct SpongeLimits {
     pub warps: usize,
     pub pairs: usize,
 }
 
-impl Crews {
+impl SpongeLimits {
     /// The same crew for any launch.
-    pub fn always(crew: Crew) -> Self {
-        let most = |candidate: Crew| if crew == candidate { usize::MAX } else { 0 };
-        Self { warps: most(Crew::Warp), pairs: most(Crew::Pair) }
+    pub fn always(crew: ThreadsPerSponge) -> Self {
+        let most = |candidate: ThreadsPerSponge| if crew == candidate { usize::MAX } else { 0 };
+        Self { warps: most(ThreadsPerSponge::Warp), pairs: most(ThreadsPerSponge::Two) }
     }
 
     /// For a chunk of `records`, which shares its GPU with others so that `in_flight` are on it in all.
@@ -22,11 +22,11 @@ impl Crews {
         Self { warps, pairs }
     }
 
-    pub fn for_sponges(self, count: usize) -> Crew {
+    pub fn for_sponges(self, count: usize) -> ThreadsPerSponge {
         match count {
-            _ if count <= self.warps => Crew::Warp,
-            _ if count <= self.pairs => Crew::Pair,
-            _ => Crew::Thread,
+            _ if count <= self.warps => ThreadsPerSponge::Warp,
+            _ if count <= self.pairs => ThreadsPerSponge::Two,
+            _ => ThreadsPerSponge::One,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 
 use tensorkem_device::arch::{self, Exported};
 
-use super::Crews;
+use super::SpongeLimits;
 use crate::Result;
 
 /// Streams for chunks. One can copy in and one copy out while two compute, each filling the other's gaps.
@@ -46,7 +46,7 @@ unsafe impl Send for Command {}
 pub trait Driver: Send + Sync {
     fn name(&self) -> String;
 
-    fn crews(&self) -> Crews;
+    fn crews(&self) -> SpongeLimits;
 
     /// Device memory, aligned to 256 bytes. `bytes` is not zero.
     fn allocate(&self, bytes: usize) -> Result<u64>;

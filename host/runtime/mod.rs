@@ -31,7 +31,7 @@ use std::sync::Arc;
 
 pub use coins::{CoinSeed, Purpose, fill_randomly};
 pub use columns::{Columns, Input, Output};
-pub use crews::Crews;
+pub use crews::SpongeLimits;
 pub use declassify::{declassify, reveal_whether_zero};
 pub use driver::Driver;
 #[cfg(test)]

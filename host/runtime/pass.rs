@@ -2,10 +2,10 @@
 
 use tensorkem_device::arch::Exported;
 use tensorkem_device::hash::coins::{ExpandCoins, Generator, ShortCoins};
-use tensorkem_device::hash::{Crew, Sponges};
+use tensorkem_device::hash::{ThreadsPerSponge, Sponges};
 
 use super::driver::{Command, Launch};
-use super::{Crews, Global, Records};
+use super::{SpongeLimits, Global, Records};
 
 /// Every allocation within a lane starts on a cache line of its own.
 pub const ALIGNMENT: usize = 256;
@@ -51,7 +51,7 @@ pub struct Pass {
     count: usize,
     /// Records in the largest chunk. Space is laid out for that many, so that it stays put from chunk to chunk.
     capacity: usize,
-    crews: Crews,
+    crews: SpongeLimits,
     base: Global<u8>,
     pub(super) arena: Arena,
     pub(super) commands: Vec<Command>,
@@ -61,7 +61,7 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub(super) fn new(count: usize, capacity: usize, crews: Crews, base: Global<u8>, arena: Arena) -> Self {
+    pub(super) fn new(count: usize, capacity: usize, crews: SpongeLimits, base: Global<u8>, arena: Arena) -> Self {
         Self { count, capacity, crews, base, arena, commands: Vec::new(), verdicts: None, fresh_coins: None }
     }
 
@@ -102,7 +102,7 @@ impl Pass {
     }
 
     /// Who finishes so many sponges soonest.
-    pub fn crew(&self, sponges: usize) -> Crew {
+    pub fn crew(&self, sponges: usize) -> ThreadsPerSponge {
         self.crews.for_sponges(sponges)
     }
 

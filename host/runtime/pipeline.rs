@@ -8,7 +8,7 @@ use super::driver::LANES;
 use super::host_copy::copy_on_host;
 use super::lanes::{Footprint, Lane, Lease};
 use super::pass::{ALIGNMENT, Pass};
-use super::{Crews, Input, Output, Records, Runtime};
+use super::{SpongeLimits, Input, Output, Records, Runtime};
 use crate::{Error, Result};
 
 /// A batch's length, and the most records in one of its chunks.
@@ -20,7 +20,7 @@ pub struct Extent {
     /// If it crosses the bus. Nothing overlaps the first copy or the last, so they are kept short.
     pub host_chunk: usize,
     /// Who works on each sponge, unless that is left to the driver.
-    pub crews: Option<Crews>,
+    pub crews: Option<SpongeLimits>,
 }
 
 impl Extent {
@@ -116,7 +116,7 @@ struct Job<'a> {
     inputs: &'a [Input<'a>],
     outputs: Vec<Column>,
     plan: &'a Plan<'a>,
-    crews: Crews,
+    crews: SpongeLimits,
 }
 
 impl<'a> Job<'a> {

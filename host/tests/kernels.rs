@@ -5,7 +5,7 @@ use std::sync::Arc;
 use approx::assert_abs_diff_eq;
 use sha3::{Digest, Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake128, Shake256};
-use tensorkem_device::hash::{Crew, Sponges};
+use tensorkem_device::hash::{ThreadsPerSponge, Sponges};
 use tensorkem_device::probes::*;
 
 use super::support::{is_heavy, random};
@@ -88,12 +88,12 @@ on_backends! {
         let (engine, messages) = (Engine::new(backend).unwrap(), random("messages", LENGTHS * STRIDE));
         // Squeezes that end just before, on and just after a block boundary.
         let squeezes = [[32, 64, 160, 128], [32, 64, 168, 136], [32, 64, 2 * 168 + 8, 2 * 136 + 8]];
-        for (output_bytes, crew) in squeezes.map(|bytes| (bytes, Crew::Thread)).into_iter().chain([(squeezes[2], Crew::Warp)]) {
+        for (output_bytes, threads) in squeezes.map(|bytes| (bytes, ThreadsPerSponge::One)).into_iter().chain([(squeezes[2], ThreadsPerSponge::Warp)]) {
             let mut results = output_bytes.map(|bytes| (vec![0; LENGTHS * bytes], bytes));
             let outputs = results.each_mut().map(|(result, bytes)| output(result, *bytes));
             let run = engine.runtime().unwrap().run(Extent::of_operations(LENGTHS), [input(&messages, STRIDE)], outputs, |pass, [messages], outputs| {
                 let kernel = Hashes { messages, outputs: outputs.map(|output| output.get(0)), output_bytes };
-                pass.launch(Sponges { kernel, crew });
+                pass.launch(Sponges { kernel, threads });
             });
             run.unwrap();
             for length in 0..LENGTHS {
@@ -104,7 +104,7 @@ on_backends! {
                 Shake128::digest_xof(message, &mut expected[2]);
                 Shake256::digest_xof(message, &mut expected[3]);
                 let actual = results.each_ref().map(|(result, bytes)| result[length * bytes..][..*bytes].to_vec());
-                assert_eq!(actual, expected, "length {length}, by {crew:?}");
+                assert_eq!(actual, expected, "length {length}, by {threads:?}");
             }
         }
     }

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, RwLock};
 
-use crate::runtime::{self, Command, Crews, Driver, SPARE_STREAM};
+use crate::runtime::{self, Command, SpongeLimits, Driver, SPARE_STREAM};
 use crate::{Backend, Engine, Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,7 +145,7 @@ impl Driver for Rigged {
         self.device.name()
     }
 
-    fn crews(&self) -> Crews {
+    fn crews(&self) -> SpongeLimits {
         self.device.crews()
     }
 

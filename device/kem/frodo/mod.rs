@@ -14,7 +14,7 @@ pub use fields::{Pack, StoreSecret};
 pub use hashing::{EncryptionSeeds, Finish, HashKey, KeygenSeeds};
 pub use matrix::{EncryptEach, KeygenProduct};
 pub use one_key::{EncryptFixed, PrepareMatrix};
-pub use thin::{Decrypt, MaskMessage, SECRET_OUT_OF_RANGE};
+pub use thin::{Decrypt, MaskMessage};
 
 use crate::arch::export_kernels;
 use crate::hash::Sponges;

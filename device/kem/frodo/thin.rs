@@ -13,10 +13,8 @@ use crate::arch::{
 use crate::codec::octets::limbs;
 use crate::codec::packing::{Octet, from_halves, low_bits};
 use crate::codec::unaligned::Unaligned;
+use crate::kem::verdict::SECRET_OUT_OF_RANGE;
 use crate::ring::STEP;
-
-/// The verdict on a secret key with an entry beyond the noise's bound. A valid key's verdict is zero.
-pub const SECRET_OUT_OF_RANGE: u8 = 1;
 
 /// The inner products of eight wide lines of n entries with eight small ones. Each closure gives the octet of line
 /// `lane / 4` from an entry on. The lane gets that wide line times small lines 2 · (`lane % 4`) and the next.

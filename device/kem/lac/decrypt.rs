@@ -4,7 +4,7 @@ use core::array::from_fn;
 
 use super::bch::CODE_WORDS;
 use super::ring::{MODULUS, blocks, is_unreduced, multiply, scatter, workspace_bytes};
-use super::{NOT_REDUCED, POSITION_OUT_OF_RANGE, Params, Q};
+use super::{Params, Q};
 use crate::arch::constant_time::Mask;
 use crate::arch::{
     Global, Kernel, Records, WARP, lane, or_across_warp, strided, sync_warp, warp_per_record, warp_record,
@@ -13,6 +13,7 @@ use crate::arch::{
 use crate::codec::octets::SmallOctet;
 use crate::codec::packing::Packed;
 use crate::hash::SEED_BYTES;
+use crate::kem::verdict::{NOT_REDUCED, POSITION_OUT_OF_RANGE};
 
 /// A bit is 1 if its two values of c₂ − c₁ · s lie, together, within 125 of the middle of their range.
 #[derive(Clone, Copy)]

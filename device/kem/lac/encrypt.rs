@@ -3,11 +3,12 @@
 use core::array::from_fn;
 
 use super::ring::{MODULUS, blocks, is_unreduced, multiply, scatter, stage_noisy, workspace_bytes};
-use super::{NOT_REDUCED, Params, Q};
+use super::{Params, Q};
 use crate::arch::{Global, Kernel, Records, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace};
 use crate::codec::packing::Packed;
 use crate::hash::SEED_BYTES;
 use crate::kem::delivery::Delivery;
+use crate::kem::verdict::NOT_REDUCED;
 
 /// The ciphertext is a · r + e₁, and the top four bits of b · r + e₂ with the code word added twice over.
 /// Unless it compares, it also checks each key.

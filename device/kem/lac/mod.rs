@@ -28,11 +28,6 @@ use crate::math::binary_field::BinaryField;
 /// The modulus. A coefficient is a byte.
 pub const Q: u32 = 251;
 
-/// The verdict on a key whose b has a byte above q. A valid key's verdict is zero.
-pub const NOT_REDUCED: u8 = 1;
-/// The verdict on a secret key with a position of n or more.
-pub const POSITION_OUT_OF_RANGE: u8 = 2;
-
 /// A parameter set.
 pub trait Params: ParameterSet {
     /// Polynomials are modulo x^n + 1.

@@ -8,10 +8,8 @@ use crate::arch::{Global, Kernel, Records, WARP, lane, or_across_warp, warp_per_
 use crate::codec::octets::SmallOctet;
 use crate::codec::packing::{Packed, low_bits, sign_extend};
 use crate::kem::unfused::{Arithmetic, Fused, Multiplier};
+use crate::kem::verdict::SECRET_OUT_OF_RANGE;
 use crate::ring::module::Ring;
-
-/// The verdict on a secret key with a coefficient outside −η..=η. A valid key's verdict is zero.
-pub const SECRET_OUT_OF_RANGE: u8 = 1;
 
 /// The message is in the top bits of (u · s + h2 − c · p / 2^t) mod p.
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ mod keygen;
 mod message;
 mod one_key;
 
-pub use decrypt::{Decrypt, SECRET_OUT_OF_RANGE};
+pub use decrypt::Decrypt;
 pub use encrypt::{Ciphertexts, EncryptEach};
 pub use exchange::{ExpandNoise, SessionKeys};
 pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandMatrix, FinishDecaps, FinishEncaps, KeygenSeeds};

@@ -2,11 +2,12 @@
 
 use core::array::from_fn;
 
-use super::{ETA_2, MOST_K, NOT_REDUCED, PRODUCT_SCALE, Params, Q, key_slots, matrix, noise, packed_bytes};
+use super::{ETA_2, MOST_K, PRODUCT_SCALE, Params, Q, key_slots, matrix, noise, packed_bytes};
 use crate::arch::{Global, Kernel, Records, Shared, lane, rolled, sync_warp, warp_per_record, warp_record};
 use crate::codec::packing::Packed;
 use crate::hash::SEED_BYTES;
 use crate::kem::delivery::Delivery;
+use crate::kem::verdict::NOT_REDUCED;
 use crate::ntt::{Cells, ML_KEM, Multiplicand, workspace};
 
 /// What to encrypt, and what to do with the ciphertexts.

@@ -7,7 +7,7 @@ use crate::arch::constant_time::{Mask, difference};
 use crate::arch::{Global, Records};
 use crate::hash::coins::ShortCoins;
 use crate::hash::{Hashing, Lane, SEED_BYTES, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake256, Team, after_seed};
-use crate::kem::key_checks::WRONG_HASH;
+use crate::kem::verdict::WRONG_HASH;
 use crate::math::modular::Divisor;
 
 /// Spends the seed d ‖ z (algorithms 13 and 16): ρ ‖ σ = G(d ‖ k), and z goes into the secret key.

@@ -35,9 +35,6 @@ pub const ETA_2: usize = 2;
 /// Bits in a coefficient of a key.
 pub const KEY_BITS: usize = 12;
 
-/// The verdict on an encapsulation key with a coefficient of q or more (section 7.2). A valid key's verdict is zero.
-pub const NOT_REDUCED: u8 = 1;
-
 /// The length of `count` polynomials at `width` bits a coefficient.
 pub const fn packed_bytes(count: usize, width: usize) -> usize {
     count * N * width / 8

@@ -21,7 +21,7 @@ use tensorkem_device::codec::copy::CopyBytes;
 use self::codes::{SUCCESS, check, check_allocation, explain};
 use self::kernels::Kernels;
 use super::driver::{Command, Driver, Launch, SPARE_STREAM};
-use super::{Crews, Global, Place, lock};
+use super::{SpongeLimits, Global, Place, lock};
 use crate::{Error, Result};
 
 /// The INT8 tensor instruction that the kernels use came with compute capability 8.0.
@@ -29,7 +29,7 @@ const OLDEST_MAJOR_VERSION: i32 = 8;
 
 /// For each multiprocessor. More warps on a sponge each would wait for its one unit for shuffles, and more pairs would
 /// put a second warp on one of its four schedulers.
-const CREWS_EACH: Crews = Crews { warps: 8, pairs: 64 };
+const CREWS_EACH: SpongeLimits = SpongeLimits { warps: 8, pairs: 64 };
 
 /// Gives the thread back the context that it had, which may be the caller's own.
 struct Restore(CUcontext);
@@ -136,8 +136,8 @@ impl Driver for Cuda {
         self.name.clone()
     }
 
-    fn crews(&self) -> Crews {
-        Crews { warps: CREWS_EACH.warps * self.multiprocessors, pairs: CREWS_EACH.pairs * self.multiprocessors }
+    fn crews(&self) -> SpongeLimits {
+        SpongeLimits { warps: CREWS_EACH.warps * self.multiprocessors, pairs: CREWS_EACH.pairs * self.multiprocessors }
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {

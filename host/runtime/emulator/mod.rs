@@ -17,7 +17,7 @@ use memmap2::MmapMut;
 use self::global::GlobalMemory;
 use self::shared::BankCount;
 use super::driver::{Command, Driver, SPARE_STREAM};
-use super::{Crews, Place, lock};
+use super::{SpongeLimits, Place, lock};
 use crate::{Error, Result};
 
 /// What a kernel or a command did wrong.
@@ -110,8 +110,8 @@ impl Driver for Emulator {
     }
 
     /// Shuffles are slow here, so this is just enough to run the warp's Keccak at all.
-    fn crews(&self) -> Crews {
-        Crews { warps: 1, pairs: 0 }
+    fn crews(&self) -> SpongeLimits {
+        SpongeLimits { warps: 1, pairs: 0 }
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tensorkem_device::hash::coins::ShortCoins;
-use tensorkem_device::hash::{Crew, Hashing, Part, SEED_BYTES};
+use tensorkem_device::hash::{ThreadsPerSponge, Hashing, Part, SEED_BYTES};
 use tensorkem_device::kem::delivery::Delivery;
 use tensorkem_device::kem::key_checks::WRONG_HASH;
 use tensorkem_device::kem::ml_kem::*;
@@ -49,7 +49,7 @@ impl<S: Params> Set<S> {
         fn part<K: Hashing + Default, const WARPS: usize>(
             kernel: Option<K>,
             count: usize,
-            crew: Crew,
+            crew: ThreadsPerSponge,
         ) -> Part<K, WARPS> {
             kernel.map_or_else(Part::default, |kernel| Part::new(kernel, count, crew))
         }
@@ -58,13 +58,13 @@ impl<S: Params> Set<S> {
         let [entries, polynomials] = [matrices.map(|_| S::K * S::K), polynomials].map(|each| count * each.unwrap_or(0));
         let short_crew = match pass.crew(long + entries + polynomials) {
             // Pairs end before the long hashes do, and take less from them.
-            Crew::Warp if long > 0 => Crew::Pair,
+            ThreadsPerSponge::Warp if long > 0 => ThreadsPerSponge::Two,
             crew => crew,
         };
         let long_crew = match pass.crew(long) {
             // Beside the matrices' shared memory, an H100 has room for six threads for each sponge that may get a pair.
             // Lone threads end sooner than a block that has had to wait for room.
-            Crew::Pair if pass.crew((2 * long + entries) / 6) == Crew::Thread => Crew::Thread,
+            ThreadsPerSponge::Two if pass.crew((2 * long + entries) / 6) == ThreadsPerSponge::One => ThreadsPerSponge::One,
             crew => crew,
         };
         let hashes = IndependentHashes {

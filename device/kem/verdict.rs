@@ -1,0 +1,13 @@
+//! The byte in which a kernel says why it refuses a key. A valid key's verdict is zero.
+
+/// A coefficient of the public key is not below the modulus.
+pub const NOT_REDUCED: u8 = 1;
+
+/// A secret key does not hold the hash of its public key.
+pub const WRONG_HASH: u8 = 2;
+
+/// A coefficient of the secret lies beyond the bound of the noise.
+pub const SECRET_OUT_OF_RANGE: u8 = 3;
+
+/// A position in a sparse secret is not below the degree.
+pub const POSITION_OUT_OF_RANGE: u8 = 4;
