@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use crate::arch::{Global, Records};
-use crate::hash::{Hashing, Lane, SEED_BYTES, SQUEEZE_BYTES, Seed, Shake256, Team};
+use crate::hash::{Hashing, HashingWarp, KeccakWord, SEED_BYTES, SQUEEZE_BYTES, Seed, Shake256};
 
 /// The length of what all the records of a call hash before their index: a seed, and a label for the scheme and the
 /// operation. With the index and the padding, it fills one block of SHAKE256.
@@ -14,16 +14,16 @@ pub const PREFIX_BYTES: usize = 120;
 #[repr(C)]
 pub struct Generator {
     /// The prefix. It is in device memory because a kernel's arguments cannot be wiped.
-    pub prefix: Global<Lane>,
+    pub prefix: Global<KeccakWord>,
     /// The index, within the whole batch, of this launch's first record.
     pub first_index: u64,
 }
 
 impl Generator {
-    fn sponge(self, team: Team) -> Shake256 {
-        let index = self.first_index + team.record() as u64;
-        let prefix: [Lane; PREFIX_BYTES / size_of::<Lane>()] = self.prefix.load_array();
-        Shake256::of(team, prefix, [[index as u32, (index >> 32) as u32]])
+    fn sponge(self, warp: HashingWarp) -> Shake256 {
+        let index = self.first_index + warp.record() as u64;
+        let prefix: [KeccakWord; PREFIX_BYTES / size_of::<KeccakWord>()] = self.prefix.load_array();
+        Shake256::of(warp, prefix, [[index as u32, (index >> 32) as u32]])
     }
 }
 
@@ -34,7 +34,7 @@ pub struct ExpandCoins {
     /// Where they come from.
     pub generator: Generator,
     /// Output: the records, end to end.
-    pub coins: Global<Lane>,
+    pub coins: Global<KeccakWord>,
     /// The length of a record: a multiple of eight.
     pub record_bytes: usize,
 }
@@ -42,8 +42,8 @@ pub struct ExpandCoins {
 impl Hashing for ExpandCoins {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn hash(self, team: Team) {
-        self.generator.sponge(team).squeeze(self.coins, self.record_bytes);
+    fn hash(self, warp: HashingWarp) {
+        self.generator.sponge(warp).squeeze(self.coins, self.record_bytes);
     }
 }
 
@@ -66,13 +66,13 @@ impl ShortCoins {
     }
 
     /// This thread's record of `N` seeds, which is hashed and stored if it is pending. The whole warp must call it.
-    pub fn draw<const N: usize>(self, team: Team) -> [Seed; N] {
+    pub fn draw<const N: usize>(self, warp: HashingWarp) -> [Seed; N] {
         let place = |index: usize| self.records.field(index * SEED_BYTES);
         if !self.is_pending {
-            return from_fn(|index| team.load(place(index)));
+            return from_fn(|index| warp.load(place(index)));
         }
-        let seeds = self.generator.sponge(team).seeds();
-        (0..N).for_each(|index| team.store(place(index), seeds[index]));
+        let seeds = self.generator.sponge(warp).seeds();
+        (0..N).for_each(|index| warp.store(place(index), seeds[index]));
         seeds
     }
 }

@@ -2,10 +2,10 @@
 
 use core::array::from_fn;
 
-use super::Lane;
+use super::KeccakWord;
 use crate::arch::{constant_table, funnel_left, rolled, xor_and_not, xor3};
 
-pub type State = [Lane; 25];
+pub type State = [KeccakWord; 25];
 
 pub const ROUNDS: usize = 24;
 
@@ -42,7 +42,7 @@ pub fn permute(state: &mut State) {
 pub fn rounds<const W: usize>(
     state: &mut [[u32; W]; 25],
     rotate: impl Fn([u32; W], u32) -> [u32; W],
-    words_of: impl Fn(Lane) -> [u32; W],
+    words_of: impl Fn(KeccakWord) -> [u32; W],
 ) {
     for round in rolled(ROUNDS) {
         let parity: [_; 5] = from_fn(|x| {
@@ -67,7 +67,7 @@ pub fn rounds<const W: usize>(
 }
 
 #[inline]
-pub fn round_constant_lane(round: usize) -> Lane {
+pub fn round_constant_lane(round: usize) -> KeccakWord {
     let constant = round_constant(round);
     [constant as u32, (constant >> 32) as u32]
 }
@@ -88,7 +88,7 @@ pub fn xor<const W: usize>(a: [u32; W], b: [u32; W]) -> [u32; W] {
 }
 
 #[inline]
-pub fn rotate(lane: Lane, by: u32) -> Lane {
+pub fn rotate(lane: KeccakWord, by: u32) -> KeccakWord {
     let [low, high] = if by < 32 { lane } else { [lane[1], lane[0]] };
     if by == 0 { lane } else { [funnel_left(high, low, by), funnel_left(low, high, by)] }
 }

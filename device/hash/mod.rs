@@ -7,27 +7,29 @@
 pub mod aes;
 pub mod coins;
 mod keccak;
+mod launch;
 mod pair_keccak;
 pub mod sha256;
 mod sponge;
-mod team;
 mod warp_keccak;
 
+pub use launch::{BlockRange, Hashing, HashingWarp, Sponges, ThreadsPerSponge};
 pub use sponge::{SQUEEZE_BYTES, Sha3_256, Sha3_512, Shake, Shake128, Shake256, Sponge};
-pub use team::{Hashing, Part, Sponges, Team, ThreadsPerSponge};
 
 use crate::arch::Global;
 
 /// Eight bytes of a sponge's input, state or output, as the low word and the high word.
-pub type Lane = [u32; 2];
+pub type KeccakWord = [u32; 2];
 
 /// Thirty-two bytes: a seed, a key or a hash.
-pub type Seed = [Lane; 4];
+pub type Seed = [KeccakWord; 4];
 
 /// The length of a [`Seed`].
 pub const SEED_BYTES: usize = size_of::<Seed>();
 
 /// Each lane of `seed ‖ rest`, which lie apart in device memory.
-pub fn after_seed([seed, rest]: [Global<Lane>; 2]) -> impl Fn(usize) -> Lane {
-    move |index| index.checked_sub(SEED_BYTES / size_of::<Lane>()).map_or(seed.at(index), |later| rest.at(later)).load()
+pub fn after_seed([seed, rest]: [Global<KeccakWord>; 2]) -> impl Fn(usize) -> KeccakWord {
+    move |index| {
+        index.checked_sub(SEED_BYTES / size_of::<KeccakWord>()).map_or(seed.at(index), |later| rest.at(later)).load()
+    }
 }

@@ -5,7 +5,7 @@
 
 use core::array::from_fn;
 
-use super::Lane;
+use super::KeccakWord;
 use super::keccak::{self, State, rotate, xor};
 use crate::arch::{self, WARP, shuffle};
 
@@ -19,8 +19,8 @@ pub fn permute(state: &mut State) {
 
 /// A new state after `blocks`. It stays split from one to the next. With no other warp to hide a load behind, each is
 /// fetched during the one before.
-pub fn absorb<const RATE: usize>(blocks: u32, lane: impl Fn(usize) -> Lane) -> State {
-    let load = |block: u32| -> [Lane; RATE] { from_fn(|i| lane(block as usize * RATE + i)) };
+pub fn absorb<const RATE: usize>(blocks: u32, lane: impl Fn(usize) -> KeccakWord) -> State {
+    let load = |block: u32| -> [KeccakWord; RATE] { from_fn(|i| lane(block as usize * RATE + i)) };
     let (mut halves, mut fetched) = ([[0]; 25], load(0));
     for block in 0..blocks {
         (0..RATE).for_each(|i| halves[i] = xor(halves[i], own(fetched[i])));
@@ -39,7 +39,7 @@ fn has_low() -> bool {
     arch::lane() < WARP / 2
 }
 
-fn own([low, high]: Lane) -> Half {
+fn own([low, high]: KeccakWord) -> Half {
     [if has_low() { low } else { high }]
 }
 
@@ -47,7 +47,7 @@ fn with_other([own]: Half) -> [u32; 2] {
     [own, shuffle(own, arch::lane() ^ (WARP / 2))]
 }
 
-fn whole(half: Half) -> Lane {
+fn whole(half: Half) -> KeccakWord {
     let [own, other] = with_other(half);
     if has_low() { [own, other] } else { [other, own] }
 }

@@ -3,11 +3,11 @@
 use core::array::from_fn;
 
 use super::keccak::{State, xor};
-use super::team::THREADS;
-use super::{Lane, Seed, Team};
+use super::launch::THREADS;
+use super::{HashingWarp, KeccakWord, Seed};
 use crate::arch::{self, Global, Shared, WARP, Word, rolled, sync_warp};
 
-const LANE_BYTES: usize = size_of::<Lane>();
+const LANE_BYTES: usize = size_of::<KeccakWord>();
 const MAX_RATE: usize = 21;
 
 /// The shared memory of a kernel that calls [`Sponge::squeeze`].
@@ -28,55 +28,64 @@ pub type Shake256 = Shake<17>;
 /// the domain bits and the first bit of the padding.
 pub struct Sponge<const RATE: usize, const SUFFIX: u32> {
     state: State,
-    team: Team,
+    warp: HashingWarp,
 }
 
 impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
     /// Absorbs `head ‖ tail` from registers. They must leave room in one block for the padding.
-    pub fn of<const HEAD: usize, const TAIL: usize>(team: Team, head: [Lane; HEAD], tail: [Lane; TAIL]) -> Self {
+    pub fn of<const HEAD: usize, const TAIL: usize>(
+        warp: HashingWarp,
+        head: [KeccakWord; HEAD],
+        tail: [KeccakWord; TAIL],
+    ) -> Self {
         const { assert!(HEAD + TAIL < RATE) };
-        Self::of_parts(team, (HEAD + TAIL) * LANE_BYTES, |i| if i < HEAD { head[i] } else { tail[i - HEAD] }, |_| 0)
+        Self::of_parts(warp, (HEAD + TAIL) * LANE_BYTES, |i| if i < HEAD { head[i] } else { tail[i - HEAD] }, |_| 0)
     }
 
     /// Absorbs `seed` and then up to seven bytes.
-    pub fn of_tagged<const BYTES: usize>(team: Team, seed: Seed, tag: [u8; BYTES]) -> Self {
-        Self::of_parts(team, size_of::<Seed>() + BYTES, |i| seed[i], |i| tag[i - size_of::<Seed>()])
+    pub fn of_tagged<const BYTES: usize>(warp: HashingWarp, seed: Seed, tag: [u8; BYTES]) -> Self {
+        Self::of_parts(warp, size_of::<Seed>() + BYTES, |i| seed[i], |i| tag[i - size_of::<Seed>()])
     }
 
     /// Absorbs `bytes` bytes from device memory, and reads none beyond them.
-    pub fn of_memory(team: Team, message: Global<Lane>, bytes: usize) -> Self {
-        Self::of_parts(team, bytes, |index| message.at(index).load(), |index| message.cast::<u8>().at(index).load())
+    pub fn of_memory(warp: HashingWarp, message: Global<KeccakWord>, bytes: usize) -> Self {
+        Self::of_parts(warp, bytes, |index| message.at(index).load(), |index| message.cast::<u8>().at(index).load())
     }
 
     /// Absorbs `bytes` bytes: each whole `lane` by its number, and then each loose `byte` by its own. Below two blocks
     /// those numbers are constants, so the message may be in registers.
-    pub fn of_parts(team: Team, bytes: usize, lane: impl Fn(usize) -> Lane, byte: impl Fn(usize) -> u8) -> Self {
-        Self { state: [[0; 2]; 25], team }.absorb(bytes, lane, byte)
+    pub fn of_parts(
+        warp: HashingWarp,
+        bytes: usize,
+        lane: impl Fn(usize) -> KeccakWord,
+        byte: impl Fn(usize) -> u8,
+    ) -> Self {
+        Self { state: [[0; 2]; 25], warp }.absorb(bytes, lane, byte)
     }
 
     /// Absorbs `bytes` bytes, less than two blocks, each by its number.
-    pub fn of_bytes(team: Team, bytes: usize, byte: impl Fn(usize) -> u8) -> Self {
-        Self::of_mixed(team, bytes, (0, |_| [0; 2]), byte)
+    pub fn of_bytes(warp: HashingWarp, bytes: usize, byte: impl Fn(usize) -> u8) -> Self {
+        Self::of_mixed(warp, bytes, (0, |_| [0; 2]), byte)
     }
 
     /// Absorbs `bytes` bytes: first so many `lanes` by their numbers, and then less than a block byte by byte.
     pub fn of_mixed(
-        team: Team,
+        warp: HashingWarp,
         bytes: usize,
-        (lanes, lane): (usize, impl Fn(usize) -> Lane),
+        (lanes, lane): (usize, impl Fn(usize) -> KeccakWord),
         byte: impl Fn(usize) -> u8,
     ) -> Self {
-        let (mut sponge, done) = (Self { state: [[0; 2]; 25], team }, lanes - lanes % RATE);
-        team.absorb::<RATE>(&mut sponge.state, lanes / RATE, &lane);
+        let (mut sponge, done) = (Self { state: [[0; 2]; 25], warp }, lanes - lanes % RATE);
+        warp.absorb::<RATE>(&mut sponge.state, lanes / RATE, &lane);
         let joined =
             |index: usize| from_fn(|half| u32::from_le_bytes(from_fn(|i| byte(index * LANE_BYTES + 4 * half + i))));
         let rest = |index: usize| if done + index < lanes { lane(done + index) } else { joined(done + index) };
         sponge.absorb(bytes - done * LANE_BYTES, rest, |index| byte(done * LANE_BYTES + index))
     }
 
-    fn absorb(mut self, bytes: usize, lane: impl Fn(usize) -> Lane, byte: impl Fn(usize) -> u8) -> Self {
+    fn absorb(mut self, bytes: usize, lane: impl Fn(usize) -> KeccakWord, byte: impl Fn(usize) -> u8) -> Self {
         let (lanes, loose_bytes) = (bytes / LANE_BYTES, bytes % LANE_BYTES);
-        self.team.absorb::<RATE>(&mut self.state, lanes / RATE, &lane);
+        self.warp.absorb::<RATE>(&mut self.state, lanes / RATE, &lane);
         let end =
             (0..loose_bytes).rfold(u64::from(SUFFIX), |end, i| end << 8 | u64::from(byte(lanes * LANE_BYTES + i)));
         for i in 0..RATE {
@@ -90,13 +99,13 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
         self
     }
 
-    fn mix(&mut self, index: usize, lane: Lane) {
+    fn mix(&mut self, index: usize, lane: KeccakWord) {
         self.state[index] = xor(self.state[index], lane);
     }
 
     /// The next block of output.
-    pub fn next_block(&mut self) -> [Lane; RATE] {
-        self.team.permute(&mut self.state);
+    pub fn next_block(&mut self) -> [KeccakWord; RATE] {
+        self.warp.permute(&mut self.state);
         from_fn(|i| self.state[i])
     }
 
@@ -113,7 +122,7 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
     }
 
     /// Writes the first `bytes` bytes of output, rounded up to whole lanes, to this thread's record of `output`.
-    pub fn squeeze(self, output: Global<Lane>, bytes: usize) {
+    pub fn squeeze(self, output: Global<KeccakWord>, bytes: usize) {
         self.squeeze_as(output, bytes.div_ceil(LANE_BYTES), |lane| lane);
     }
 
@@ -121,7 +130,7 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
     ///
     /// Threads that each store to their own record lose a third of the Keccak rate. So every block crosses shared
     /// memory, and the warp stores one record's part at a time. The rates are odd, so no banks conflict.
-    pub fn squeeze_as<W: Word>(mut self, output: Global<W>, lanes: usize, convert: impl Fn(Lane) -> W) {
+    pub fn squeeze_as<W: Word>(mut self, output: Global<W>, lanes: usize, convert: impl Fn(KeccakWord) -> W) {
         let (exchange, me) = (Shared::<W>::base().at(arch::warp() * WARP * MAX_RATE), arch::lane());
         for block in rolled(lanes.div_ceil(RATE)) {
             let squeezed = self.next_block();
@@ -131,8 +140,8 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
             sync_warp();
             let position = block * RATE + me;
             if me < RATE && position < lanes {
-                let column = output.at(self.team.first() * lanes + position);
-                self.team.for_each(|row| column.at(row * lanes).store(exchange.at(row * RATE + me).load()));
+                let column = output.at(self.warp.first() * lanes + position);
+                self.warp.for_each(|row| column.at(row * lanes).store(exchange.at(row * RATE + me).load()));
             }
             sync_warp();
         }

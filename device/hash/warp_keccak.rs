@@ -8,7 +8,7 @@
 
 use core::array::from_fn;
 
-use super::Lane;
+use super::KeccakWord;
 use super::keccak::{ROTATIONS, ROUNDS, State, on_words, rotate, round_constant_lane, xor};
 use crate::arch::{self, funnel_left, opaque, rolled, shuffle, xor_and_not, xor3};
 
@@ -38,7 +38,7 @@ pub fn permute(state: &mut State) {
 }
 
 /// A new state after `blocks`. It stays spread from one to the next, and each thread fetches its lane of a block during the one before.
-pub fn absorb<const RATE: usize>(blocks: u32, lane: impl Fn(usize) -> Lane) -> State {
+pub fn absorb<const RATE: usize>(blocks: u32, lane: impl Fn(usize) -> KeccakWord) -> State {
     let (rotation, is_in_rate) = (own(HELD_ROTATIONS), if me() < RATE as u32 { u32::MAX } else { 0 });
     let load = |block: u32| lane(block as usize * RATE + (me() as usize).min(RATE - 1));
     let (mut held, mut fetched) = ([0; 2], load(0));
@@ -59,21 +59,21 @@ const fn is_swapped(row: u32) -> bool {
     SWAPPED_ROWS >> row & 1 == 1
 }
 
-fn swap_if(swaps: bool, [first, second]: Lane) -> Lane {
+fn swap_if(swaps: bool, [first, second]: KeccakWord) -> KeccakWord {
     if swaps { [second, first] } else { [first, second] }
 }
 
 /// `value` in the order in which the thread of this `lane` holds it, or back.
-fn as_held(value: Lane, lane: u32) -> Lane {
+fn as_held(value: KeccakWord, lane: u32) -> KeccakWord {
     swap_if(is_swapped(lane / 5), value)
 }
 
-fn gather(held: Lane) -> State {
+fn gather(held: KeccakWord) -> State {
     from_fn(|lane| as_held(held.map(|word| shuffle(word, lane)), lane as u32))
 }
 
 /// A round is 14 shuffles, in three dependent steps.
-fn rounds(mut held: Lane, rotation: u32) -> Lane {
+fn rounds(mut held: KeccakWord, rotation: u32) -> KeccakWord {
     const { assert!(ROUNDS.is_multiple_of(ROUNDS_A_TURN)) };
     let (x, y, is_first) = (me() % 5, me() / 5, if me() == 0 { u32::MAX } else { 0 });
     // If the compiler saw through these, it would index the table in device memory.

@@ -1,7 +1,7 @@
 //! The hash by which Saber and Scabbard bind a shared secret to its public key.
 
 use crate::arch::Records;
-use crate::hash::{Hashing, Lane, Sha3_256, Team};
+use crate::hash::{Hashing, HashingWarp, KeccakWord, Sha3_256};
 
 /// SHA3-256 of each public key.
 #[derive(Clone, Copy)]
@@ -15,13 +15,13 @@ pub struct HashPublicKey {
 impl HashPublicKey {
     /// For keys of `bytes` bytes, a multiple of eight.
     pub fn new(public_keys: Records, bytes: usize, key_hashes: Records) -> Self {
-        Self { public_keys, key_hashes, lanes: (bytes / size_of::<Lane>()) as u32 }
+        Self { public_keys, key_hashes, lanes: (bytes / size_of::<KeccakWord>()) as u32 }
     }
 }
 
 impl Hashing for HashPublicKey {
-    fn hash(self, team: Team) {
-        let (key, bytes) = (self.public_keys.get(team.record()), self.lanes as usize * size_of::<Lane>());
-        team.store(self.key_hashes, Sha3_256::of_memory(team, key, bytes).digest());
+    fn hash(self, warp: HashingWarp) {
+        let (key, bytes) = (self.public_keys.get(warp.record()), self.lanes as usize * size_of::<KeccakWord>());
+        warp.store(self.key_hashes, Sha3_256::of_memory(warp, key, bytes).digest());
     }
 }

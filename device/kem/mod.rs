@@ -15,11 +15,11 @@ pub mod ntru;
 
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
 mod common;
-pub mod delivery;
 pub mod key_checks;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
 pub mod key_hash;
 pub mod one_key;
+pub mod output;
 #[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules are no set's"))]
 pub mod parameter_set;
 pub mod unfused;

@@ -27,7 +27,7 @@ pub trait Encryption: Copy + Send + 'static {
     /// Packs one octet of the masked message, from the `sums` of the last row.
     fn stage_masked(self, staged: Shared<u8>, record: usize, octet: usize, sums: Octet);
     /// Writes or compares a staged ciphertext. The whole warp must call it.
-    fn deliver(self, staged: Shared<u8>, record: usize);
+    fn finish(self, staged: Shared<u8>, record: usize);
 }
 
 /// Encrypts under one prepared key. A block takes sixteen records, and each of its warps one part of one row.
@@ -77,7 +77,7 @@ impl<E: Encryption> Kernel for EncryptFixed<E> {
             });
         }
         sync_block();
-        group.share(Self::WARPS).for_each(|place| self.ciphertexts.deliver(staged(place), group.record(place)));
+        group.share(Self::WARPS).for_each(|place| self.ciphertexts.finish(staged(place), group.record(place)));
     }
 }
 

@@ -52,7 +52,7 @@ impl Multiplier for Fused {
 /// Where the operands and the products wait between kernels. A repeated operand is stored by the first record alone.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Handover {
+pub struct UnfusedBuffers {
     /// The matrices, row by row, in 16 bits.
     pub wide: Records,
     /// The vectors, in signed bytes.
@@ -63,7 +63,7 @@ pub struct Handover {
     pub multiplied: bool,
 }
 
-impl Multiplier for Handover {
+impl Multiplier for UnfusedBuffers {
     fn multiply<K: Arithmetic>(
         self,
         record: usize,
@@ -100,7 +100,7 @@ impl Multiplier for Handover {
 /// One of the two runs of `K`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Unfused<K>(pub K, pub Handover);
+pub struct Unfused<K>(pub K, pub UnfusedBuffers);
 
 impl<K: Arithmetic> Kernel for Unfused<K> {
     const THREADS: usize = K::THREADS;

@@ -8,24 +8,24 @@
 //! that of its output and refuses one that could overflow, so every caller states its bounds to the compiler.
 
 mod butterflies;
-mod cells;
 mod field;
-mod slots;
+mod poly;
 mod transform;
+mod transpose;
 mod tree;
 
 pub use butterflies::{Butterflies, Direction, Place};
-pub use cells::{Cells, for_each_octet, from_octets, workspace};
 pub use field::{Field, LongField, Prime, ShortField};
-pub use slots::{Multiplicand, Slots, Sums};
+pub use poly::{Multiplicand, NttAccumulator, NttPoly};
 pub use transform::Transform;
-pub use tree::{Layer, Tree, Trunk};
+pub use transpose::{TransposeBuffer, for_each_octet, from_octets, workspace};
+pub use tree::{Layer, RingKind, Tree};
 
 /// x^256 + 1 modulo 3329, in 128 slots of degree 2, in the order of FIPS 203.
-pub const ML_KEM: &Transform<8> = &Transform::new(Tree::new(Trunk::Negacyclic, 256, 7, 0), Prime(3329), 17);
+pub const ML_KEM: &Transform<8> = &Transform::new(Tree::new(RingKind::Negacyclic, 256, 7, 0), Prime(3329), 17);
 
 /// x^768 − x^384 + 1 modulo 3457, in 384 slots of degree 2, in the order of CTRU's public keys.
-pub const CTRU: &Transform<24> = &Transform::new(Tree::new(Trunk::Trinomial, 768, 6, 1), Prime(3457), 5);
+pub const CTRU: &Transform<24> = &Transform::new(Tree::new(RingKind::Trinomial, 768, 6, 1), Prime(3457), 5);
 
 /// The same polynomial modulo 7681, whose roots give 256 slots of degree 3.
-pub const CTRU_SECOND: &Transform<24> = &Transform::new(Tree::new(Trunk::Trinomial, 768, 7, 0), Prime(7681), 20);
+pub const CTRU_SECOND: &Transform<24> = &Transform::new(Tree::new(RingKind::Trinomial, 768, 7, 0), Prime(7681), 20);

@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use super::butterflies::{MOST_FUSED, layer_bound};
-use super::{Butterflies, Cells, Direction, Field, Place, Prime, ShortField, Slots, Tree};
+use super::{Butterflies, Direction, Field, NttPoly, Place, Prime, ShortField, TransposeBuffer, Tree};
 use crate::arch::{WARP, lane};
 
 /// The longest table of roots.
@@ -42,10 +42,10 @@ impl<const N: usize> Transform<N> {
     }
 
     /// The slots of a polynomial, with no reduction but those of the products.
-    pub fn forward(&self, cells: Cells<N>, coefficients: [i32; N]) -> Slots<N> {
-        let top = self.pass(Direction::Forward, 0, cells.deal(coefficients, 1, WARP));
-        let middle = self.pass(Direction::Forward, 1, cells.deal(top, WARP, 4));
-        Slots(self.pass(Direction::Forward, 2, cells.deal(middle, 4, 1)))
+    pub fn forward(&self, buffer: TransposeBuffer<N>, coefficients: [i32; N]) -> NttPoly<N> {
+        let top = self.pass(Direction::Forward, 0, buffer.transpose(coefficients, 1, WARP));
+        let middle = self.pass(Direction::Forward, 1, buffer.transpose(top, WARP, 4));
+        NttPoly(self.pass(Direction::Forward, 2, buffer.transpose(middle, 4, 1)))
     }
 
     /// The bound of [`forward`](Self::forward).
@@ -60,11 +60,11 @@ impl<const N: usize> Transform<N> {
     /// The polynomial of `slots`, times the number that `scale` was [made from](Self::scale).
     ///
     /// The sums double with each layer. Scaling before the last pass, and not after it, is all the reduction they need.
-    pub fn inverse(&self, cells: Cells<N>, slots: Slots<N>, scale: i32) -> [i32; N] {
+    pub fn inverse(&self, buffer: TransposeBuffer<N>, slots: NttPoly<N>, scale: i32) -> [i32; N] {
         let bottom = self.pass(Direction::Inverse, 2, slots.0);
-        let middle = self.pass(Direction::Inverse, 1, cells.deal(bottom, 1, 4));
+        let middle = self.pass(Direction::Inverse, 1, buffer.transpose(bottom, 1, 4));
         let scaled = middle.map(|value| self.field.multiply(value, scale));
-        cells.deal(self.pass(Direction::Inverse, 0, cells.deal(scaled, 4, WARP)), WARP, 1)
+        buffer.transpose(self.pass(Direction::Inverse, 0, buffer.transpose(scaled, 4, WARP)), WARP, 1)
     }
 
     /// The bound of [`inverse`](Self::inverse).

@@ -8,7 +8,7 @@ use super::Prime;
 /// The polynomial at the root of a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
-pub enum Trunk {
+pub enum RingKind {
     /// x^n − 1.
     Cyclic,
     /// x^n + 1.
@@ -35,12 +35,12 @@ impl Layer {
     }
 }
 
-/// A trunk, its split if it has one, then the layers of radix 2, and then those of radix 3.
+/// A kind, its split if it has one, then the layers of radix 2, and then those of radix 3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Tree {
     /// The polynomial.
-    pub trunk: Trunk,
+    pub kind: RingKind,
     /// Its degree.
     pub n: u32,
     /// The layers of radix 2, without the split.
@@ -55,15 +55,15 @@ pub struct Tree {
 
 impl Tree {
     /// The layers must divide `n`.
-    pub const fn new(trunk: Trunk, n: u32, halvings: u32, trisections: u32) -> Self {
-        let slots = 3u32.pow(trisections) << (halvings + matches!(trunk, Trunk::Trinomial) as u32);
+    pub const fn new(kind: RingKind, n: u32, halvings: u32, trisections: u32) -> Self {
+        let slots = 3u32.pow(trisections) << (halvings + matches!(kind, RingKind::Trinomial) as u32);
         assert!(n.is_multiple_of(slots));
-        Self { trunk, n, halvings, trisections, slots, slot_degree: n / slots }
+        Self { kind, n, halvings, trisections, slots, slot_degree: n / slots }
     }
 
     /// 1 if it starts with a split, else 0.
     pub const fn splits(self) -> u32 {
-        matches!(self.trunk, Trunk::Trinomial) as u32
+        matches!(self.kind, RingKind::Trinomial) as u32
     }
 
     /// The number of layers.
@@ -82,14 +82,14 @@ impl Tree {
 
     /// The order of ζ, which must divide q − 1.
     pub const fn order(self) -> u32 {
-        self.trunk_order() * (self.slots >> self.splits())
+        self.ring_order() * (self.slots >> self.splits())
     }
 
-    const fn trunk_order(self) -> u32 {
-        match self.trunk {
-            Trunk::Cyclic => 1,
-            Trunk::Negacyclic => 2,
-            Trunk::Trinomial => 6,
+    const fn ring_order(self) -> u32 {
+        match self.kind {
+            RingKind::Cyclic => 1,
+            RingKind::Negacyclic => 2,
+            RingKind::Trinomial => 6,
         }
     }
 
@@ -141,7 +141,7 @@ impl Tree {
                 undivided *= radix;
             }
         }
-        let first = if matches!(self.trunk, Trunk::Cyclic) { 0 } else { 1 + 4 * factor };
-        (first + self.trunk_order() * reversed) * undivided
+        let first = if matches!(self.kind, RingKind::Cyclic) { 0 } else { 1 + 4 * factor };
+        (first + self.ring_order() * reversed) * undivided
     }
 }

@@ -9,7 +9,7 @@ use crate::arch::{block, export_kernels, lane, sync_warp};
 use crate::codec::packing::{Octet, Packed};
 use crate::codec::staging;
 use crate::hash::sha256::sha256;
-use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Sponge, Sponges, Team};
+use crate::hash::{Hashing, HashingWarp, KeccakWord, SQUEEZE_BYTES, Sponge, Sponges};
 use crate::math::sampling;
 
 export_kernels! {
@@ -80,7 +80,7 @@ pub struct Hashes {
     /// The messages.
     pub messages: Records,
     /// Output: SHA3-256, SHA3-512, SHAKE128 and SHAKE256.
-    pub outputs: [Global<Lane>; 4],
+    pub outputs: [Global<KeccakWord>; 4],
     /// Bytes for each record in each output: multiples of eight.
     pub output_bytes: [usize; 4],
 }
@@ -88,11 +88,11 @@ pub struct Hashes {
 impl Hashes {
     fn squeeze<const RATE: usize, const SUFFIX: u32>(
         self,
-        team: Team,
+        warp: HashingWarp,
         index: usize,
-        absorb: fn(Team, Global<Lane>, usize) -> Sponge<RATE, SUFFIX>,
+        absorb: fn(HashingWarp, Global<KeccakWord>, usize) -> Sponge<RATE, SUFFIX>,
     ) {
-        absorb(team, self.messages.get(team.record()), team.record())
+        absorb(warp, self.messages.get(warp.record()), warp.record())
             .squeeze(self.outputs[index], self.output_bytes[index]);
     }
 }
@@ -102,11 +102,11 @@ impl Hashing for Hashes {
     // Message lengths that differ from lane to lane take more registers than any scheme's hash does.
     const REGISTERS: usize = 255;
 
-    fn hash(self, team: Team) {
-        self.squeeze(team, 0, crate::hash::Sha3_256::of_memory);
-        self.squeeze(team, 1, crate::hash::Sha3_512::of_memory);
-        self.squeeze(team, 2, crate::hash::Shake128::of_memory);
-        self.squeeze(team, 3, crate::hash::Shake256::of_memory);
+    fn hash(self, warp: HashingWarp) {
+        self.squeeze(warp, 0, crate::hash::Sha3_256::of_memory);
+        self.squeeze(warp, 1, crate::hash::Sha3_512::of_memory);
+        self.squeeze(warp, 2, crate::hash::Shake128::of_memory);
+        self.squeeze(warp, 3, crate::hash::Shake256::of_memory);
     }
 }
 

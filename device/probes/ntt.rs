@@ -5,7 +5,7 @@ use crate::arch::{
     Kernel, Records, export_kernels, thread_per_record, thread_record, warp_per_record, warp_record, warp_workspace,
 };
 use crate::codec::packing::{from_halves, sign_extend, to_halves};
-use crate::ntt::{CTRU, CTRU_SECOND, Cells, ML_KEM, ShortField, Slots, for_each_octet, from_octets};
+use crate::ntt::{CTRU, CTRU_SECOND, ML_KEM, NttPoly, ShortField, TransposeBuffer, for_each_octet, from_octets};
 
 /// The fields of the schemes.
 pub const FIELDS: [ShortField; 3] = [ML_KEM.field, CTRU.field, CTRU_SECOND.field];
@@ -68,7 +68,7 @@ pub type NttInverse = NttStep<false, false, true, true>;
 impl<const FORWARD: bool, const MULTIPLY: bool, const INVERSE: bool, const PADDED: bool> Kernel
     for NttStep<FORWARD, MULTIPLY, INVERSE, PADDED>
 {
-    warp_per_record!(warps: 4, workspace: if FORWARD || INVERSE { Cells::<24>::BYTES } else { 0 });
+    warp_per_record!(warps: 4, workspace: if FORWARD || INVERSE { TransposeBuffer::<24>::BYTES } else { 0 });
 
     fn run(self, count: usize) {
         const { assert!(CTRU.forward_bound(CTRU.field.prime().0 as i64) <= i16::MAX as i64) };
@@ -77,15 +77,15 @@ impl<const FORWARD: bool, const MULTIPLY: bool, const INVERSE: bool, const PADDE
             return;
         }
         let space = warp_workspace::<Self>();
-        let cells = if PADDED { Cells::new(space) } else { Cells::unpadded(space) };
+        let buffer = if PADDED { TransposeBuffer::new(space) } else { TransposeBuffer::unpadded(space) };
         let factor = |side: usize| {
             let octet = |octet: usize| from_halves(self.inputs[side].get(record).at(octet).load());
             let values = from_octets(|index| octet(index).map(|half| sign_extend(half, 16) as i32));
-            if FORWARD { CTRU.forward(cells, values) } else { Slots(values) }
+            if FORWARD { CTRU.forward(buffer, values) } else { NttPoly(values) }
         };
         let slots = if MULTIPLY { CTRU.product(factor(0), factor(1)) } else { factor(0) };
         let values = match INVERSE {
-            true => CTRU.inverse(cells, slots, const { CTRU.scale(1) }).map(|value| CTRU.field.residue(value)),
+            true => CTRU.inverse(buffer, slots, const { CTRU.scale(1) }).map(|value| CTRU.field.residue(value)),
             false => slots.0.map(|value| value as u32),
         };
         for_each_octet(values, |octet, values| self.results.get(record).at(octet).store(to_halves(values)));

@@ -8,7 +8,9 @@ use crate::arch::{
 };
 use crate::codec::octets::SmallOctet;
 use crate::codec::packing::{Octet, Packed};
-use crate::ntt::{CTRU, CTRU_SECOND, Cells, Field, ShortField, Transform, for_each_octet, from_octets, workspace};
+use crate::ntt::{
+    CTRU, CTRU_SECOND, Field, ShortField, Transform, TransposeBuffer, for_each_octet, from_octets, workspace,
+};
 use crate::ring::module::Ring;
 
 /// The greatest magnitude of a coefficient of f, whatever the key's bytes and for any η from 2 to 4.
@@ -87,11 +89,17 @@ impl<S: Params> Kernel for Decrypt<S> {
 pub struct DecryptCrt<S>(pub Decrypt<S>);
 
 impl<S: Params> DecryptCrt<S> {
-    fn product(self, record: usize, transform: &Transform<HELD>, cells: Cells<HELD>, scale: i32) -> [i32; HELD] {
+    fn product(
+        self,
+        record: usize,
+        transform: &Transform<HELD>,
+        buffer: TransposeBuffer<HELD>,
+        scale: i32,
+    ) -> [i32; HELD] {
         let ciphertext =
-            transform.forward(cells, from_octets(|octet| self.0.ciphertext(record, octet).signed_values()));
-        let secret = transform.forward(cells, from_octets(|octet| self.0.secret(record, octet)));
-        transform.inverse(cells, transform.product(ciphertext, secret), scale)
+            transform.forward(buffer, from_octets(|octet| self.0.ciphertext(record, octet).signed_values()));
+        let secret = transform.forward(buffer, from_octets(|octet| self.0.secret(record, octet)));
+        transform.inverse(buffer, transform.product(ciphertext, secret), scale)
     }
 }
 
@@ -117,7 +125,7 @@ fn lift(first: i32, second: i32) -> i32 {
 }
 
 impl<S: Params> Kernel for DecryptCrt<S> {
-    warp_per_record!(warps: 4, workspace: Cells::<HELD>::BYTES + 2 * MESSAGE_BYTES);
+    warp_per_record!(warps: 4, workspace: TransposeBuffer::<HELD>::BYTES + 2 * MESSAGE_BYTES);
     const REGISTERS: usize = 168;
 
     fn run(self, count: usize) {
@@ -126,9 +134,9 @@ impl<S: Params> Kernel for DecryptCrt<S> {
             return;
         }
         self.0.prefetch(record);
-        let (cells, nibbles) = workspace::<Self, HELD>();
-        let first = self.product(record, CTRU, cells, const { CTRU.scale(1) });
-        let second = self.product(record, CTRU_SECOND, cells, const { CTRU_SECOND.scale(1) });
+        let (buffer, nibbles) = workspace::<Self, HELD>();
+        let first = self.product(record, CTRU, buffer, const { CTRU.scale(1) });
+        let second = self.product(record, CTRU_SECOND, buffer, const { CTRU_SECOND.scale(1) });
         let product: [u32; HELD] = from_fn(|i| lift(first[i], second[i]) as u32);
         for_each_octet(product, |octet, values| decode(nibbles, octet, values));
         self.0.write(record, nibbles);

@@ -8,11 +8,11 @@ use crate::arch::{
 };
 use crate::codec::packing::Packed;
 use crate::codec::staging::{copy_in, copy_out};
-use crate::hash::{Lane, Seed, Sha3_512, Shake128, Team};
+use crate::hash::{HashingWarp, KeccakWord, Seed, Sha3_512, Shake128};
 use crate::math::sampling::signed_binomial;
-use crate::ntt::{CTRU, Cells, Field, Multiplicand, Slots, for_each_octet, from_octets, workspace};
+use crate::ntt::{CTRU, Field, Multiplicand, NttPoly, TransposeBuffer, for_each_octet, from_octets, workspace};
 
-/// Slots that a lane holds.
+/// NttPoly that a lane holds.
 const SLOTS: usize = HELD / 2;
 
 /// Lanes in a block of SHAKE128.
@@ -35,8 +35,8 @@ pub struct Keygen<S> {
 }
 
 impl<S: Params> Keygen<S> {
-    const NOISE_BLOCKS: usize = (2 * S::NOISE_BYTES).div_ceil(RATE * size_of::<Lane>());
-    const NOISE_SPACE: usize = (Self::NOISE_BLOCKS * RATE * size_of::<Lane>()).next_multiple_of(16);
+    const NOISE_BLOCKS: usize = (2 * S::NOISE_BYTES).div_ceil(RATE * size_of::<KeccakWord>());
+    const NOISE_SPACE: usize = (Self::NOISE_BLOCKS * RATE * size_of::<KeccakWord>()).next_multiple_of(16);
 
     /// Polynomial number `index` of the noise.
     fn sample(noise: Shared<u8>, index: usize) -> [i32; HELD] {
@@ -45,13 +45,13 @@ impl<S: Params> Keygen<S> {
     }
 
     /// Replaces `noise` by that of attempt number `attempt`, whose seed is d after as many rounds of SHA3-512.
-    fn resample(self, record: usize, attempt: usize, noise: Shared<Lane>) {
-        let (team, first): (_, Seed) = (Team::on_one(record), self.coins.get(record).load_array());
-        let seed = rolled(attempt).fold(first, |seed, _| Sha3_512::of(team, seed, []).digest());
-        let mut sponge = Shake128::of(team, seed, []);
+    fn resample(self, record: usize, attempt: usize, noise: Shared<KeccakWord>) {
+        let (warp, first): (_, Seed) = (HashingWarp::on_one(record), self.coins.get(record).load_array());
+        let seed = rolled(attempt).fold(first, |seed, _| Sha3_512::of(warp, seed, []).digest());
+        let mut sponge = Shake128::of(warp, seed, []);
         for block in rolled(Self::NOISE_BLOCKS) {
             let squeezed = sponge.next_block();
-            if team.stores() {
+            if warp.stores() {
                 (0..RATE).for_each(|i| noise.at(block * RATE + i).store(squeezed[i]));
             }
         }
@@ -59,7 +59,7 @@ impl<S: Params> Keygen<S> {
 }
 
 impl<S: Params> Kernel for Keygen<S> {
-    warp_per_record!(warps: 4, workspace: Cells::<HELD>::BYTES + REJECTION_KEY_AT + Self::NOISE_SPACE);
+    warp_per_record!(warps: 4, workspace: TransposeBuffer::<HELD>::BYTES + REJECTION_KEY_AT + Self::NOISE_SPACE);
 
     fn run(self, count: usize) {
         const {
@@ -73,7 +73,7 @@ impl<S: Params> Kernel for Keygen<S> {
         if record >= count {
             return;
         }
-        let (cells, staged) = workspace::<Self, HELD>();
+        let (buffer, staged) = workspace::<Self, HELD>();
         let noise = staged.at(REJECTION_KEY_AT);
         copy_in(self.noise.get(record), noise, 2 * S::NOISE_BYTES);
 
@@ -86,7 +86,7 @@ impl<S: Params> Kernel for Keygen<S> {
                 Packed::new(values.map(|value| (S::SECRET_BIAS as i32 - value) as u32), SECRET_BITS)
                     .store(staged, octet);
             });
-            let divisor = Denominator::new(CTRU.forward(cells, secret));
+            let divisor = Denominator::new(CTRU.forward(buffer, secret));
             // One f in 31,100 is discarded. That it was is public, and says nothing of the f that is kept.
             if declassify(or_across_warp(divisor.has_zero_slot().into())) == 0 {
                 break divisor;
@@ -94,7 +94,8 @@ impl<S: Params> Kernel for Keygen<S> {
             attempt += 1;
             self.resample(record, attempt, noise.cast());
         };
-        let public = divisor.divide(CTRU.forward(cells, Self::sample(noise, 1))).map(|value| CTRU.field.residue(value));
+        let public =
+            divisor.divide(CTRU.forward(buffer, Self::sample(noise, 1))).map(|value| CTRU.field.residue(value));
         for_each_octet(public, |octet, values| Packed::new(values, KEY_BITS).store(staged.at(SECRET_BYTES), octet));
         sync_warp();
         copy_out(staged, self.secret_keys.get(record), REJECTION_KEY_AT);
@@ -111,8 +112,8 @@ struct Denominator {
 }
 
 impl Denominator {
-    fn new(slots: Slots<HELD>) -> Self {
-        let conjugate = CTRU.multiplicand(Slots(from_fn(|i| if i % 2 == 0 { slots.0[i] } else { -slots.0[i] })));
+    fn new(slots: NttPoly<HELD>) -> Self {
+        let conjugate = CTRU.multiplicand(NttPoly(from_fn(|i| if i % 2 == 0 { slots.0[i] } else { -slots.0[i] })));
         let product = CTRU.inner_product(&[conjugate], |_| slots).0;
         let norms: [i32; SLOTS] = from_fn(|slot| product[2 * slot]);
         let mut running = norms;
@@ -125,7 +126,7 @@ impl Denominator {
     }
 
     /// R · `numerator` / f, as the public key holds it: the norms carry 1/R, so their inverses carry R³.
-    fn divide(self, numerator: Slots<HELD>) -> [i32; HELD] {
+    fn divide(self, numerator: NttPoly<HELD>) -> [i32; HELD] {
         let (field, all) = (CTRU.field, self.running[SLOTS - 1]);
         let mut inverse = (0..(Q - 2).ilog2()).rev().fold(all, |power, bit| {
             let square = field.multiply(power, power);

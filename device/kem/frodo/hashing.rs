@@ -5,7 +5,7 @@ use crate::arch::constant_time::Mask;
 use crate::arch::{Global, Records, rolled};
 use crate::codec::packing::low_bits;
 use crate::codec::unaligned::Unaligned;
-use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Shake, Team};
+use crate::hash::{Hashing, HashingWarp, KeccakWord, SQUEEZE_BYTES, Shake};
 
 /// Implements [`Hashing`] by the kernel's `with::<RATE>`, at the rate of the set's X.
 macro_rules! by_the_sets_shake {
@@ -15,48 +15,48 @@ macro_rules! by_the_sets_shake {
             // Fewer would spill, and a chunk has too few records to fill more warps.
             const REGISTERS: usize = 168;
 
-            fn hash(self, team: Team) {
-                if S::SECRET_BYTES == 16 { self.with::<21>(team) } else { self.with::<17>(team) }
+            fn hash(self, warp: HashingWarp) {
+                if S::SECRET_BYTES == 16 { self.with::<21>(warp) } else { self.with::<17>(warp) }
             }
         }
     };
 }
 
 /// The bytes of this thread's record.
-fn bytes(team: Team, records: Records) -> impl Fn(usize) -> u8 {
-    move |index| records.get::<u8>(team.record()).at(index).load()
+fn bytes(warp: HashingWarp, records: Records) -> impl Fn(usize) -> u8 {
+    move |index| records.get::<u8>(warp.record()).at(index).load()
 }
 
 /// The bytes of a block of output.
-fn bytes_of<const RATE: usize>(block: [Lane; RATE]) -> impl Fn(usize) -> u8 + Copy {
+fn bytes_of<const RATE: usize>(block: [KeccakWord; RATE]) -> impl Fn(usize) -> u8 + Copy {
     move |index| (block[index / 8][index / 4 % 2] >> (8 * (index % 4))) as u8
 }
 
 /// The lanes of this thread's record. They are aligned if each of the `offsets` that lead to it is a multiple of eight.
-fn lanes<const N: usize>(team: Team, records: Records, offsets: [usize; N]) -> impl Fn(usize) -> Lane {
-    let record = records.get::<u8>(team.record());
-    move |index| match offsets.into_iter().fold(0, |bits, offset| bits | offset) % size_of::<Lane>() {
+fn lanes<const N: usize>(warp: HashingWarp, records: Records, offsets: [usize; N]) -> impl Fn(usize) -> KeccakWord {
+    let record = records.get::<u8>(warp.record());
+    move |index| match offsets.into_iter().fold(0, |bits, offset| bits | offset) % size_of::<KeccakWord>() {
         0 => record.cast().at(index).load(),
-        _ => Unaligned::new(record.at(index * size_of::<Lane>()), size_of::<Lane>()).words(0),
+        _ => Unaligned::new(record.at(index * size_of::<KeccakWord>()), size_of::<KeccakWord>()).words(0),
     }
 }
 
-fn store(team: Team, records: Records, count: usize, byte: impl Fn(usize) -> u8) {
-    if team.stores() {
-        (0..count).for_each(|index| records.get(team.record()).at(index).store(byte(index)));
+fn store(warp: HashingWarp, records: Records, count: usize, byte: impl Fn(usize) -> u8) {
+    if warp.stores() {
+        (0..count).for_each(|index| records.get(warp.record()).at(index).store(byte(index)));
     }
 }
 
 /// Writes `count` bytes of the noise of X(`tag` ‖ `seed`) to this thread's record of `output`.
 fn draw<S: Params, const RATE: usize>(
-    team: Team,
+    warp: HashingWarp,
     tag: u8,
     seed: impl Fn(usize) -> u8,
     output: Global<u32>,
     count: usize,
 ) {
     let sponge =
-        Shake::<RATE>::of_bytes(team, 1 + S::NOISE_SEED_BYTES, |index| index.checked_sub(1).map_or(tag, &seed));
+        Shake::<RATE>::of_bytes(warp, 1 + S::NOISE_SEED_BYTES, |index| index.checked_sub(1).map_or(tag, &seed));
     if S::NIBBLES {
         sponge.squeeze_as(output.cast(), count / size_of::<u16>(), noise::sample_nibbles::<S>);
     } else {
@@ -81,14 +81,14 @@ pub struct KeygenSeeds<S> {
 }
 
 impl<S: Params> KeygenSeeds<S> {
-    fn with<const RATE: usize>(self, team: Team) {
-        let coins = |offset: usize| bytes(team, self.coins.field(offset));
-        store(team, self.secret_keys, S::SECRET_BYTES, coins(0));
+    fn with<const RATE: usize>(self, warp: HashingWarp) {
+        let coins = |offset: usize| bytes(warp, self.coins.field(offset));
+        store(warp, self.secret_keys, S::SECRET_BYTES, coins(0));
         let z = coins(S::SECRET_BYTES + S::NOISE_SEED_BYTES);
-        let matrix_seed = bytes_of(Shake::<RATE>::of_bytes(team, MATRIX_SEED_BYTES, z).next_block());
-        store(team, self.public_keys, MATRIX_SEED_BYTES, matrix_seed);
-        store(team, self.secret_keys.field(S::SECRET_BYTES), MATRIX_SEED_BYTES, matrix_seed);
-        draw::<S, RATE>(team, KEYGEN_TAG, coins(S::SECRET_BYTES), self.noise, S::KEYGEN_NOISE_BYTES);
+        let matrix_seed = bytes_of(Shake::<RATE>::of_bytes(warp, MATRIX_SEED_BYTES, z).next_block());
+        store(warp, self.public_keys, MATRIX_SEED_BYTES, matrix_seed);
+        store(warp, self.secret_keys.field(S::SECRET_BYTES), MATRIX_SEED_BYTES, matrix_seed);
+        draw::<S, RATE>(warp, KEYGEN_TAG, coins(S::SECRET_BYTES), self.noise, S::KEYGEN_NOISE_BYTES);
     }
 }
 
@@ -107,11 +107,11 @@ pub struct HashKey<S> {
 }
 
 impl<S: Params> HashKey<S> {
-    fn with<const RATE: usize>(self, team: Team) {
+    fn with<const RATE: usize>(self, warp: HashingWarp) {
         let (key, length) = (self.public_keys, S::PUBLIC_KEY_BYTES);
         let offsets = [length, S::SECRET_KEY_BYTES, S::SECRET_BYTES];
-        let hash = Shake::<RATE>::of_parts(team, length, lanes(team, key, offsets), bytes(team, key)).next_block();
-        store(team, self.key_hashes, S::SECRET_BYTES, bytes_of(hash));
+        let hash = Shake::<RATE>::of_parts(warp, length, lanes(warp, key, offsets), bytes(warp, key)).next_block();
+        store(warp, self.key_hashes, S::SECRET_BYTES, bytes_of(hash));
     }
 }
 
@@ -138,18 +138,18 @@ pub struct EncryptionSeeds<S> {
 }
 
 impl<S: Params> EncryptionSeeds<S> {
-    fn with<const RATE: usize>(self, team: Team) {
-        let [hash, message, salt] = [self.key_hashes, self.messages, self.salts].map(|part| bytes(team, part));
-        store(team, self.copied_salts, S::SALT_BYTES, &salt);
+    fn with<const RATE: usize>(self, warp: HashingWarp) {
+        let [hash, message, salt] = [self.key_hashes, self.messages, self.salts].map(|part| bytes(warp, part));
+        store(warp, self.copied_salts, S::SALT_BYTES, &salt);
         let byte = |index: usize| match index.checked_sub(S::SECRET_BYTES) {
             None => hash(index),
             Some(at) if at < S::MESSAGE_BYTES => message(at) & low_bits((S::MESSAGE_LENGTH - 8 * at).min(8)) as u8,
             Some(at) => salt(at - S::MESSAGE_BYTES),
         };
         let length = S::SECRET_BYTES + S::MESSAGE_BYTES + S::SALT_BYTES;
-        let seeds = bytes_of(Shake::<RATE>::of_bytes(team, length, byte).next_block());
-        store(team, self.keys, S::SECRET_BYTES, |index| seeds(S::NOISE_SEED_BYTES + index));
-        draw::<S, RATE>(team, ENCRYPTION_TAG, seeds, self.noise, S::ENCRYPTION_NOISE_BYTES);
+        let seeds = bytes_of(Shake::<RATE>::of_bytes(warp, length, byte).next_block());
+        store(warp, self.keys, S::SECRET_BYTES, |index| seeds(S::NOISE_SEED_BYTES + index));
+        draw::<S, RATE>(warp, ENCRYPTION_TAG, seeds, self.noise, S::ENCRYPTION_NOISE_BYTES);
     }
 }
 
@@ -194,21 +194,22 @@ impl<S: Params> Finish<S> {
         }
     }
 
-    fn with<const RATE: usize>(self, team: Team) {
+    fn with<const RATE: usize>(self, warp: HashingWarp) {
         let pieces = if self.decapsulating { S::CIPHERTEXT_ENTRIES.div_ceil(Pack::<S>::PIECE) } else { 0 };
-        let differences = self.differences.get::<u32>(team.record());
+        let differences = self.differences.get::<u32>(warp.record());
         let rejected = Mask::nonzero(rolled(pieces).fold(0, |bits, piece| bits | differences.at(piece).load()));
-        let invalid = Mask::nonzero(if self.decapsulating { self.verdicts.at(team.record()).load().into() } else { 0 });
+        let invalid = Mask::nonzero(if self.decapsulating { self.verdicts.at(warp.record()).load().into() } else { 0 });
         let [ciphertext, key, rejection_key] =
-            [self.ciphertexts, self.keys, self.rejection_keys].map(|part| bytes(team, part));
+            [self.ciphertexts, self.keys, self.rejection_keys].map(|part| bytes(warp, part));
         let byte = |index: usize| match index.checked_sub(S::CIPHERTEXT_BYTES) {
             None => ciphertext(index),
             Some(at) => rejected.select(rejection_key(at).into(), key(at).into()) as u8,
         };
-        let head = (S::CIPHERTEXT_BYTES / size_of::<Lane>(), lanes(team, self.ciphertexts, [S::CIPHERTEXT_BYTES]));
+        let head =
+            (S::CIPHERTEXT_BYTES / size_of::<KeccakWord>(), lanes(warp, self.ciphertexts, [S::CIPHERTEXT_BYTES]));
         let secret =
-            bytes_of(Shake::<RATE>::of_mixed(team, S::CIPHERTEXT_BYTES + S::SECRET_BYTES, head, byte).next_block());
-        store(team, self.shared_secrets, S::SECRET_BYTES, |index| invalid.select(0, secret(index).into()) as u8);
+            bytes_of(Shake::<RATE>::of_mixed(warp, S::CIPHERTEXT_BYTES + S::SECRET_BYTES, head, byte).next_block());
+        store(warp, self.shared_secrets, S::SECRET_BYTES, |index| invalid.select(0, secret(index).into()) as u8);
     }
 }
 

@@ -12,26 +12,26 @@ use crate::arch::{
 };
 use crate::arch::{permute_bytes, rolled, strided, sync_block, sync_warp, thread, uniform_warp, warp, warp_record};
 use crate::codec::packing::transposed_bytes;
-use crate::hash::{Lane, Shake128, Team};
+use crate::hash::{HashingWarp, KeccakWord, Shake128};
 use crate::ring::STEP;
 
 const STRIP_LANES: usize = 21;
 /// Columns in a strip.
-pub const STRIP: usize = STRIP_LANES * size_of::<Lane>() / size_of::<u16>();
+pub const STRIP: usize = STRIP_LANES * size_of::<KeccakWord>() / size_of::<u16>();
 
 /// The sponge whose output is one row of A.
 pub fn row_sponge(public_key: Global<u8>, row: usize) -> Shake128 {
     let byte =
         |index: usize| index.checked_sub(2).map_or((row >> (8 * (index % 2))) as u8, |at| public_key.at(at).load());
-    Shake128::of_bytes(Team::on_each(0, WARP), 2 + MATRIX_SEED_BYTES, byte)
+    Shake128::of_bytes(HashingWarp::on_each(0, WARP), 2 + MATRIX_SEED_BYTES, byte)
 }
 
 /// The strip of one of the block's threads.
-fn strip_of(thread: usize) -> Shared<Lane> {
+fn strip_of(thread: usize) -> Shared<KeccakWord> {
     Shared::base().at(thread * STRIP_LANES)
 }
 
-fn stage(squeezed: [Lane; STRIP_LANES]) {
+fn stage(squeezed: [KeccakWord; STRIP_LANES]) {
     (0..STRIP_LANES).for_each(|index| strip_of(thread()).at(index).store(squeezed[index]));
 }
 
@@ -61,19 +61,19 @@ impl<S: Params> KeygenProduct<S> {
 
 impl<S: Params> Kernel for KeygenProduct<S> {
     warp_per_record!(warps: 4);
-    const SHARED_BYTES: usize = Self::THREADS * STRIP_LANES * size_of::<Lane>();
+    const SHARED_BYTES: usize = Self::THREADS * STRIP_LANES * size_of::<KeccakWord>();
     const REGISTERS: usize = 168;
 
     fn run(self, count: usize) {
         const MOST_TILES: usize = 2;
-        const { assert!(S::COLUMNS <= 8 * MOST_TILES) };
+        const { assert!(S::N_BAR <= 8 * MOST_TILES) };
         let unit = warp_record::<Self>();
         if unit >= count {
             return;
         }
         let [record, first_row] =
             [unit as u32 / Self::GROUPS as u32, unit as u32 % Self::GROUPS as u32 * WARP as u32].map(|n| n as usize);
-        let (group, member, tiles) = (lane() / 4, lane() % 4, S::COLUMNS.div_ceil(8));
+        let (group, member, tiles) = (lane() / 4, lane() % 4, S::N_BAR.div_ceil(8));
         let mut sponge = row_sponge(self.public_keys.get(record), first_row + lane());
         let mut sums = [[Accumulator::default(); MOST_TILES]; WARP / 8];
         for strip in rolled(S::N.div_ceil(STRIP)) {
@@ -83,7 +83,7 @@ impl<S: Params> Kernel for KeygenProduct<S> {
                 // A strip is not whole steps. Past its end, zeros of S meet a repeat of its last lane.
                 let lanes = [0, 1].map(|half| step * STEP / 4 + 2 * member + half);
                 let secret = |tile: usize| {
-                    let row = Noise::<S>::of(self.noise, record).at((8 * tile + group).min(S::COLUMNS - 1) * S::N);
+                    let row = Noise::<S>::of(self.noise, record).at((8 * tile + group).min(S::N_BAR - 1) * S::N);
                     let word = |index: usize| row.in_row::<1>(strip * STRIP + 4 * index)[0];
                     FragmentB::<i8>::new(lanes.map(|index| if index < STRIP_LANES { word(index) } else { 0 }))
                 };
@@ -101,11 +101,8 @@ impl<S: Params> Kernel for KeygenProduct<S> {
         for eighth in 0..WARP / 8 {
             for index in 0..2 * tiles {
                 let (row, column) = (first_row + 8 * eighth + group, 8 * (index / 2) + 2 * member + index % 2);
-                if row < S::N && column < S::COLUMNS {
-                    self.sums
-                        .get(record)
-                        .at(row * S::COLUMNS + column)
-                        .store(joined(sums[eighth][index / 2], index % 2));
+                if row < S::N && column < S::N_BAR {
+                    self.sums.get(record).at(row * S::N_BAR + column).store(joined(sums[eighth][index / 2], index % 2));
                 }
             }
         }
@@ -146,8 +143,8 @@ impl<S: Params> EncryptEach<S> {
     fn multiply(self, record: usize, first_row: usize, strip: usize, pair: usize) {
         let (group, member, column) = (lane() / 4, lane() % 4, strip * STRIP + 2 * pair);
         let wide: [_; MOST_STEPS] = from_fn(|step| Self::columns(pair.min(STRIP / 2 - 1), step.min(Self::STEPS - 1)));
-        for tile in rolled(S::ROWS.div_ceil(8)) {
-            let secret = Noise::<S>::of(self.noise, record).at((8 * tile + group).min(S::ROWS - 1) * S::N);
+        for tile in rolled(S::M_BAR.div_ceil(8)) {
+            let secret = Noise::<S>::of(self.noise, record).at((8 * tile + group).min(S::M_BAR - 1) * S::N);
             let mut sums = [Accumulator::default(); 2];
             for step in 0..Self::STEPS {
                 let small = FragmentB::<i8>::new(secret.in_row::<2>(first_row + step * STEP + 8 * member));
@@ -155,7 +152,7 @@ impl<S: Params> EncryptEach<S> {
             }
             for half in 0..2 {
                 let row = 8 * tile + 2 * member + half;
-                if pair < STRIP / 2 && column < S::N && row < S::ROWS {
+                if pair < STRIP / 2 && column < S::N && row < S::M_BAR {
                     // Sixteen bits are all that counts, and so few cannot carry from one sum into the other.
                     let target = self.sums.get::<u32>(record).at(row * S::N + column);
                     target.cast().accumulate(sums.map(|sums| joined(sums, half) & 0xffff));
@@ -168,7 +165,7 @@ impl<S: Params> EncryptEach<S> {
 impl<S: Params> Kernel for EncryptEach<S> {
     const THREADS: usize = Self::STEPS * WARP;
     const RECORDS_PER_BLOCK: usize = 1;
-    const SHARED_BYTES: usize = Self::THREADS * STRIP_LANES * size_of::<Lane>();
+    const SHARED_BYTES: usize = Self::THREADS * STRIP_LANES * size_of::<KeccakWord>();
     const REGISTERS: usize = 168;
 
     fn run(self, _count: usize) {

@@ -3,18 +3,18 @@
 //! The hashes turn seeds into noise, a signed byte or nibble for each entry. Each product leaves 32-bit sums in device memory, and
 //! [`Pack`] adds the errors to them. Records may have any length, so nothing in them is taken to be aligned.
 
-mod fields;
 mod hashing;
 mod matrix;
+mod message;
 pub mod noise;
 mod one_key;
-mod thin;
+mod packing;
 
-pub use fields::{Pack, StoreSecret};
 pub use hashing::{EncryptionSeeds, Finish, HashKey, KeygenSeeds};
 pub use matrix::{EncryptEach, KeygenProduct};
+pub use message::{Decrypt, MaskMessage};
 pub use one_key::{EncryptFixed, PrepareMatrix};
-pub use thin::{Decrypt, MaskMessage};
+pub use packing::{Pack, StoreSecret};
 
 use crate::arch::export_kernels;
 use crate::hash::Sponges;
@@ -33,9 +33,9 @@ pub trait Params: ParameterSet {
     /// A is n × n.
     const N: usize;
     /// n̄, the columns of S and of the public matrix P = A · S + E.
-    const COLUMNS: usize;
+    const N_BAR: usize;
     /// m̄, the rows of S′ and of a ciphertext.
-    const ROWS: usize;
+    const M_BAR: usize;
     /// The modulus is two to this power.
     const Q_BITS: usize;
     /// Bits of the message in an entry.
@@ -55,15 +55,15 @@ pub trait Params: ParameterSet {
     /// The length of a seed of noise.
     const NOISE_SEED_BYTES: usize = if Self::SALTED { 2 } else { 1 } * Self::SECRET_BYTES;
     /// Bits in a message. Any more in its last byte are zero.
-    const MESSAGE_LENGTH: usize = Self::ROWS * Self::COLUMNS * Self::MESSAGE_BITS;
+    const MESSAGE_LENGTH: usize = Self::M_BAR * Self::N_BAR * Self::MESSAGE_BITS;
     /// The length of a message.
     const MESSAGE_BYTES: usize = Self::MESSAGE_LENGTH.div_ceil(8);
     /// Entries of S, and of P.
-    const KEY_ENTRIES: usize = Self::N * Self::COLUMNS;
+    const KEY_ENTRIES: usize = Self::N * Self::N_BAR;
     /// Entries of S′, and of a ciphertext's first matrix.
-    const WIDE_ENTRIES: usize = Self::ROWS * Self::N;
+    const WIDE_ENTRIES: usize = Self::M_BAR * Self::N;
     /// Entries of both its matrices.
-    const CIPHERTEXT_ENTRIES: usize = Self::WIDE_ENTRIES + Self::ROWS * Self::COLUMNS;
+    const CIPHERTEXT_ENTRIES: usize = Self::WIDE_ENTRIES + Self::M_BAR * Self::N_BAR;
     /// Whether noise is kept at two entries a byte. Where a record has so much, memory limits the sponges in flight.
     const NIBBLES: bool = Self::WIDE_ENTRIES > 1 << 16;
     /// A nibble is read as the top of a byte, so that all sums are too large by two to this power.
@@ -118,8 +118,8 @@ macro_rules! parameter_sets {
 
             impl Params for $set {
                 const N: usize = $n;
-                const COLUMNS: usize = $columns;
-                const ROWS: usize = $rows;
+                const N_BAR: usize = $columns;
+                const M_BAR: usize = $rows;
                 const Q_BITS: usize = $q;
                 const MESSAGE_BITS: usize = $message;
                 const SECRET_BYTES: usize = $secret / 8;

@@ -7,17 +7,17 @@ use super::Params;
 use crate::arch::{Global, Records, Vector, Word, permute_bytes};
 use crate::codec::packing::{EACH_BYTE, low_bytes};
 use crate::codec::unaligned::Unaligned;
-use crate::hash::Lane;
+use crate::hash::KeccakWord;
 
 const EACH_HALF: u32 = 0x0001_0001;
 
 /// A byte of ones for each of the four halves of `lane` whose top bit is set.
-fn top_bits([low, high]: Lane) -> u32 {
+fn top_bits([low, high]: KeccakWord) -> u32 {
     permute_bytes(low, high, 0xfdb9)
 }
 
 /// A signed byte of noise for each of four 16-bit words. The low bit is the sign, and the rest meet every entry of the table.
-pub fn sample<S: Params>(words: Lane) -> u32 {
+pub fn sample<S: Params>(words: KeccakWord) -> u32 {
     let draws = words.map(|pair| pair >> 1 & (0x7fff * EACH_HALF));
     let exceeding = |entry: u16| top_bits(draws.map(|pair| pair + (0x7fff - u32::from(entry)) * EACH_HALF));
     // A byte of ones is 255 times a byte of one, and −EACH_BYTE is the inverse of 255 modulo 2^32.
@@ -30,7 +30,7 @@ pub fn sample<S: Params>(words: Lane) -> u32 {
 }
 
 /// The same as four nibbles.
-pub fn sample_nibbles<S: Params>(words: Lane) -> u16 {
+pub fn sample_nibbles<S: Params>(words: KeccakWord) -> u16 {
     let nibbles = sample::<S>(words) & (0x0f * EACH_BYTE);
     permute_bytes(nibbles | nibbles >> 4, 0, 0x20) as u16
 }
@@ -77,7 +77,7 @@ impl<S: Params> Noise<S> {
                 })
             }
             1 => self.0.cast::<u32>().load().to_registers(),
-            2 => self.0.cast::<Lane>().load().to_registers(),
+            2 => self.0.cast::<KeccakWord>().load().to_registers(),
             _ => self.0.cast().load(),
         };
         from_fn(|i| words[i])

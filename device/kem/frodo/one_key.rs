@@ -95,13 +95,13 @@ impl<S: Params> EncryptFixed<S> {
 
     /// The blocks of a launch.
     pub fn blocks(self) -> usize {
-        (self.records as usize * S::ROWS).div_ceil(DOWN * SQUARE) * Self::BLOCKS_ACROSS
+        (self.records as usize * S::M_BAR).div_ceil(DOWN * SQUARE) * Self::BLOCKS_ACROSS
     }
 
     /// The record that a row of the tall matrix belongs to, and the entry at which it starts there.
     fn locate(self, row: u32) -> [usize; 2] {
-        let row = row.min(self.records * S::ROWS as u32 - 1);
-        [(row / S::ROWS as u32) as usize, (row % S::ROWS as u32) as usize * S::N]
+        let row = row.min(self.records * S::M_BAR as u32 - 1);
+        [(row / S::M_BAR as u32) as usize, (row % S::M_BAR as u32) as usize * S::N]
     }
 
     fn secret(self, row: u32) -> Noise<S> {
@@ -116,7 +116,7 @@ impl<S: Params> Kernel for EncryptFixed<S> {
     const RECORDS_PER_BLOCK: usize = 1;
 
     fn run(self, _count: usize) {
-        let (warp, group, member, rows) = (uniform_warp(), lane() / 4, lane() % 4, self.records * S::ROWS as u32);
+        let (warp, group, member, rows) = (uniform_warp(), lane() / 4, lane() % 4, self.records * S::M_BAR as u32);
         let [down, across] = [block() as u32 / Self::BLOCKS_ACROSS as u32, block() as u32 % Self::BLOCKS_ACROSS as u32];
         let first_row = (down as usize * DOWN + warp % DOWN) * SQUARE;
         let first_column = (across as usize * Self::ACROSS + warp / DOWN) * SQUARE;

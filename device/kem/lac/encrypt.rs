@@ -7,7 +7,7 @@ use super::{Params, Q};
 use crate::arch::{Global, Kernel, Records, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace};
 use crate::codec::packing::Packed;
 use crate::hash::SEED_BYTES;
-use crate::kem::delivery::Delivery;
+use crate::kem::output::KemOutput;
 use crate::kem::verdict::NOT_REDUCED;
 
 /// The ciphertext is a · r + e₁, and the top four bits of b · r + e₂ with the code word added twice over.
@@ -26,7 +26,7 @@ pub struct Encrypt<S> {
     /// Output, unless it compares: the verdict on each key.
     pub verdicts: Global<u8>,
     /// Where the ciphertexts go.
-    pub delivery: Delivery,
+    pub output: KemOutput,
     /// The parameter set.
     pub set: S,
 }
@@ -63,7 +63,7 @@ impl<S: Params> Kernel for Encrypt<S> {
         }
         sync_warp();
         let verdict = || if is_unreduced::<S>(key[1]) { NOT_REDUCED } else { 0 };
-        self.delivery.check_and_deliver(
+        self.output.check_key_and_finish(
             staged,
             record,
             [S::CIPHERTEXT_BYTES, S::MESSAGE_BYTES],

@@ -20,7 +20,7 @@ use crate::ring::module::Ring;
 /// What to encrypt, and what to do with the ciphertexts.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Ciphertexts<S> {
+pub struct EncryptionArgs<S> {
     /// The messages.
     pub messages: Records,
     /// The bits of the secret vectors, end to end.
@@ -35,8 +35,8 @@ pub struct Ciphertexts<S> {
     pub set: S,
 }
 
-impl<S: Params> Ciphertexts<S> {
-    /// Ciphertexts to be written to `records`.
+impl<S: Params> EncryptionArgs<S> {
+    /// EncryptionArgs to be written to `records`.
     pub fn written(messages: Records, noise: Global<u8>, records: Records) -> Self {
         Self { messages, noise, records, differences: Global::new(0), comparing: false, set: S::default() }
     }
@@ -46,7 +46,7 @@ impl<S: Params> Ciphertexts<S> {
     }
 }
 
-impl<S: Params> Encryption for Ciphertexts<S> {
+impl<S: Params> Encryption for EncryptionArgs<S> {
     const RING: Ring = S::RING;
     const RANK: usize = S::RANK;
     const CIPHERTEXT_BYTES: usize = S::CIPHERTEXT_BYTES;
@@ -77,7 +77,7 @@ impl<S: Params> Encryption for Ciphertexts<S> {
         Packed::new(masked, S::T_BITS).store(staged.at(S::ROUNDED_BYTES), octet);
     }
 
-    fn deliver(self, staged: Shared<u8>, record: usize) {
+    fn finish(self, staged: Shared<u8>, record: usize) {
         if self.comparing {
             let difference = compare(staged, self.records.get(record), S::CIPHERTEXT_BYTES);
             if lane() == 0 {
@@ -113,7 +113,7 @@ pub struct EncryptEach<S> {
     /// Their packed matrices.
     pub matrices: Records,
     /// The rest.
-    pub ciphertexts: Ciphertexts<S>,
+    pub ciphertexts: EncryptionArgs<S>,
 }
 
 impl<S: Params> Kernel for EncryptEach<S> {
@@ -157,6 +157,6 @@ impl<S: Params> Arithmetic for EncryptEach<S> {
             }
         });
         sync_warp();
-        self.ciphertexts.deliver(workspace, record);
+        self.ciphertexts.finish(workspace, record);
     }
 }

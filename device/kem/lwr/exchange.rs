@@ -2,7 +2,7 @@
 
 use super::Params;
 use crate::arch::{Global, Records};
-use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Seed, Sha3_256, Shake128, Team};
+use crate::hash::{Hashing, HashingWarp, KeccakWord, SQUEEZE_BYTES, Seed, Sha3_256, Shake128};
 
 /// The noise is SHAKE128(σ).
 #[derive(Clone, Copy)]
@@ -11,7 +11,7 @@ pub struct ExpandNoise<S> {
     /// σ.
     pub seeds: Records,
     /// Output: the bits of the secret vectors, end to end.
-    pub noise: Global<Lane>,
+    pub noise: Global<KeccakWord>,
     /// The parameter set.
     pub set: S,
 }
@@ -19,8 +19,8 @@ pub struct ExpandNoise<S> {
 impl<S: Params> Hashing for ExpandNoise<S> {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn hash(self, team: Team) {
-        Shake128::of(team, team.load(self.seeds), []).squeeze(self.noise, S::NOISE_BYTES);
+    fn hash(self, warp: HashingWarp) {
+        Shake128::of(warp, warp.load(self.seeds), []).squeeze(self.noise, S::NOISE_BYTES);
     }
 }
 
@@ -41,10 +41,10 @@ pub struct SessionKeys<S> {
 }
 
 impl<S: Params> Hashing for SessionKeys<S> {
-    fn hash(self, team: Team) {
-        let reply_hash = Sha3_256::of_memory(team, self.replies.get(team.record()), S::CIPHERTEXT_BYTES).digest();
-        let known: [Seed; 2] = [self.messages, self.offer_hashes].map(|seeds| team.load(seeds));
-        let head: [Lane; 8] = core::array::from_fn(|lane| known.as_flattened()[lane]);
-        team.store(self.session_keys, Sha3_256::of(team, head, reply_hash).digest());
+    fn hash(self, warp: HashingWarp) {
+        let reply_hash = Sha3_256::of_memory(warp, self.replies.get(warp.record()), S::CIPHERTEXT_BYTES).digest();
+        let known: [Seed; 2] = [self.messages, self.offer_hashes].map(|seeds| warp.load(seeds));
+        let head: [KeccakWord; 8] = core::array::from_fn(|lane| known.as_flattened()[lane]);
+        warp.store(self.session_keys, Sha3_256::of(warp, head, reply_hash).digest());
     }
 }

@@ -3,7 +3,7 @@
 use super::{Params, SEED_BYTES};
 use crate::arch::constant_time::Mask;
 use crate::arch::{Global, Records};
-use crate::hash::{Hashing, Lane, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake128, Team};
+use crate::hash::{Hashing, HashingWarp, KeccakWord, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake128};
 
 /// Spends the coins d ‖ σ ‖ z: the matrix's seed is X(d), the noise is X(σ), and z goes into the secret key.
 ///
@@ -18,7 +18,7 @@ pub struct KeygenSeeds<S> {
     /// Output: gets the matrix's seed and z.
     pub secret_keys: Records,
     /// Output: the bits of the secret vectors, end to end.
-    pub noise: Global<Lane>,
+    pub noise: Global<KeccakWord>,
     /// Whether the keys are for the key exchange.
     pub ephemeral: bool,
     /// The parameter set.
@@ -28,16 +28,16 @@ pub struct KeygenSeeds<S> {
 impl<S: Params> Hashing for KeygenSeeds<S> {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn hash(self, team: Team) {
-        let coin = |index: usize| team.load(self.coins.field(index * SEED_BYTES));
+    fn hash(self, warp: HashingWarp) {
+        let coin = |index: usize| warp.load(self.coins.field(index * SEED_BYTES));
         // The matrix's seed is public from here on.
-        let matrix_seed = Shake128::of(team, coin(0), []).digest();
-        team.store(self.public_keys.field(S::ROUNDED_BYTES), matrix_seed);
+        let matrix_seed = Shake128::of(warp, coin(0), []).digest();
+        warp.store(self.public_keys.field(S::ROUNDED_BYTES), matrix_seed);
         if !self.ephemeral {
-            team.store(self.secret_keys.field(S::SECRET_BYTES + S::ROUNDED_BYTES), matrix_seed);
-            team.store(self.secret_keys.field(S::REJECTION_KEY_AT), coin(2));
+            warp.store(self.secret_keys.field(S::SECRET_BYTES + S::ROUNDED_BYTES), matrix_seed);
+            warp.store(self.secret_keys.field(S::REJECTION_KEY_AT), coin(2));
         }
-        Shake128::of(team, coin(1), []).squeeze(self.noise, S::NOISE_BYTES);
+        Shake128::of(warp, coin(1), []).squeeze(self.noise, S::NOISE_BYTES);
     }
 }
 
@@ -48,7 +48,7 @@ pub struct ExpandMatrix<S> {
     /// The public keys, of which only the seeds are read.
     pub public_keys: Records,
     /// Output: the matrices, end to end.
-    pub matrices: Global<Lane>,
+    pub matrices: Global<KeccakWord>,
     /// The parameter set.
     pub set: S,
 }
@@ -56,9 +56,9 @@ pub struct ExpandMatrix<S> {
 impl<S: Params> Hashing for ExpandMatrix<S> {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn hash(self, team: Team) {
-        let seed = team.load(self.public_keys.field(S::ROUNDED_BYTES));
-        Shake128::of(team, seed, []).squeeze(self.matrices, S::MATRIX_BYTES);
+    fn hash(self, warp: HashingWarp) {
+        let seed = warp.load(self.public_keys.field(S::ROUNDED_BYTES));
+        Shake128::of(warp, seed, []).squeeze(self.matrices, S::MATRIX_BYTES);
     }
 }
 
@@ -75,10 +75,10 @@ pub struct EncapsSeeds<S> {
 impl<S: Params> Hashing for EncapsSeeds<S> {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn hash(self, team: Team) {
-        let message = Sha3_256::of(team, team.load(self.coins), []).digest();
-        team.store(self.seeds.messages, message);
-        self.seeds.derive(team, message);
+    fn hash(self, warp: HashingWarp) {
+        let message = Sha3_256::of(warp, warp.load(self.coins), []).digest();
+        warp.store(self.seeds.messages, message);
+        self.seeds.derive(warp, message);
     }
 }
 
@@ -93,24 +93,24 @@ pub struct DecapsSeeds<S> {
     /// Output: K.
     pub pre_keys: Records,
     /// Output: the bits of the secret vectors, end to end.
-    pub noise: Global<Lane>,
+    pub noise: Global<KeccakWord>,
     /// The parameter set.
     pub set: S,
 }
 
 impl<S: Params> DecapsSeeds<S> {
-    fn derive(self, team: Team, message: Seed) {
-        let [pre_key, noise_seed] = Sha3_512::of(team, message, team.load(self.key_hashes)).seeds();
-        team.store(self.pre_keys, pre_key);
-        Shake128::of(team, noise_seed, []).squeeze(self.noise, S::NOISE_BYTES);
+    fn derive(self, warp: HashingWarp, message: Seed) {
+        let [pre_key, noise_seed] = Sha3_512::of(warp, message, warp.load(self.key_hashes)).seeds();
+        warp.store(self.pre_keys, pre_key);
+        Shake128::of(warp, noise_seed, []).squeeze(self.noise, S::NOISE_BYTES);
     }
 }
 
 impl<S: Params> Hashing for DecapsSeeds<S> {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn hash(self, team: Team) {
-        self.derive(team, team.load(self.messages));
+    fn hash(self, warp: HashingWarp) {
+        self.derive(warp, warp.load(self.messages));
     }
 }
 
@@ -129,16 +129,16 @@ pub struct FinishEncaps<S> {
 }
 
 impl<S: Params> FinishEncaps<S> {
-    fn shared_secret(self, team: Team, choose_key: impl FnOnce(Seed) -> Seed) -> Seed {
+    fn shared_secret(self, warp: HashingWarp, choose_key: impl FnOnce(Seed) -> Seed) -> Seed {
         let ciphertext_hash =
-            Sha3_256::of_memory(team, self.ciphertexts.get(team.record()), S::CIPHERTEXT_BYTES).digest();
-        Sha3_256::of(team, choose_key(team.load(self.pre_keys)), ciphertext_hash).digest()
+            Sha3_256::of_memory(warp, self.ciphertexts.get(warp.record()), S::CIPHERTEXT_BYTES).digest();
+        Sha3_256::of(warp, choose_key(warp.load(self.pre_keys)), ciphertext_hash).digest()
     }
 }
 
 impl<S: Params> Hashing for FinishEncaps<S> {
-    fn hash(self, team: Team) {
-        team.store(self.shared_secrets, self.shared_secret(team, |pre_key| pre_key));
+    fn hash(self, warp: HashingWarp) {
+        warp.store(self.shared_secrets, self.shared_secret(warp, |pre_key| pre_key));
     }
 }
 
@@ -157,12 +157,12 @@ pub struct FinishDecaps<S> {
 }
 
 impl<S: Params> Hashing for FinishDecaps<S> {
-    fn hash(self, team: Team) {
-        let secret = self.finish.shared_secret(team, |pre_key| {
-            let rejected = Mask::nonzero(self.differences.at(team.record()).load());
-            rejected.select_all(team.load(self.rejection_keys), pre_key)
+    fn hash(self, warp: HashingWarp) {
+        let secret = self.finish.shared_secret(warp, |pre_key| {
+            let rejected = Mask::nonzero(self.differences.at(warp.record()).load());
+            rejected.select_all(warp.load(self.rejection_keys), pre_key)
         });
-        let invalid = Mask::nonzero(self.verdicts.at(team.record()).load().into());
-        team.store(self.finish.shared_secrets, invalid.select_all([[0; 2]; 4], secret));
+        let invalid = Mask::nonzero(self.verdicts.at(warp.record()).load().into());
+        warp.store(self.finish.shared_secrets, invalid.select_all([[0; 2]; 4], secret));
     }
 }

@@ -12,7 +12,7 @@ mod message;
 mod one_key;
 
 pub use decrypt::Decrypt;
-pub use encrypt::{Ciphertexts, EncryptEach};
+pub use encrypt::{EncryptEach, EncryptionArgs};
 pub use exchange::{ExpandNoise, SessionKeys};
 pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandMatrix, FinishDecaps, FinishEncaps, KeygenSeeds};
 pub use keygen::KeygenProduct;

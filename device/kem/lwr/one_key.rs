@@ -1,7 +1,7 @@
 //! The inner encryption under one prepared key.
 
 use super::Params;
-use super::encrypt::{Ciphertexts, key_octet};
+use super::encrypt::{EncryptionArgs, key_octet};
 use crate::arch::{Global, Kernel, block, thread};
 use crate::kem::one_key;
 use crate::ring::module::tables::Tables;
@@ -37,4 +37,4 @@ impl<S: Params> Kernel for PrepareTables<S> {
 }
 
 /// Encrypts under one prepared key.
-pub type EncryptFixed<S> = one_key::EncryptFixed<Ciphertexts<S>>;
+pub type EncryptFixed<S> = one_key::EncryptFixed<EncryptionArgs<S>>;

@@ -6,14 +6,14 @@ use super::{ETA_2, MOST_K, PRODUCT_SCALE, Params, Q, key_slots, matrix, noise, p
 use crate::arch::{Global, Kernel, Records, Shared, lane, rolled, sync_warp, warp_per_record, warp_record};
 use crate::codec::packing::Packed;
 use crate::hash::SEED_BYTES;
-use crate::kem::delivery::Delivery;
+use crate::kem::output::KemOutput;
 use crate::kem::verdict::NOT_REDUCED;
-use crate::ntt::{Cells, ML_KEM, Multiplicand, workspace};
+use crate::ntt::{ML_KEM, Multiplicand, TransposeBuffer, workspace};
 
 /// What to encrypt, and what to do with the ciphertexts.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Ciphertexts<S> {
+pub struct EncryptionArgs<S> {
     /// The messages.
     pub messages: Records,
     /// The bits of y.
@@ -21,35 +21,35 @@ pub struct Ciphertexts<S> {
     /// The bits of e₁ and e₂.
     pub errors: Records,
     /// Where they go.
-    pub delivery: Delivery,
+    pub output: KemOutput,
     /// The parameter set.
     pub set: S,
 }
 
-impl<S: Params> Ciphertexts<S> {
+impl<S: Params> EncryptionArgs<S> {
     /// Starts to fetch what is read only after the product.
     pub(super) fn prefetch_addends(self, record: usize) {
         self.messages.prefetch(record, 1);
         self.errors.prefetch(record, packed_bytes(S::K + 1, 2 * ETA_2));
-        self.delivery.prefetch(record, S::CIPHERTEXT_BYTES);
+        self.output.prefetch(record, S::CIPHERTEXT_BYTES);
     }
 
     /// Packs one octet of u, given that of Aᵀ · y.
     pub(super) fn stage_u(self, staged: Shared<u8>, record: usize, row: usize, octet: usize, product: [i32; 8]) {
-        self.stage(staged, record, row, octet, S::U_BITS, product);
+        self.stage(staged, record, row, octet, S::D_U, product);
     }
 
     /// Packs one octet of v, given that of t · y.
     pub(super) fn stage_v(self, staged: Shared<u8>, record: usize, octet: usize, product: [i32; 8]) {
         let bits = i32::from(self.messages.get::<u8>(record).at(octet).load());
         let masked = from_fn(|i| product[i] + (bits >> i & 1) * Q.div_ceil(2) as i32);
-        self.stage(staged, record, S::K, octet, S::V_BITS, masked);
+        self.stage(staged, record, S::K, octet, S::D_V, masked);
     }
 
     fn stage(self, staged: Shared<u8>, record: usize, row: usize, octet: usize, width: usize, values: [i32; 8]) {
         let error = noise(self.errors, record, ETA_2, row, octet);
         let compressed = from_fn(|i| ML_KEM.field.compress(values[i] + error[i], width));
-        Packed::new(compressed, width).store(staged.at(packed_bytes(row, S::U_BITS)), octet);
+        Packed::new(compressed, width).store(staged.at(packed_bytes(row, S::D_U)), octet);
     }
 }
 
@@ -64,7 +64,7 @@ pub struct EncryptEach<S> {
     /// Output, unless it compares: the verdict on each key.
     pub verdicts: Global<u8>,
     /// The rest.
-    pub ciphertexts: Ciphertexts<S>,
+    pub ciphertexts: EncryptionArgs<S>,
 }
 
 impl<S: Params> EncryptEach<S> {
@@ -77,7 +77,7 @@ impl<S: Params> EncryptEach<S> {
 }
 
 impl<S: Params> Kernel for EncryptEach<S> {
-    warp_per_record!(warps: 4, workspace: Cells::<8>::BYTES + S::CIPHERTEXT_BYTES);
+    warp_per_record!(warps: 4, workspace: TransposeBuffer::<8>::BYTES + S::CIPHERTEXT_BYTES);
 
     fn run(self, count: usize) {
         let (record, ciphertexts) = (warp_record::<Self>(), self.ciphertexts);
@@ -88,22 +88,22 @@ impl<S: Params> Kernel for EncryptEach<S> {
         self.matrices.prefetch(record, S::MATRIX_BYTES);
         self.public_keys.prefetch(record, S::VECTOR_BYTES);
         ciphertexts.prefetch_addends(record);
-        let (cells, staged) = workspace::<Self, 8>();
+        let (buffer, staged) = workspace::<Self, 8>();
 
         let mut secret = [Multiplicand::ZERO; MOST_K];
         for index in 0..S::K {
             let coefficients = noise(ciphertexts.secrets, record, S::ETA_1, index, lane());
-            secret[index] = ML_KEM.multiplicand(ML_KEM.forward(cells, coefficients));
+            secret[index] = ML_KEM.multiplicand(ML_KEM.forward(buffer, coefficients));
         }
         for column in rolled(S::K) {
             let product =
                 ML_KEM.inner_product(&secret[..S::K], |row| matrix::entry::<S>(self.matrices.get(record), row, column));
-            ciphertexts.stage_u(staged, record, column, lane(), ML_KEM.inverse(cells, product, PRODUCT_SCALE));
+            ciphertexts.stage_u(staged, record, column, lane(), ML_KEM.inverse(buffer, product, PRODUCT_SCALE));
         }
         let product = ML_KEM.inner_product(&secret[..S::K], |index| key_slots(self.public_keys.get(record), index));
-        ciphertexts.stage_v(staged, record, lane(), ML_KEM.inverse(cells, product, PRODUCT_SCALE));
+        ciphertexts.stage_v(staged, record, lane(), ML_KEM.inverse(buffer, product, PRODUCT_SCALE));
         sync_warp();
         let lengths = [S::CIPHERTEXT_BYTES, SEED_BYTES];
-        ciphertexts.delivery.check_and_deliver(staged, record, lengths, self.verdicts, || self.verdict(record));
+        ciphertexts.output.check_key_and_finish(staged, record, lengths, self.verdicts, || self.verdict(record));
     }
 }

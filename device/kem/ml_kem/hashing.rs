@@ -6,7 +6,9 @@ use super::Params;
 use crate::arch::constant_time::{Mask, difference};
 use crate::arch::{Global, Records};
 use crate::hash::coins::ShortCoins;
-use crate::hash::{Hashing, Lane, SEED_BYTES, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake256, Team, after_seed};
+use crate::hash::{
+    Hashing, HashingWarp, KeccakWord, SEED_BYTES, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake256, after_seed,
+};
 use crate::kem::verdict::WRONG_HASH;
 use crate::math::modular::Divisor;
 
@@ -27,13 +29,13 @@ pub struct KeygenSeeds<S> {
 }
 
 impl<S: Params> Hashing for KeygenSeeds<S> {
-    fn hash(self, team: Team) {
-        let [seed, rejection_key] = self.coins.draw(team);
-        team.store(self.secret_keys.field(S::REJECTION_KEY_AT), rejection_key);
-        let [matrix_seed, noise_seed] = Sha3_512::of_tagged(team, seed, [S::K as u8]).seeds();
-        team.store(self.noise_seeds, noise_seed);
-        team.store(self.public_keys.field(S::VECTOR_BYTES), matrix_seed);
-        team.store(self.secret_keys.field(2 * S::VECTOR_BYTES), matrix_seed);
+    fn hash(self, warp: HashingWarp) {
+        let [seed, rejection_key] = self.coins.draw(warp);
+        warp.store(self.secret_keys.field(S::REJECTION_KEY_AT), rejection_key);
+        let [matrix_seed, noise_seed] = Sha3_512::of_tagged(warp, seed, [S::K as u8]).seeds();
+        warp.store(self.noise_seeds, noise_seed);
+        warp.store(self.public_keys.field(S::VECTOR_BYTES), matrix_seed);
+        warp.store(self.secret_keys.field(2 * S::VECTOR_BYTES), matrix_seed);
     }
 }
 
@@ -44,7 +46,7 @@ pub struct ExpandNoise<S> {
     /// A seed for each operation.
     pub seeds: Records,
     /// Output: the polynomials, end to end.
-    pub noise: Global<Lane>,
+    pub noise: Global<KeccakWord>,
     /// How many each operation has.
     pub polynomials: Divisor,
     /// The number by which the PRF tells the first from the others.
@@ -58,10 +60,10 @@ pub struct ExpandNoise<S> {
 impl<S: Params> Hashing for ExpandNoise<S> {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
-    fn hash(self, team: Team) {
-        let (record, index) = self.polynomials.divide(team.record() as u32);
+    fn hash(self, warp: HashingWarp) {
+        let (record, index) = self.polynomials.divide(warp.record() as u32);
         let seed = self.seeds.get(record as usize).load_array();
-        Shake256::of_tagged(team, seed, [(self.first_nonce + index) as u8]).squeeze(self.noise, self.bytes as usize);
+        Shake256::of_tagged(warp, seed, [(self.first_nonce + index) as u8]).squeeze(self.noise, self.bytes as usize);
     }
 }
 
@@ -82,21 +84,21 @@ pub struct EncapsSeeds<S> {
 }
 
 impl<S: Params> EncapsSeeds<S> {
-    fn encapsulate(self, team: Team, key_hash: Seed) {
-        let [message] = self.messages.draw(team);
-        self.derive(team, [message, key_hash], |key| key);
+    fn encapsulate(self, warp: HashingWarp, key_hash: Seed) {
+        let [message] = self.messages.draw(warp);
+        self.derive(warp, [message, key_hash], |key| key);
     }
 
-    fn derive(self, team: Team, [message, key_hash]: [Seed; 2], keep: impl Fn(Seed) -> Seed) {
-        let [key, noise_seed] = Sha3_512::of(team, message, key_hash).seeds();
-        team.store(self.candidates, keep(key));
-        team.store(self.noise_seeds, noise_seed);
+    fn derive(self, warp: HashingWarp, [message, key_hash]: [Seed; 2], keep: impl Fn(Seed) -> Seed) {
+        let [key, noise_seed] = Sha3_512::of(warp, message, key_hash).seeds();
+        warp.store(self.candidates, keep(key));
+        warp.store(self.noise_seeds, noise_seed);
     }
 }
 
 impl<S: Params> Hashing for EncapsSeeds<S> {
-    fn hash(self, team: Team) {
-        self.encapsulate(team, team.load(self.key_hashes));
+    fn hash(self, warp: HashingWarp) {
+        self.encapsulate(warp, warp.load(self.key_hashes));
     }
 }
 
@@ -123,11 +125,11 @@ impl<S: Params> HashKey<S> {
 }
 
 impl<S: Params> Hashing for HashKey<S> {
-    fn hash(self, team: Team) {
-        let hash = Sha3_256::of_memory(team, self.public_keys.get(team.record()), S::PUBLIC_KEY_BYTES).digest();
-        team.store(self.hashes, hash);
+    fn hash(self, warp: HashingWarp) {
+        let hash = Sha3_256::of_memory(warp, self.public_keys.get(warp.record()), S::PUBLIC_KEY_BYTES).digest();
+        warp.store(self.hashes, hash);
         if self.encapsulating {
-            self.seeds.encapsulate(team, hash);
+            self.seeds.encapsulate(warp, hash);
         }
     }
 }
@@ -147,10 +149,10 @@ pub struct RejectionSecret<S> {
 }
 
 impl<S: Params> Hashing for RejectionSecret<S> {
-    fn hash(self, team: Team) {
-        let parts = [self.rejection_keys, self.ciphertexts].map(|part| part.get(team.record()));
-        let sponge = Shake256::of_parts(team, SEED_BYTES + S::CIPHERTEXT_BYTES, after_seed(parts), |_| 0);
-        team.store(self.secrets, sponge.digest());
+    fn hash(self, warp: HashingWarp) {
+        let parts = [self.rejection_keys, self.ciphertexts].map(|part| part.get(warp.record()));
+        let sponge = Shake256::of_parts(warp, SEED_BYTES + S::CIPHERTEXT_BYTES, after_seed(parts), |_| 0);
+        warp.store(self.secrets, sponge.digest());
     }
 }
 
@@ -169,17 +171,17 @@ pub struct DecapsSeeds<S> {
 }
 
 impl<S: Params> Hashing for DecapsSeeds<S> {
-    fn hash(self, team: Team) {
-        let hashes = [self.actual_hashes, self.seeds.key_hashes].map(|hashes| team.load(hashes));
+    fn hash(self, warp: HashingWarp) {
+        let hashes = [self.actual_hashes, self.seeds.key_hashes].map(|hashes| warp.load(hashes));
         let half = |first: usize| hashes.map(|hash| from_fn(|i| hash.as_flattened()[first + i]));
         let bits = [half(0), half(4)].into_iter().fold(0, |bits, [actual, stored]| bits | difference(actual, stored));
         // Whether the key is valid is public from here on.
         let invalid = Mask::nonzero(bits);
-        if team.stores() {
-            self.verdicts.at(team.record()).store(invalid.select(WRONG_HASH.into(), 0) as u8);
+        if warp.stores() {
+            self.verdicts.at(warp.record()).store(invalid.select(WRONG_HASH.into(), 0) as u8);
         }
         let keep = |key: Seed| invalid.select_all([[0; 2]; 4], key);
-        team.store(self.seeds.candidates.field(SEED_BYTES), keep(team.load(self.rejections)));
-        self.seeds.derive(team, [team.load(self.seeds.messages.records), hashes[1]], keep);
+        warp.store(self.seeds.candidates.field(SEED_BYTES), keep(warp.load(self.rejections)));
+        self.seeds.derive(warp, [warp.load(self.seeds.messages.records), hashes[1]], keep);
     }
 }

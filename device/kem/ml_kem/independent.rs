@@ -2,7 +2,7 @@
 
 use super::{ExpandNoise, HashKey, Params, RejectionSecret, SampleMatrix};
 use crate::arch::{Kernel, WARP};
-use crate::hash::{Hashing, Part};
+use crate::hash::{BlockRange, Hashing};
 
 /// The matrix's rows of shared memory leave room for no more in a block.
 const WARPS: usize = 2;
@@ -12,13 +12,13 @@ const WARPS: usize = 2;
 #[repr(C)]
 pub struct IndependentHashes<S> {
     /// H(public key), and an encapsulation's seeds.
-    pub key_hashes: Part<HashKey<S>, WARPS>,
+    pub key_hashes: BlockRange<HashKey<S>, WARPS>,
     /// J(z ‖ ciphertext).
-    pub rejections: Part<RejectionSecret<S>, WARPS>,
+    pub rejections: BlockRange<RejectionSecret<S>, WARPS>,
     /// Â.
-    pub matrices: Part<SampleMatrix<S>, WARPS>,
+    pub matrices: BlockRange<SampleMatrix<S>, WARPS>,
     /// The noise.
-    pub noise: Part<ExpandNoise<S>, WARPS>,
+    pub noise: BlockRange<ExpandNoise<S>, WARPS>,
 }
 
 impl<S: Params> IndependentHashes<S> {

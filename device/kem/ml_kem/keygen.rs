@@ -6,7 +6,7 @@ use super::{KEY_BITS, MOST_K, Params, matrix, noise, packed_bytes, product_bound
 use crate::arch::{Kernel, Records, WARP, lane, rolled, sync_warp, warp_per_record, warp_record};
 use crate::codec::packing::Packed;
 use crate::codec::staging::copy_out;
-use crate::ntt::{Cells, Field, ML_KEM, Multiplicand, ShortField, workspace};
+use crate::ntt::{Field, ML_KEM, Multiplicand, ShortField, TransposeBuffer, workspace};
 
 /// Samples s and e, and writes t̂ = Â ∘ ŝ + ê to the public key and ŝ ‖ t̂ to the secret key.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ pub struct KeygenProduct<S> {
 const RADIX: i32 = ML_KEM.field.prime().factor::<ShortField>(ML_KEM.field.prime().radix::<ShortField>());
 
 impl<S: Params> Kernel for KeygenProduct<S> {
-    warp_per_record!(warps: 4, workspace: Cells::<8>::BYTES + 2 * S::VECTOR_BYTES);
+    warp_per_record!(warps: 4, workspace: TransposeBuffer::<8>::BYTES + 2 * S::VECTOR_BYTES);
 
     fn run(self, count: usize) {
         const {
@@ -41,8 +41,8 @@ impl<S: Params> Kernel for KeygenProduct<S> {
         }
         self.matrices.prefetch(record, S::MATRIX_BYTES);
         self.noise.prefetch(record, packed_bytes(2 * S::K, 2 * S::ETA_1));
-        let (cells, staged) = workspace::<Self, 8>();
-        let transformed = |index: usize| ML_KEM.forward(cells, noise(self.noise, record, S::ETA_1, index, lane()));
+        let (buffer, staged) = workspace::<Self, 8>();
+        let transformed = |index: usize| ML_KEM.forward(buffer, noise(self.noise, record, S::ETA_1, index, lane()));
         let stage = |index: usize, values: [i32; 8]| {
             Packed::new(values.map(|value| ML_KEM.field.residue(value)), KEY_BITS).store(staged, index * WARP + lane());
         };

@@ -4,11 +4,11 @@ use core::array::from_fn;
 
 use super::{KEY_BITS, N, Params, Q};
 use crate::arch::{
-    Global, Records, Shared, Vector, WARP, declassify, lane, opaque, or_across_warp, sync_warp, thread, warp,
+    self, Global, Records, Shared, Vector, WARP, declassify, lane, opaque, or_across_warp, sync_warp, thread,
 };
 use crate::codec::packing::{Packed, from_halves};
-use crate::hash::{Hashing, Shake128, Team};
-use crate::ntt::Slots;
+use crate::hash::{Hashing, HashingWarp, Shake128};
+use crate::ntt::NttPoly;
 
 /// An entry of the matrix, at 16 bits a coefficient.
 pub const ENTRY_BYTES: usize = N * size_of::<u16>();
@@ -35,12 +35,12 @@ impl<S: Params> Hashing for SampleMatrix<S> {
     const THREADS: usize = 2 * WARP;
     const SHARED_BYTES: usize = Self::THREADS * ROW_BYTES;
 
-    fn hash(self, team: Team) {
-        let (k, entry) = (S::K as u32, team.record() as u32);
+    fn hash(self, warp: HashingWarp) {
+        let (k, entry) = (S::K as u32, warp.record() as u32);
         let seed = self.public_keys.field(S::VECTOR_BYTES).get::<[u32; 2]>((entry / (k * k)) as usize).load_array();
         // ρ is part of the public key, and all that follows depends on it alone.
         let seed = seed.map(|lane| lane.map(declassify));
-        let mut sponge = Shake128::of_tagged(team, seed, [entry % k, entry / k % k].map(|index| index as u8));
+        let mut sponge = Shake128::of_tagged(warp, seed, [entry % k, entry / k % k].map(|index| index as u8));
 
         let mut next = (thread() * ROW_BYTES) as u32;
         let end = next + ENTRY_BYTES as u32;
@@ -61,14 +61,14 @@ impl<S: Params> Hashing for SampleMatrix<S> {
             }
         }
         sync_warp();
-        let row = |thread: usize| Shared::<u8>::base().at((warp() * WARP + thread) * ROW_BYTES);
-        let column = self.matrices.at(team.first() * ENTRY_BYTES).cast::<Vector>().at(lane());
-        team.for_each(|thread| column.at(thread * WARP).store(row(thread).cast().at(lane()).load()));
+        let row = |thread: usize| Shared::<u8>::base().at((arch::warp() * WARP + thread) * ROW_BYTES);
+        let column = self.matrices.at(warp.first() * ENTRY_BYTES).cast::<Vector>().at(lane());
+        warp.for_each(|thread| column.at(thread * WARP).store(row(thread).cast().at(lane()).load()));
     }
 }
 
 /// This lane's part of Â\[`row`\]\[`column`\].
-pub(super) fn entry<S: Params>(matrix: Global<u8>, row: usize, column: usize) -> Slots<8> {
+pub(super) fn entry<S: Params>(matrix: Global<u8>, row: usize, column: usize) -> NttPoly<8> {
     let words = matrix.at((row * S::K + column) * ENTRY_BYTES).cast().at(lane()).load();
-    Slots(from_halves(words).map(|value| value as i32))
+    NttPoly(from_halves(words).map(|value| value as i32))
 }

@@ -12,7 +12,7 @@ mod matrix;
 mod one_key;
 
 pub use decrypt::Decrypt;
-pub use encrypt::{Ciphertexts, EncryptEach};
+pub use encrypt::{EncryptEach, EncryptionArgs};
 pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandNoise, HashKey, KeygenSeeds, RejectionSecret};
 pub use independent::IndependentHashes;
 pub use keygen::KeygenProduct;
@@ -24,7 +24,7 @@ use crate::codec::packing::Packed;
 use crate::hash::{SEED_BYTES, Sponges};
 use crate::kem::parameter_set::{ParameterSet, declare_set};
 use crate::math::sampling::signed_binomial;
-use crate::ntt::{ML_KEM, ShortField, Slots};
+use crate::ntt::{ML_KEM, NttPoly, ShortField};
 
 /// Coefficients in a polynomial.
 pub const N: usize = 256;
@@ -47,9 +47,9 @@ pub trait Params: ParameterSet {
     /// Secret vectors, and the errors of a key, lie in −η₁..=η₁.
     const ETA_1: usize;
     /// Bits in a coefficient of the ciphertext's vector u.
-    const U_BITS: usize;
+    const D_U: usize;
     /// Bits in a coefficient of its polynomial v.
-    const V_BITS: usize;
+    const D_V: usize;
 
     /// A transformed vector: t̂ at the start of a public key, or ŝ at the start of a secret one.
     const VECTOR_BYTES: usize = packed_bytes(Self::K, KEY_BITS);
@@ -62,9 +62,9 @@ pub trait Params: ParameterSet {
     /// The length of a secret key.
     const SECRET_KEY_BYTES: usize = Self::REJECTION_KEY_AT + SEED_BYTES;
     /// The length of u.
-    const U_BYTES: usize = packed_bytes(Self::K, Self::U_BITS);
+    const U_BYTES: usize = packed_bytes(Self::K, Self::D_U);
     /// A ciphertext is u and v.
-    const CIPHERTEXT_BYTES: usize = Self::U_BYTES + packed_bytes(1, Self::V_BITS);
+    const CIPHERTEXT_BYTES: usize = Self::U_BYTES + packed_bytes(1, Self::D_V);
     /// The expanded matrix.
     const MATRIX_BYTES: usize = Self::K * Self::K * ENTRY_BYTES;
 }
@@ -96,8 +96,8 @@ macro_rules! parameter_sets {
             impl Params for $set {
                 const K: usize = $k;
                 const ETA_1: usize = $eta;
-                const U_BITS: usize = $u;
-                const V_BITS: usize = $v;
+                const D_U: usize = $u;
+                const D_V: usize = $v;
             }
 
             const _: () = assert!($k <= MOST_K);
@@ -126,8 +126,8 @@ fn fields(list: Global<u8>, width: usize, index: usize) -> [i32; 8] {
 }
 
 /// This lane's part of polynomial number `index` of t̂ or ŝ.
-fn key_slots(vector: Global<u8>, index: usize) -> Slots<8> {
-    Slots(fields(vector, KEY_BITS, index))
+fn key_slots(vector: Global<u8>, index: usize) -> NttPoly<8> {
+    NttPoly(fields(vector, KEY_BITS, index))
 }
 
 /// One octet of polynomial number `index` of a record's noise.

@@ -1,13 +1,13 @@
 //! The inner encryption under one key, on the tensor cores: Â and t̂ are transformed back once.
 
-use super::{Ciphertexts, FIELD, N, Params, Q, key_slots, matrix};
+use super::{EncryptionArgs, FIELD, N, Params, Q, key_slots, matrix};
 use crate::arch::{Global, Kernel, Shared, WARP, block, shuffle, thread};
 use crate::codec::octets::SmallOctet;
 use crate::codec::packing::Octet;
 use crate::hash::SEED_BYTES;
 use crate::kem::one_key::{self, Encryption};
 use crate::math::sampling::binomial;
-use crate::ntt::{Cells, ML_KEM, workspace};
+use crate::ntt::{ML_KEM, TransposeBuffer, workspace};
 use crate::ring::module::Ring;
 use crate::ring::module::tables::Tables;
 
@@ -40,7 +40,7 @@ impl<S: Params> PrepareTables<S> {
 impl<S: Params> Kernel for PrepareTables<S> {
     const THREADS: usize = RING.table_threads();
     const RECORDS_PER_BLOCK: usize = 1;
-    const SHARED_BYTES: usize = Self::THREADS / WARP * Cells::<8>::BYTES;
+    const SHARED_BYTES: usize = Self::THREADS / WARP * TransposeBuffer::<8>::BYTES;
 
     fn run(self, _count: usize) {
         const { ML_KEM.field.barrett_bound(ML_KEM.inverse_bound(FIELD)) };
@@ -55,16 +55,16 @@ impl<S: Params> Kernel for PrepareTables<S> {
 }
 
 /// Encrypts under one prepared key.
-pub type EncryptFixed<S> = one_key::EncryptFixed<Ciphertexts<S>>;
+pub type EncryptFixed<S> = one_key::EncryptFixed<EncryptionArgs<S>>;
 
-impl<S: Params> Ciphertexts<S> {
+impl<S: Params> EncryptionArgs<S> {
     fn reduced(sums: Octet) -> [i32; 8] {
         const { assert!(ML_KEM.field.montgomery_bound((S::K * N * S::ETA_1) as i64 * Q as i64) < Q as i64) };
         sums.map(|sum| ML_KEM.field.montgomery(sum as i32))
     }
 }
 
-impl<S: Params> Encryption for Ciphertexts<S> {
+impl<S: Params> Encryption for EncryptionArgs<S> {
     const RING: Ring = RING;
     const RANK: usize = S::K;
     const CIPHERTEXT_BYTES: usize = S::CIPHERTEXT_BYTES;
@@ -87,7 +87,7 @@ impl<S: Params> Encryption for Ciphertexts<S> {
         self.stage_v(staged, record, octet, Self::reduced(sums));
     }
 
-    fn deliver(self, staged: Shared<u8>, record: usize) {
-        self.delivery.deliver(staged, record, [S::CIPHERTEXT_BYTES, SEED_BYTES]);
+    fn finish(self, staged: Shared<u8>, record: usize) {
+        self.output.finish(staged, record, [S::CIPHERTEXT_BYTES, SEED_BYTES]);
     }
 }

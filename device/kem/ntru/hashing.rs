@@ -4,7 +4,7 @@ use super::{Params, SEED_BYTES};
 use crate::arch::constant_time::Mask;
 use crate::arch::{Global, Records};
 use crate::codec::unaligned::Unaligned;
-use crate::hash::{Hashing, Seed, Sha3_256, Team};
+use crate::hash::{Hashing, HashingWarp, Seed, Sha3_256};
 
 /// The shared secret is SHA3-256(r ‖ m).
 #[derive(Clone, Copy)]
@@ -19,14 +19,14 @@ pub struct FinishEncaps<S> {
 }
 
 impl<S: Params> FinishEncaps<S> {
-    fn shared_secret(self, team: Team) -> Seed {
-        Sha3_256::of_memory(team, self.pairs.get(team.record()), S::PAIR_BYTES).digest()
+    fn shared_secret(self, warp: HashingWarp) -> Seed {
+        Sha3_256::of_memory(warp, self.pairs.get(warp.record()), S::PAIR_BYTES).digest()
     }
 }
 
 impl<S: Params> Hashing for FinishEncaps<S> {
-    fn hash(self, team: Team) {
-        team.store(self.shared_secrets, self.shared_secret(team));
+    fn hash(self, warp: HashingWarp) {
+        warp.store(self.shared_secrets, self.shared_secret(warp));
     }
 }
 
@@ -45,16 +45,16 @@ pub struct FinishDecaps<S> {
 }
 
 impl<S: Params> Hashing for FinishDecaps<S> {
-    fn hash(self, team: Team) {
-        let (key, ciphertext) = (self.rejection_keys.get(team.record()), self.ciphertexts.get::<u8>(team.record()));
+    fn hash(self, warp: HashingWarp) {
+        let (key, ciphertext) = (self.rejection_keys.get(warp.record()), self.ciphertexts.get::<u8>(warp.record()));
         let lane = |index: usize| match (8 * index).checked_sub(SEED_BYTES) {
             None => Unaligned::new(key, SEED_BYTES).words(8 * index),
             Some(offset) => Unaligned::new(ciphertext, S::WIDE_BYTES).words(offset),
         };
         let byte = |index: usize| ciphertext.at(index - SEED_BYTES).load();
-        let rejection = Sha3_256::of_parts(team, SEED_BYTES + S::WIDE_BYTES, lane, byte).digest();
-        let rejected = Mask::nonzero(self.faults.at(team.record()).load().into());
-        let secret = rejected.select_all(rejection, self.finish.shared_secret(team));
-        team.store(self.finish.shared_secrets, secret);
+        let rejection = Sha3_256::of_parts(warp, SEED_BYTES + S::WIDE_BYTES, lane, byte).digest();
+        let rejected = Mask::nonzero(self.faults.at(warp.record()).load().into());
+        let secret = rejected.select_all(rejection, self.finish.shared_secret(warp));
+        warp.store(self.finish.shared_secrets, secret);
     }
 }

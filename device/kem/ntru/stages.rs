@@ -76,7 +76,7 @@ impl Multiplier for Fused {
 /// Where the factors and the products wait between kernels.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Handover {
+pub struct StageBuffers {
     /// The key's factor and the other, in 16 bits or in signed bytes. A repeated one is stored by the first record alone.
     pub factors: [Records; 2],
     /// Every product, in 16 bits.
@@ -85,14 +85,14 @@ pub struct Handover {
     pub done: u32,
 }
 
-impl Handover {
+impl StageBuffers {
     /// The room for each polynomial.
     pub const fn polynomial_bytes<L: Length>() -> usize {
         L::N.next_multiple_of(8) * size_of::<u16>()
     }
 }
 
-impl Multiplier for Handover {
+impl Multiplier for StageBuffers {
     fn multiply<K: Staged>(
         self,
         index: usize,
@@ -120,7 +120,7 @@ impl Multiplier for Handover {
 /// One of the runs of `K`.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Stage<K>(pub K, pub Handover);
+pub struct Stage<K>(pub K, pub StageBuffers);
 
 impl<K: Staged> Kernel for Stage<K> {
     const THREADS: usize = K::THREADS;

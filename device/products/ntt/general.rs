@@ -28,13 +28,13 @@ impl Kernel for GeneralNtt {
     }
 
     fn shared_bytes(&self) -> usize {
-        3 * self.transform.cells() * size_of::<u32>()
+        3 * self.transform.words() * size_of::<u32>()
     }
 
     fn run(self, _count: usize) {
         let Self { product: NttProduct { factors, inner, shape, results }, transform, bands } = self;
         let (record, [row, column]) = shape.split(block());
-        let [left, right, sums] = [0, 1, 2].map(|index| Buffer(Shared::base()).later(index * transform.cells()));
+        let [left, right, sums] = [0, 1, 2].map(|index| Buffer(Shared::base()).later(index * transform.words()));
         let own = |length: u32| strided(thread(), length as usize, transform.threads());
 
         own(transform.tree.n).for_each(|index| sums.store(index, 0));

@@ -91,8 +91,8 @@ impl RuntimeTransform {
         (self.tree.n as usize).div_ceil(8).next_multiple_of(WARP).min(Self::MOST_THREADS)
     }
 
-    /// Cells in a [`Buffer`].
-    pub(super) fn cells(self) -> usize {
+    /// Words in a [`Buffer`].
+    pub(super) fn words(self) -> usize {
         (self.tree.n as usize).next_multiple_of(Buffer::SPAN)
     }
 
@@ -176,7 +176,7 @@ impl Pass {
             let factor = transform.length.divide(unit as u32 * below.factors).0 as usize;
             let start = unit + factor * stride * (N - 1);
             let place = Place { entry: above.factors as usize + factor, held: 1, factors: above.factors as usize };
-            for buffer in strided(0, self.count, 1).map(|index| self.first.later(index * transform.cells())) {
+            for buffer in strided(0, self.count, 1).map(|index| self.first.later(index * transform.words())) {
                 let mut values: [i32; N] = from_fn(|i| buffer.load(start + i * stride));
                 transform
                     .butterflies
@@ -196,11 +196,11 @@ impl Pass {
 pub(super) struct Buffer(pub Shared<u32>);
 
 impl Buffer {
-    /// Cells are exchanged only within runs of this many.
+    /// Words are exchanged only within runs of this many.
     const SPAN: usize = 256;
 
-    pub(super) fn later(self, cells: usize) -> Self {
-        Self(self.0.at(cells))
+    pub(super) fn later(self, words: usize) -> Self {
+        Self(self.0.at(words))
     }
 
     fn cell(self, index: usize) -> Shared<u32> {

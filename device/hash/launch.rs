@@ -1,6 +1,6 @@
 //! How the sponges of a launch are dealt to threads.
 
-use super::{Lane, Seed, keccak, pair_keccak, warp_keccak};
+use super::{KeccakWord, Seed, keccak, pair_keccak, warp_keccak};
 use crate::arch::{self, Kernel, Records, WARP, opaque};
 
 /// Threads in a block, unless a kernel says otherwise.
@@ -16,7 +16,7 @@ pub trait Hashing: Copy + Send + 'static {
     const REGISTERS: usize = 128;
 
     /// The work on this thread's record.
-    fn hash(self, team: Team);
+    fn hash(self, warp: HashingWarp);
 }
 
 /// Who works on one sponge. Its number is the sponges in a warp, which a `match` would look up in device memory.
@@ -49,14 +49,14 @@ pub struct Sponges<K> {
 }
 
 impl<K: Hashing> Sponges<K> {
-    fn run_warp(self, warp: usize, count: usize) {
+    fn run_warp(self, warp_index: usize, count: usize) {
         let in_warp = self.threads.sponges_in_warp();
-        if warp * in_warp < count {
-            let (first, records) = (warp * in_warp, (count - warp * in_warp).min(in_warp));
+        if warp_index * in_warp < count {
+            let (first, records) = (warp_index * in_warp, (count - warp_index * in_warp).min(in_warp));
             // Lone threads get a copy of the kernel to themselves, so that they pay nothing for the other ways.
             match self.threads {
-                ThreadsPerSponge::One => self.kernel.hash(Team::on_each(first, records)),
-                threads => self.kernel.hash(Team {
+                ThreadsPerSponge::One => self.kernel.hash(HashingWarp::on_each(first, records)),
+                threads => self.kernel.hash(HashingWarp {
                     first,
                     records,
                     is_shared: true,
@@ -86,14 +86,14 @@ impl<K: Hashing> Kernel for Sponges<K> {
 /// default has none.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-pub struct Part<K, const WARPS: usize> {
+pub struct BlockRange<K, const WARPS: usize> {
     sponges: Sponges<K>,
     count: u32,
     /// How many blocks it takes.
     pub blocks: u32,
 }
 
-impl<K: Hashing, const WARPS: usize> Part<K, WARPS> {
+impl<K: Hashing, const WARPS: usize> BlockRange<K, WARPS> {
     /// For `count` records.
     pub fn new(kernel: K, count: usize, threads: ThreadsPerSponge) -> Self {
         let blocks = count.div_ceil(WARPS * threads.sponges_in_warp()) as u32;
@@ -112,7 +112,7 @@ impl<K: Hashing, const WARPS: usize> Part<K, WARPS> {
 
 /// A warp and its records. Threads beyond the last record repeat one, and store nothing.
 #[derive(Clone, Copy)]
-pub struct Team {
+pub struct HashingWarp {
     first: usize,
     records: usize,
     /// Whether several threads hold each state, and share the work of each permutation.
@@ -120,7 +120,7 @@ pub struct Team {
     by_warp: bool,
 }
 
-impl Team {
+impl HashingWarp {
     /// A thread on each of up to 32 `records`, from `first` on.
     pub fn on_each(first: usize, records: usize) -> Self {
         Self { first, records, is_shared: false, by_warp: false }
@@ -147,7 +147,7 @@ impl Team {
     }
 
     /// Writes to this thread's record.
-    pub fn store<const N: usize>(self, records: Records, lanes: [Lane; N]) {
+    pub fn store<const N: usize>(self, records: Records, lanes: [KeccakWord; N]) {
         if self.stores() {
             records.get(self.record()).store_array(lanes);
         }
@@ -181,7 +181,7 @@ impl Team {
         self,
         state: &mut keccak::State,
         blocks: usize,
-        lane: impl Fn(usize) -> Lane,
+        lane: impl Fn(usize) -> KeccakWord,
     ) {
         debug_assert!(blocks < 2 || state.as_flattened().iter().all(|&word| word == 0));
         let count = if blocks > 1 { opaque(blocks as u32) } else { blocks as u32 };

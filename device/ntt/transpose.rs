@@ -21,13 +21,13 @@ pub fn for_each_octet<const N: usize, T: Copy>(values: [T; N], mut take: impl Fn
     }
 }
 
-/// This warp's workspace in `K`: its cells, and whatever is left after them.
-pub fn workspace<K: Kernel, const N: usize>() -> (Cells<N>, Shared<u8>) {
+/// This warp's workspace in `K`: its buffer, and whatever is left after them.
+pub fn workspace<K: Kernel, const N: usize>() -> (TransposeBuffer<N>, Shared<u8>) {
     let share = warp_workspace::<K>();
-    (Cells::new(share), share.at(Cells::<N>::BYTES))
+    (TransposeBuffer::new(share), share.at(TransposeBuffer::<N>::BYTES))
 }
 
-/// Spare cells after each eighth of a polynomial.
+/// Spare buffer after each eighth of a polynomial.
 ///
 /// An eighth fills the banks a whole number of times. At a stride of 4, each is read by four lanes, so moving it four
 /// banks on gives those lanes banks of their own. At a stride of 1, eight lanes at a time move 16 bytes each from two
@@ -38,21 +38,21 @@ const PADDING: usize = 4;
 ///
 /// At stride s, groups of s lanes each hold s · `N` consecutive coefficients, dealt to them in turn.
 #[derive(Clone, Copy)]
-pub struct Cells<const N: usize> {
+pub struct TransposeBuffer<const N: usize> {
     first: Shared<u32>,
     padding: usize,
 }
 
-impl<const N: usize> Cells<N> {
+impl<const N: usize> TransposeBuffer<N> {
     /// The shared memory that they take.
     pub const BYTES: usize = (WARP * N + 8 * PADDING) * size_of::<u32>();
 
-    /// Cells that no access of a transform finds a bank conflict in.
+    /// TransposeBuffer that no access of a transform finds a bank conflict in.
     pub fn new(space: Shared<u8>) -> Self {
         Self { first: space.cast(), padding: PADDING }
     }
 
-    /// Cells without the padding, to measure what it gains.
+    /// TransposeBuffer without the padding, to measure what it gains.
     pub fn unpadded(space: Shared<u8>) -> Self {
         Self { first: space.cast(), padding: 0 }
     }
@@ -60,7 +60,7 @@ impl<const N: usize> Cells<N> {
     /// Takes `values` from one stride to another, of 1, 4 or 32. The whole warp must call it.
     ///
     /// One barrier is enough if `from` is the `to` of the last call: a lane then overwrites only what it read itself.
-    pub fn deal(self, values: [i32; N], from: usize, to: usize) -> [i32; N] {
+    pub fn transpose(self, values: [i32; N], from: usize, to: usize) -> [i32; N] {
         for index in 0..N {
             if from > 1 {
                 self.cell(from, index).store(values[index] as u32);

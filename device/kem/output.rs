@@ -10,7 +10,7 @@ const SEED_WORDS: usize = SEED_BYTES / size_of::<u32>();
 /// What becomes of each ciphertext that a warp has assembled in shared memory.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Delivery {
+pub struct KemOutput {
     /// The output, or else the ciphertexts to compare with.
     pub ciphertexts: Records,
     /// The shared secret and then, when comparing, the one for a ciphertext that differs, 32 bytes on.
@@ -21,8 +21,8 @@ pub struct Delivery {
     pub comparing: bool,
 }
 
-impl Delivery {
-    /// Starts to fetch what [`deliver`](Self::deliver) reads.
+impl KemOutput {
+    /// Starts to fetch what [`finish`](Self::finish) reads.
     pub fn prefetch(self, record: usize, bytes: usize) {
         self.candidates.prefetch(record, 1);
         if self.comparing {
@@ -31,7 +31,7 @@ impl Delivery {
     }
 
     /// Writes or compares a ciphertext, and writes its shared secret, given the length of each. The whole warp must call it.
-    pub fn deliver(self, staged: Shared<u8>, record: usize, [bytes, secret_bytes]: [usize; 2]) {
+    pub fn finish(self, staged: Shared<u8>, record: usize, [bytes, secret_bytes]: [usize; 2]) {
         let candidate = self.candidates.get::<u32>(record).at(lane() % SEED_WORDS);
         let word = if self.comparing {
             let rejected = Mask::nonzero(compare(staged, self.ciphertexts.get(record), bytes));
@@ -45,7 +45,7 @@ impl Delivery {
 
     /// The same, but unless it compares, it first writes the verdict on the public key, which is the bits of every
     /// lane's `verdict`. A key that is refused gets zeros for both outputs.
-    pub fn check_and_deliver(
+    pub fn check_key_and_finish(
         self,
         staged: Shared<u8>,
         record: usize,
@@ -65,7 +65,7 @@ impl Delivery {
                 return self.store_secret(record, secret_bytes, 0);
             }
         }
-        self.deliver(staged, record, lengths);
+        self.finish(staged, record, lengths);
     }
 
     fn store_secret(self, record: usize, bytes: usize, word: u32) {

@@ -6,9 +6,9 @@ use super::{Field, Transform};
 
 /// A lane's part of a transformed polynomial.
 #[derive(Clone, Copy)]
-pub struct Slots<const N: usize>(pub [i32; N]);
+pub struct NttPoly<const N: usize>(pub [i32; N]);
 
-/// [`Slots`] that are ready to be a factor in any number of products.
+/// [`NttPoly`] that are ready to be a factor in any number of products.
 #[derive(Clone, Copy)]
 pub struct Multiplicand<const N: usize> {
     plain: [i32; N],
@@ -24,14 +24,14 @@ impl<const N: usize> Multiplicand<N> {
 
 /// A sum of products of slots, not yet reduced.
 #[derive(Clone, Copy)]
-pub struct Sums<const N: usize>([i32; N]);
+pub struct NttAccumulator<const N: usize>([i32; N]);
 
-impl<const N: usize> Sums<N> {
+impl<const N: usize> NttAccumulator<N> {
     /// The empty sum.
     pub const ZERO: Self = Self([0; N]);
 
     /// With `left` ∘ `right` added.
-    pub fn plus(self, left: Slots<N>, right: Multiplicand<N>) -> Self {
+    pub fn plus(self, left: NttPoly<N>, right: Multiplicand<N>) -> Self {
         const MOST_DEGREE: usize = 3;
         Self(from_fn(|index| {
             let (degree, first) = (right.degree, index - index % right.degree);
@@ -49,19 +49,19 @@ impl<const N: usize> Sums<N> {
 
 impl<const N: usize> Transform<N> {
     /// Prepares `slots` to be a factor.
-    pub fn multiplicand(&self, Slots(plain): Slots<N>) -> Multiplicand<N> {
+    pub fn multiplicand(&self, NttPoly(plain): NttPoly<N>) -> Multiplicand<N> {
         let wrapped = from_fn(|index| self.field.multiply(plain[index], self.slot_root(index)));
         Multiplicand { plain, wrapped, degree: self.tree.slot_degree as usize }
     }
 
     /// `sums` / R.
-    pub fn reduce(&self, sums: Sums<N>) -> Slots<N> {
-        Slots(sums.0.map(|sum| self.field.montgomery(sum)))
+    pub fn reduce(&self, sums: NttAccumulator<N>) -> NttPoly<N> {
+        NttPoly(sums.0.map(|sum| self.field.montgomery(sum)))
     }
 
     /// Σ `left(index)` ∘ `right[index]` / R.
-    pub fn inner_product(&self, right: &[Multiplicand<N>], left: impl Fn(usize) -> Slots<N>) -> Slots<N> {
-        self.reduce((0..right.len()).fold(Sums::ZERO, |sums, index| sums.plus(left(index), right[index])))
+    pub fn inner_product(&self, right: &[Multiplicand<N>], left: impl Fn(usize) -> NttPoly<N>) -> NttPoly<N> {
+        self.reduce((0..right.len()).fold(NttAccumulator::ZERO, |sums, index| sums.plus(left(index), right[index])))
     }
 
     /// The bound of [`reduce`](Self::reduce), after `terms` products whose factors have these bounds.
@@ -72,8 +72,8 @@ impl<const N: usize> Transform<N> {
     }
 
     /// `left` ∘ `right` / R. It first reduces both, so they may be the transforms of any residues.
-    pub fn product(&self, left: Slots<N>, right: Slots<N>) -> Slots<N> {
-        let [left, right] = [left, right].map(|slots| Slots(slots.0.map(|value| self.field.barrett(value))));
+    pub fn product(&self, left: NttPoly<N>, right: NttPoly<N>) -> NttPoly<N> {
+        let [left, right] = [left, right].map(|slots| NttPoly(slots.0.map(|value| self.field.barrett(value))));
         self.inner_product(&[self.multiplicand(right)], |_| left)
     }
 

@@ -4,7 +4,7 @@ use core::array::from_fn;
 
 use super::matrix::joined;
 use super::noise::Noise;
-use super::{MATRIX_SEED_BYTES, Params, fields};
+use super::{MATRIX_SEED_BYTES, Params, packing};
 use crate::arch::constant_time::Mask;
 use crate::arch::{
     Accumulator, FragmentA, FragmentB, Global, Kernel, Records, WARP, lane, or_across_warp, rolled, warp_per_record,
@@ -29,7 +29,7 @@ fn inner_products<S: Params>(wide: impl Fn(usize) -> Octet, mut small: impl FnMu
 
 /// The record and the first row of warp number `unit`.
 fn place<S: Params>(unit: usize) -> [usize; 2] {
-    let groups = S::ROWS.div_ceil(8) as u32;
+    let groups = S::M_BAR.div_ceil(8) as u32;
     [unit as u32 / groups, unit as u32 % groups * 8].map(|index| index as usize)
 }
 
@@ -65,14 +65,14 @@ impl<S: Params> Kernel for MaskMessage<S> {
         let message = Unaligned::new(self.messages.get(record), S::MESSAGE_BYTES);
         Noise::<S>::of(self.noise, record).at(first_row * S::N).prefetch(8 * S::N);
         self.public_keys.prefetch(record, S::PUBLIC_KEY_BYTES);
-        let secret = Noise::<S>::of(self.noise, record).at((first_row + group).min(S::ROWS - 1) * S::N);
-        for column in rolled(S::COLUMNS.div_ceil(8)).map(|tile| 8 * tile + group) {
-            let wide = |first: usize| from_fn(|i| fields::entry::<S>(key, (first + i) * S::COLUMNS + column));
+        let secret = Noise::<S>::of(self.noise, record).at((first_row + group).min(S::M_BAR - 1) * S::N);
+        for column in rolled(S::N_BAR.div_ceil(8)).map(|tile| 8 * tile + group) {
+            let wide = |first: usize| from_fn(|i| packing::entry::<S>(key, (first + i) * S::N_BAR + column));
             let sums = inner_products::<S>(wide, |first| secret.in_row::<2>(first));
             for side in 0..2 {
                 let row = first_row + 2 * (lane() % 4) + side;
-                if row < S::ROWS && column < S::COLUMNS {
-                    let index = row * S::COLUMNS + column;
+                if row < S::M_BAR && column < S::N_BAR {
+                    let index = row * S::N_BAR + column;
                     let bits = message.words::<1>(index * S::MESSAGE_BITS / 8)[0] >> (index * S::MESSAGE_BITS % 8);
                     let masked = sums[side].wrapping_add(bits << (S::SCALE_BITS + S::Q_BITS - S::MESSAGE_BITS));
                     self.sums.get(record).at(S::WIDE_ENTRIES + index).store(masked);
@@ -100,7 +100,7 @@ pub struct Decrypt<S> {
 
 impl<S: Params> Decrypt<S> {
     /// The part of the message that eight rows carry.
-    const PART_BYTES: usize = S::COLUMNS * S::MESSAGE_BITS;
+    const PART_BYTES: usize = S::N_BAR * S::MESSAGE_BITS;
 
     /// Word `lane / 4` of that part, if each lane has `bits` to put at bit `at`. The whole warp must call it.
     fn gather(bits: u32, at: usize) -> u32 {
@@ -131,10 +131,10 @@ impl<S: Params> Kernel for Decrypt<S> {
         self.ciphertexts.field(first_row * S::N * S::Q_BITS / 8).prefetch(record, S::N * S::Q_BITS);
         self.secret_keys.field(S::SECRET_AT).prefetch(record, 2 * S::KEY_ENTRIES);
         let (row, mut largest_biased, mut word) = (first_row + group, 0, 0);
-        for first_column in rolled(S::COLUMNS.div_ceil(8)).map(|tile| 8 * tile) {
-            let line = (first_column + group).min(S::COLUMNS - 1) * S::N;
+        for first_column in rolled(S::N_BAR.div_ceil(8)).map(|tile| 8 * tile) {
+            let line = (first_column + group).min(S::N_BAR - 1) * S::N;
             let sums = inner_products::<S>(
-                |first| fields::octet::<S>(ciphertext, row * S::N + first),
+                |first| packing::octet::<S>(ciphertext, row * S::N + first),
                 |first| {
                     let stored = from_halves(secret.words(2 * (line + first)));
                     let values: Octet = from_fn(|i| if first + i < S::N { stored[i] } else { 0 });
@@ -147,11 +147,11 @@ impl<S: Params> Kernel for Decrypt<S> {
             );
             for side in 0..2 {
                 let (column, dropped) = (first_column + 2 * (lane() % 4) + side, S::Q_BITS - S::MESSAGE_BITS);
-                let masked = fields::entry::<S>(ciphertext, S::WIDE_ENTRIES + row * S::COLUMNS + column);
+                let masked = packing::entry::<S>(ciphertext, S::WIDE_ENTRIES + row * S::N_BAR + column);
                 let bits =
                     (masked + (1 << (dropped - 1))).wrapping_sub(sums[side]) >> dropped & low_bits(S::MESSAGE_BITS);
-                let bits = if row < S::ROWS && column < S::COLUMNS { bits } else { 0 };
-                word |= Self::gather(bits, (group * S::COLUMNS + column) * S::MESSAGE_BITS);
+                let bits = if row < S::M_BAR && column < S::N_BAR { bits } else { 0 };
+                word |= Self::gather(bits, (group * S::N_BAR + column) * S::MESSAGE_BITS);
             }
         }
         let byte = first_row / 8 * Self::PART_BYTES + lane();
