@@ -5,7 +5,7 @@ use core::array::from_fn;
 use crate::arch::{Global, Records};
 use crate::hash::{Hashing, HashingWarp, KeccakWord, SEED_BYTES, SQUEEZE_BYTES, Seed, Shake256};
 
-/// The length of what all the records of a call hash before their index: a seed, and a label for the scheme and the
+/// The length of the prefix that all the records of a call share: a seed, and a label for the scheme and the
 /// operation. With the index and the padding, it fills one block of SHAKE256.
 pub const PREFIX_BYTES: usize = 120;
 
@@ -51,21 +51,21 @@ impl Hashing for ExpandCoins {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct ShortCoins {
-    /// The coins, or else where later kernels find them.
+    /// The coins. If they are pending, they are stored here for later kernels.
     pub records: Records,
     /// Where they come from, if they are still to be drawn.
     pub generator: Generator,
-    /// Whether they are.
+    /// Whether the coins are still to be drawn.
     pub is_pending: bool,
 }
 
 impl ShortCoins {
-    /// Those that are in `records` already.
+    /// Coins that are in `records` already.
     pub fn given(records: Records) -> Self {
         Self { records, ..Self::default() }
     }
 
-    /// This thread's record of `N` seeds, which is hashed and stored if it is pending. The whole warp must call it.
+    /// This thread's record of `N` seeds, which is first drawn and stored if it is pending. The whole warp must call it.
     pub fn draw<const N: usize>(self, warp: HashingWarp) -> [Seed; N] {
         let place = |index: usize| self.records.field(index * SEED_BYTES);
         if !self.is_pending {

@@ -22,7 +22,7 @@ const ROUND_CONSTANTS: [u64; ROUNDS] = {
 
 constant_table!(round_constant = ROUND_CONSTANTS[0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23]);
 
-/// Algorithm 2: the rotation of lane x + 5y.
+/// Algorithm 2: the rotation of word x + 5y.
 pub const ROTATIONS: [u32; 25] = {
     let (mut rotations, mut x, mut y, mut step) = ([0; 25], 1, 0, 0);
     while step < 24 {
@@ -38,42 +38,47 @@ pub fn permute(state: &mut State) {
     rounds(state, rotate, |constant| constant);
 }
 
-/// The permutation on `W` words of each lane, given how to rotate those and how to take them from a whole lane.
+/// The permutation, in a thread that holds `W` of the two halves of each word. `rotate` rotates a word, and `halves_of`
+/// picks the halves that this thread holds.
 pub fn rounds<const W: usize>(
     state: &mut [[u32; W]; 25],
     rotate: impl Fn([u32; W], u32) -> [u32; W],
-    words_of: impl Fn(KeccakWord) -> [u32; W],
+    halves_of: impl Fn(KeccakWord) -> [u32; W],
 ) {
     for round in rolled(ROUNDS) {
+        // θ: the parity of each column.
         let parity: [_; 5] = from_fn(|x| {
-            let upper = on_words(xor3, state[x], state[x + 5], state[x + 10]);
-            on_words(xor3, upper, state[x + 15], state[x + 20])
+            let upper = on_halves(xor3, state[x], state[x + 5], state[x + 10]);
+            on_halves(xor3, upper, state[x + 15], state[x + 20])
         });
-        let (turned, mut moved) = (parity.map(|column| rotate(column, 1)), [[0; W]; 25]);
+        let (rotated_parity, mut moved) = (parity.map(|column| rotate(column, 1)), [[0; W]; 25]);
+        // The rest of θ, and then ρ and π.
         for x in 0..5 {
             for y in 0..5 {
-                let mixed = on_words(xor3, state[x + 5 * y], parity[(x + 4) % 5], turned[(x + 1) % 5]);
+                let mixed = on_halves(xor3, state[x + 5 * y], parity[(x + 4) % 5], rotated_parity[(x + 1) % 5]);
                 moved[y + 5 * ((2 * x + 3 * y) % 5)] = rotate(mixed, ROTATIONS[x + 5 * y]);
             }
         }
+        // χ.
         for y in 0..5 {
             for x in 0..5 {
                 let along = |step: usize| moved[(x + step) % 5 + 5 * y];
-                state[x + 5 * y] = on_words(xor_and_not, along(0), along(1), along(2));
+                state[x + 5 * y] = on_halves(xor_and_not, along(0), along(1), along(2));
             }
         }
-        state[0] = xor(state[0], words_of(round_constant_lane(round)));
+        // ι.
+        state[0] = xor(state[0], halves_of(round_constant_word(round)));
     }
 }
 
 #[inline]
-pub fn round_constant_lane(round: usize) -> KeccakWord {
+pub fn round_constant_word(round: usize) -> KeccakWord {
     let constant = round_constant(round);
     [constant as u32, (constant >> 32) as u32]
 }
 
 #[inline]
-pub fn on_words<const W: usize>(
+pub fn on_halves<const W: usize>(
     operation: impl Fn(u32, u32, u32) -> u32,
     a: [u32; W],
     b: [u32; W],
@@ -88,7 +93,7 @@ pub fn xor<const W: usize>(a: [u32; W], b: [u32; W]) -> [u32; W] {
 }
 
 #[inline]
-pub fn rotate(lane: KeccakWord, by: u32) -> KeccakWord {
-    let [low, high] = if by < 32 { lane } else { [lane[1], lane[0]] };
-    if by == 0 { lane } else { [funnel_left(high, low, by), funnel_left(low, high, by)] }
+pub fn rotate(word: KeccakWord, by: u32) -> KeccakWord {
+    let [low, high] = if by < 32 { word } else { [word[1], word[0]] };
+    if by == 0 { word } else { [funnel_left(high, low, by), funnel_left(low, high, by)] }
 }

@@ -1,4 +1,4 @@
-//! How the sponges of a launch are dealt to threads.
+//! How the sponges of a launch are assigned to threads.
 
 use super::{KeccakWord, Seed, keccak, pair_keccak, warp_keccak};
 use crate::arch::{self, Kernel, Records, WARP, opaque};
@@ -19,7 +19,9 @@ pub trait Hashing: Copy + Send + 'static {
     fn hash(self, warp: HashingWarp);
 }
 
-/// Who works on one sponge. Its number is the sponges in a warp, which a `match` would look up in device memory.
+/// The number of threads that work on one sponge.
+///
+/// The discriminant is the number of sponges in a warp. A `match` for that number would become a table in device memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub enum ThreadsPerSponge {
@@ -44,7 +46,7 @@ impl ThreadsPerSponge {
 pub struct Sponges<K> {
     /// The kernel.
     pub kernel: K,
-    /// Who works on each record.
+    /// The threads that work on each record.
     pub threads: ThreadsPerSponge,
 }
 
@@ -53,7 +55,7 @@ impl<K: Hashing> Sponges<K> {
         let in_warp = self.threads.sponges_in_warp();
         if warp_index * in_warp < count {
             let (first, records) = (warp_index * in_warp, (count - warp_index * in_warp).min(in_warp));
-            // Lone threads get a copy of the kernel to themselves, so that they pay nothing for the other ways.
+            // The kernel is inlined twice, so that the copy for one thread a sponge has no branches for the other modes.
             match self.threads {
                 ThreadsPerSponge::One => self.kernel.hash(HashingWarp::on_each(first, records)),
                 threads => self.kernel.hash(HashingWarp {
@@ -82,8 +84,8 @@ impl<K: Hashing> Kernel for Sponges<K> {
     }
 }
 
-/// Some of the blocks of a launch that runs several [`Hashing`] kernels side by side, in blocks of `WARPS` warps. The
-/// default has none.
+/// The consecutive blocks that one [`Hashing`] kernel gets in a launch that runs several side by side. Each block has
+/// `WARPS` warps. The default range is empty.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct BlockRange<K, const WARPS: usize> {
@@ -100,7 +102,7 @@ impl<K: Hashing, const WARPS: usize> BlockRange<K, WARPS> {
         Self { sponges: Sponges { kernel, threads }, count: count as u32, blocks }
     }
 
-    /// Does this block's work, if it is one of those from `first_block` on. Returns the next part's first block.
+    /// Does this block's work, if it is one of those from `first_block` on. Returns the next range's first block.
     pub fn run(self, first_block: u32) -> u32 {
         let block = (arch::block() as u32).wrapping_sub(first_block);
         if block < self.blocks {
@@ -110,7 +112,9 @@ impl<K: Hashing, const WARPS: usize> BlockRange<K, WARPS> {
     }
 }
 
-/// A warp and its records. Threads beyond the last record repeat one, and store nothing.
+/// One warp of a [`Hashing`] kernel, and the records that it hashes.
+///
+/// Every lane takes part in every step. A lane that has no record of its own repeats another, and stores nothing.
 #[derive(Clone, Copy)]
 pub struct HashingWarp {
     first: usize,
@@ -147,9 +151,9 @@ impl HashingWarp {
     }
 
     /// Writes to this thread's record.
-    pub fn store<const N: usize>(self, records: Records, lanes: [KeccakWord; N]) {
+    pub fn store<const N: usize>(self, records: Records, words: [KeccakWord; N]) {
         if self.stores() {
-            records.get(self.record()).store_array(lanes);
+            records.get(self.record()).store_array(words);
         }
     }
 
@@ -158,7 +162,7 @@ impl HashingWarp {
         self.first
     }
 
-    /// Calls `visit` with the place in the warp of each thread that [stores](Self::stores).
+    /// Calls `visit` with the number of each lane that [stores](Self::stores).
     pub fn for_each(self, visit: impl Fn(usize)) {
         if !self.is_shared && self.records == WARP {
             (0..WARP).for_each(visit)
@@ -175,22 +179,22 @@ impl HashingWarp {
         }
     }
 
-    /// Absorbs whole `blocks`, given each `lane` by its number. Below two blocks those numbers are constants; from two
-    /// on, the state must be new.
+    /// Absorbs `blocks` whole blocks, of which `word(i)` gives word i. With fewer than two blocks every i is a constant.
+    /// With two or more, the state must be all zeros.
     pub(super) fn absorb<const RATE: usize>(
         self,
         state: &mut keccak::State,
         blocks: usize,
-        lane: impl Fn(usize) -> KeccakWord,
+        word: impl Fn(usize) -> KeccakWord,
     ) {
         debug_assert!(blocks < 2 || state.as_flattened().iter().all(|&word| word == 0));
         let count = if blocks > 1 { opaque(blocks as u32) } else { blocks as u32 };
         match (self.is_shared && blocks > 1, self.by_warp) {
-            (true, false) => *state = pair_keccak::absorb::<RATE>(count, lane),
-            (true, true) => *state = warp_keccak::absorb::<RATE>(count, lane),
+            (true, false) => *state = pair_keccak::absorb::<RATE>(count, word),
+            (true, true) => *state = warp_keccak::absorb::<RATE>(count, word),
             (false, _) => {
                 for block in 0..count {
-                    (0..RATE).for_each(|i| state[i] = keccak::xor(state[i], lane(block as usize * RATE + i)));
+                    (0..RATE).for_each(|i| state[i] = keccak::xor(state[i], word(block as usize * RATE + i)));
                     self.permute(state);
                 }
             }

@@ -1,5 +1,5 @@
-//! Keccak-f[1600] by two threads half a warp apart, each with one half of every lane. That halves a round's
-//! instructions, for a shuffle before each of its 29 rotations.
+//! Keccak-f[1600] by two threads half a warp apart, each with one half of every word. That halves a round's
+//! instructions, at the cost of a shuffle before each of its 29 rotations.
 //!
 //! The whole warp must call each function, and both threads of a pair with the same state.
 
@@ -17,10 +17,10 @@ pub fn permute(state: &mut State) {
     *state = halves.map(whole);
 }
 
-/// A new state after `blocks`. It stays split from one to the next. With no other warp to hide a load behind, each is
-/// fetched during the one before.
-pub fn absorb<const RATE: usize>(blocks: u32, lane: impl Fn(usize) -> KeccakWord) -> State {
-    let load = |block: u32| -> [KeccakWord; RATE] { from_fn(|i| lane(block as usize * RATE + i)) };
+/// The state after absorbing `blocks` blocks into zeros. It stays split between the two threads throughout. There is no
+/// other warp to hide the latency of loads, so each block is loaded during the permutation before it.
+pub fn absorb<const RATE: usize>(blocks: u32, word: impl Fn(usize) -> KeccakWord) -> State {
+    let load = |block: u32| -> [KeccakWord; RATE] { from_fn(|i| word(block as usize * RATE + i)) };
     let (mut halves, mut fetched) = ([[0]; 25], load(0));
     for block in 0..blocks {
         (0..RATE).for_each(|i| halves[i] = xor(halves[i], own(fetched[i])));
@@ -30,7 +30,8 @@ pub fn absorb<const RATE: usize>(blocks: u32, lane: impl Fn(usize) -> KeccakWord
     halves.map(whole)
 }
 
-/// A rotation gives each half the same function of its own word and the other, so either may pass for the low one.
+/// Each half of a rotated word is the same function of that half and the other one. So both threads run the same code,
+/// and each treats its own half as the low one.
 fn rounds(halves: &mut [Half; 25]) {
     keccak::rounds(halves, |half, by| if by == 0 { half } else { [rotate(with_other(half), by)[0]] }, own);
 }

@@ -7,24 +7,24 @@ use super::launch::THREADS;
 use super::{HashingWarp, KeccakWord, Seed};
 use crate::arch::{self, Global, Shared, WARP, Word, rolled, sync_warp};
 
-const LANE_BYTES: usize = size_of::<KeccakWord>();
+const WORD_BYTES: usize = size_of::<KeccakWord>();
 const MAX_RATE: usize = 21;
 
 /// The shared memory of a kernel that calls [`Sponge::squeeze`].
-pub const SQUEEZE_BYTES: usize = THREADS * MAX_RATE * LANE_BYTES;
+pub const SQUEEZE_BYTES: usize = THREADS * MAX_RATE * WORD_BYTES;
 
 /// SHA3-256.
 pub type Sha3_256 = Sponge<17, 0x06>;
 /// SHA3-512.
 pub type Sha3_512 = Sponge<9, 0x06>;
-/// Either of the next two.
+/// SHAKE, at a rate of `RATE` words.
 pub type Shake<const RATE: usize> = Sponge<RATE, 0x1f>;
 /// SHAKE128.
 pub type Shake128 = Shake<21>;
 /// SHAKE256.
 pub type Shake256 = Shake<17>;
 
-/// A sponge that has absorbed its whole message, all but the last permutation. `RATE` is in lanes, and `SUFFIX` holds
+/// A sponge that has absorbed its whole message but for the last permutation. `RATE` is in words, and `SUFFIX` holds
 /// the domain bits and the first bit of the padding.
 pub struct Sponge<const RATE: usize, const SUFFIX: u32> {
     state: State,
@@ -39,7 +39,7 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
         tail: [KeccakWord; TAIL],
     ) -> Self {
         const { assert!(HEAD + TAIL < RATE) };
-        Self::of_parts(warp, (HEAD + TAIL) * LANE_BYTES, |i| if i < HEAD { head[i] } else { tail[i - HEAD] }, |_| 0)
+        Self::of_parts(warp, (HEAD + TAIL) * WORD_BYTES, |i| if i < HEAD { head[i] } else { tail[i - HEAD] }, |_| 0)
     }
 
     /// Absorbs `seed` and then up to seven bytes.
@@ -52,46 +52,47 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
         Self::of_parts(warp, bytes, |index| message.at(index).load(), |index| message.cast::<u8>().at(index).load())
     }
 
-    /// Absorbs `bytes` bytes: each whole `lane` by its number, and then each loose `byte` by its own. Below two blocks
-    /// those numbers are constants, so the message may be in registers.
+    /// Absorbs `bytes` bytes. `word(i)` gives whole word i of the message, and `byte(i)` gives byte i after the last
+    /// whole word, counted from the message's start. In a message of under two blocks every i is a constant, so the
+    /// message may be in registers.
     pub fn of_parts(
         warp: HashingWarp,
         bytes: usize,
-        lane: impl Fn(usize) -> KeccakWord,
+        word: impl Fn(usize) -> KeccakWord,
         byte: impl Fn(usize) -> u8,
     ) -> Self {
-        Self { state: [[0; 2]; 25], warp }.absorb(bytes, lane, byte)
+        Self { state: [[0; 2]; 25], warp }.absorb(bytes, word, byte)
     }
 
-    /// Absorbs `bytes` bytes, less than two blocks, each by its number.
+    /// Absorbs `bytes` bytes, less than two blocks, of which `byte(i)` gives byte i.
     pub fn of_bytes(warp: HashingWarp, bytes: usize, byte: impl Fn(usize) -> u8) -> Self {
         Self::of_mixed(warp, bytes, (0, |_| [0; 2]), byte)
     }
 
-    /// Absorbs `bytes` bytes: first so many `lanes` by their numbers, and then less than a block byte by byte.
+    /// Absorbs `bytes` bytes: the first `words` words from `word(i)`, and then less than a block from `byte(i)`.
     pub fn of_mixed(
         warp: HashingWarp,
         bytes: usize,
-        (lanes, lane): (usize, impl Fn(usize) -> KeccakWord),
+        (words, word): (usize, impl Fn(usize) -> KeccakWord),
         byte: impl Fn(usize) -> u8,
     ) -> Self {
-        let (mut sponge, done) = (Self { state: [[0; 2]; 25], warp }, lanes - lanes % RATE);
-        warp.absorb::<RATE>(&mut sponge.state, lanes / RATE, &lane);
+        let (mut sponge, done) = (Self { state: [[0; 2]; 25], warp }, words - words % RATE);
+        warp.absorb::<RATE>(&mut sponge.state, words / RATE, &word);
         let joined =
-            |index: usize| from_fn(|half| u32::from_le_bytes(from_fn(|i| byte(index * LANE_BYTES + 4 * half + i))));
-        let rest = |index: usize| if done + index < lanes { lane(done + index) } else { joined(done + index) };
-        sponge.absorb(bytes - done * LANE_BYTES, rest, |index| byte(done * LANE_BYTES + index))
+            |index: usize| from_fn(|half| u32::from_le_bytes(from_fn(|i| byte(index * WORD_BYTES + 4 * half + i))));
+        let rest = |index: usize| if done + index < words { word(done + index) } else { joined(done + index) };
+        sponge.absorb(bytes - done * WORD_BYTES, rest, |index| byte(done * WORD_BYTES + index))
     }
 
-    fn absorb(mut self, bytes: usize, lane: impl Fn(usize) -> KeccakWord, byte: impl Fn(usize) -> u8) -> Self {
-        let (lanes, loose_bytes) = (bytes / LANE_BYTES, bytes % LANE_BYTES);
-        self.warp.absorb::<RATE>(&mut self.state, lanes / RATE, &lane);
+    fn absorb(mut self, bytes: usize, word: impl Fn(usize) -> KeccakWord, byte: impl Fn(usize) -> u8) -> Self {
+        let (words, loose_bytes) = (bytes / WORD_BYTES, bytes % WORD_BYTES);
+        self.warp.absorb::<RATE>(&mut self.state, words / RATE, &word);
         let end =
-            (0..loose_bytes).rfold(u64::from(SUFFIX), |end, i| end << 8 | u64::from(byte(lanes * LANE_BYTES + i)));
+            (0..loose_bytes).rfold(u64::from(SUFFIX), |end, i| end << 8 | u64::from(byte(words * WORD_BYTES + i)));
         for i in 0..RATE {
-            if i < lanes % RATE {
-                self.mix(i, lane(lanes - lanes % RATE + i));
-            } else if i == lanes % RATE {
+            if i < words % RATE {
+                self.mix(i, word(words - words % RATE + i));
+            } else if i == words % RATE {
                 self.mix(i, [end as u32, (end >> 32) as u32]);
             }
         }
@@ -99,8 +100,8 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
         self
     }
 
-    fn mix(&mut self, index: usize, lane: KeccakWord) {
-        self.state[index] = xor(self.state[index], lane);
+    fn mix(&mut self, index: usize, word: KeccakWord) {
+        self.state[index] = xor(self.state[index], word);
     }
 
     /// The next block of output.
@@ -121,27 +122,28 @@ impl<const RATE: usize, const SUFFIX: u32> Sponge<RATE, SUFFIX> {
         self.seeds::<1>()[0]
     }
 
-    /// Writes the first `bytes` bytes of output, rounded up to whole lanes, to this thread's record of `output`.
+    /// Writes the first `bytes` bytes of output, rounded up to whole words, to this thread's record of `output`.
     pub fn squeeze(self, output: Global<KeccakWord>, bytes: usize) {
-        self.squeeze_as(output, bytes.div_ceil(LANE_BYTES), |lane| lane);
+        self.squeeze_as(output, bytes.div_ceil(WORD_BYTES), |word| word);
     }
 
-    /// Writes what `convert` makes of each of the first `lanes` lanes of output to this thread's record of `output`.
+    /// Writes `convert` of each of the first `words` words of output to this thread's record of `output`.
     ///
-    /// Threads that each store to their own record lose a third of the Keccak rate. So every block crosses shared
-    /// memory, and the warp stores one record's part at a time. The rates are odd, so no banks conflict.
-    pub fn squeeze_as<W: Word>(mut self, output: Global<W>, lanes: usize, convert: impl Fn(KeccakWord) -> W) {
-        let (exchange, me) = (Shared::<W>::base().at(arch::warp() * WARP * MAX_RATE), arch::lane());
-        for block in rolled(lanes.div_ceil(RATE)) {
+    /// If each thread stored to its own record, the stores would not coalesce and Keccak would lose a third of its
+    /// throughput. So each block goes through shared memory, and the warp stores one record's block at a time. Every
+    /// rate is odd, so there are no bank conflicts.
+    pub fn squeeze_as<W: Word>(mut self, output: Global<W>, words: usize, convert: impl Fn(KeccakWord) -> W) {
+        let (exchange, lane) = (Shared::<W>::base().at(arch::warp() * WARP * MAX_RATE), arch::lane());
+        for block in rolled(words.div_ceil(RATE)) {
             let squeezed = self.next_block();
             for i in 0..RATE {
-                exchange.at(me * RATE + i).store(convert(squeezed[i]));
+                exchange.at(lane * RATE + i).store(convert(squeezed[i]));
             }
             sync_warp();
-            let position = block * RATE + me;
-            if me < RATE && position < lanes {
-                let column = output.at(self.warp.first() * lanes + position);
-                self.warp.for_each(|row| column.at(row * lanes).store(exchange.at(row * RATE + me).load()));
+            let position = block * RATE + lane;
+            if lane < RATE && position < words {
+                let column = output.at(self.warp.first() * words + position);
+                self.warp.for_each(|row| column.at(row * words).store(exchange.at(row * RATE + lane).load()));
             }
             sync_warp();
         }
