@@ -42,7 +42,7 @@ impl Packed {
         Self::read(|index| string.at(index).load(), width, octet)
     }
 
-    /// The same for a string of which `word` gives any word.
+    /// As [`load`](Self::load), but `word(i)` reads 32-bit word i of the string.
     pub fn read(word: impl Fn(usize) -> u32, width: usize, octet: usize) -> Self {
         let (start, end) = (octet * width, (octet + 1) * width - 1);
         // An octet starts at a multiple of `alignment` bytes, which bounds the number of words that it can span.
@@ -118,6 +118,31 @@ pub fn to_halves(values: Octet) -> Vector {
 pub fn transposed_bytes([a, b, c, d]: Vector) -> Vector {
     let pairs = [0x5140, 0x7362].map(|half| [permute_bytes(a, b, half), permute_bytes(c, d, half)]);
     from_fn(|j| permute_bytes(pairs[j / 2][0], pairs[j / 2][1], [0x5410, 0x7632][j % 2]))
+}
+
+/// The low byte (`limb` 0) or the high byte (`limb` 1) of each of four 16-bit values.
+pub fn limb_of_halves([first, second]: [u32; 2], limb: usize) -> u32 {
+    permute_bytes(first, second, [0x6420, 0x7531][limb])
+}
+
+/// A byte for each of four 16-bit values: all ones if the value's top bit is set, and otherwise zero.
+pub fn signs_of_halves([first, second]: [u32; 2]) -> u32 {
+    permute_bytes(first, second, 0xfdb9)
+}
+
+/// Packs eight bytes, each below 16, into eight nibbles.
+pub fn pack_nibbles(bytes: [u32; 2]) -> u32 {
+    limb_of_halves(bytes.map(|word| word | word >> 4), 0)
+}
+
+/// Packs four bytes, each below 16, into four nibbles.
+pub fn pack_four_nibbles(bytes: u32) -> u16 {
+    permute_bytes(bytes | bytes >> 4, 0, 0x20) as u16
+}
+
+/// The low four nibbles (`half` 0) or the high four (`half` 1) of a word, each as the upper nibble of a byte.
+pub fn spread_nibbles(nibbles: u32, half: usize) -> u32 {
+    permute_bytes(nibbles << 4, nibbles, [0x5140, 0x7362][half]) & (0xf0 * EACH_BYTE)
 }
 
 /// The mask of the low `count` bits.

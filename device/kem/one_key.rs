@@ -7,7 +7,9 @@ use crate::ring::fixed::{self, Vectors};
 use crate::ring::module::Ring;
 use crate::ring::module::tables::Tables;
 
-/// All that an encryption does but multiply the key's matrix, with its vector as a last row, by a secret vector.
+/// The steps of a scheme's encryption before and after its product, which [`EncryptFixed`] computes.
+///
+/// That product is a matrix times the secret vector. The matrix is the key's, with the key's vector as an extra row.
 pub trait Encryption: Copy + Send + 'static {
     /// The ring.
     const RING: Ring;
@@ -15,10 +17,11 @@ pub trait Encryption: Copy + Send + 'static {
     const RANK: usize;
     /// The length of a ciphertext.
     const CIPHERTEXT_BYTES: usize;
-    /// The assembler fills any cap with early loads of the tables, and then may spill. At this one it must not.
+    /// The register limit. ptxas hoists loads of the tables until it reaches any limit, and then sometimes spills, so
+    /// this must be a limit at which it does not.
     const REGISTERS: usize;
 
-    /// Starts to fetch what is read only after the product.
+    /// Prefetches the inputs that are read only after the product.
     fn prefetch(self, record: usize);
     /// One octet of the secret vector.
     fn secret(self, record: usize, octet: usize) -> SmallOctet;
@@ -36,14 +39,15 @@ pub trait Encryption: Copy + Send + 'static {
 pub struct EncryptFixed<E> {
     /// The key's [`Tables`]: those of the matrix, and then those of the vector.
     pub tables: Global<u8>,
-    /// The rest.
-    pub ciphertexts: E,
+    /// The scheme's messages, noise and outputs.
+    pub args: E,
 }
 
 impl<E: Encryption> EncryptFixed<E> {
     const WARPS: usize = (E::RANK + 1) * E::RING.parts();
     const STEPS: usize = E::RANK * E::RING.steps();
-    /// An odd number of 16-byte units, which spreads eight records over the banks.
+    /// The distance between ciphertexts in shared memory. As an odd multiple of 16 bytes, it puts eight consecutive
+    /// records in different banks.
     const STAGED_STRIDE: usize = E::CIPHERTEXT_BYTES.next_multiple_of(16) | 16;
 }
 
@@ -55,50 +59,53 @@ impl<E: Encryption> Kernel for EncryptFixed<E> {
 
     fn run(self, count: usize) {
         const { assert!(Vectors::bytes(Self::STEPS) <= Self::SHARED_BYTES) };
-        let group = Group::of(E::RING, count);
-        group.share(Self::WARPS).for_each(|place| self.ciphertexts.prefetch(group.record(place)));
+        let records = BlockRecords::of(E::RING, count);
+        records.indices_of_warp(Self::WARPS).for_each(|index| self.args.prefetch(records.record(index)));
         let vectors = Vectors::new(Shared::base(), Self::STEPS);
-        vectors.stage(Self::WARPS, |half, octet| self.ciphertexts.secret(group.record(fixed::record(half)), octet));
+        vectors.stage(Self::WARPS, |half, octet| self.args.secret(records.record(fixed::record(half)), octet));
         sync_block();
-        let products =
-            Tables { first: self.tables, ring: E::RING, columns: E::RANK }.multiply(group.row(), group.part(), vectors);
-        // The ciphertexts take the vectors' place, which leaves more of the cache to the tables.
+        let products = Tables { first: self.tables, ring: E::RING, columns: E::RANK }.multiply(
+            records.row(),
+            records.part(),
+            vectors,
+        );
+        // The ciphertexts reuse the vectors' shared memory, which leaves more L1 cache for the tables.
         sync_block();
 
-        let (group, staged) =
-            (Group::of(E::RING, count), |place: usize| Shared::base().at(place * Self::STAGED_STRIDE));
-        if group.row() < E::RANK {
-            products.for_each(group.part(), E::RING.part_steps(), |place, octet, sums| {
-                self.ciphertexts.stage_vector(staged(place), group.record(place), group.row(), octet, sums)
+        let (records, staged) =
+            (BlockRecords::of(E::RING, count), |index: usize| Shared::base().at(index * Self::STAGED_STRIDE));
+        if records.row() < E::RANK {
+            products.for_each(records.part(), E::RING.part_steps(), |index, octet, sums| {
+                self.args.stage_vector(staged(index), records.record(index), records.row(), octet, sums)
             });
         } else {
-            products.for_each(group.part(), E::RING.part_steps(), |place, octet, sums| {
-                self.ciphertexts.stage_masked(staged(place), group.record(place), octet, sums)
+            products.for_each(records.part(), E::RING.part_steps(), |index, octet, sums| {
+                self.args.stage_masked(staged(index), records.record(index), octet, sums)
             });
         }
         sync_block();
-        group.share(Self::WARPS).for_each(|place| self.ciphertexts.finish(staged(place), group.record(place)));
+        records.indices_of_warp(Self::WARPS).for_each(|index| self.args.finish(staged(index), records.record(index)));
     }
 }
 
-/// A warp's view of its block's sixteen places for records.
+/// The sixteen records of a block, as one of its warps sees them. The last block may have fewer `present`.
 #[derive(Clone, Copy)]
-struct Group {
+struct BlockRecords {
     parts: u32,
     present: u32,
     warp: usize,
 }
 
-impl Group {
-    /// The compiler cannot merge two calls, so a second one frees the registers of the first during the product.
+impl BlockRecords {
+    /// The compiler cannot merge two calls. So calling this again after the product frees its registers meanwhile.
     fn of(ring: Ring, count: usize) -> Self {
         let present = (count - block() * fixed::RECORDS).min(fixed::RECORDS);
         Self { parts: ring.parts() as u32, present: or_across_warp(present as u32), warp: uniform_warp() }
     }
 
-    /// Places past the end of the batch repeat its last record.
-    fn record(self, place: usize) -> usize {
-        block() * fixed::RECORDS + (place as u32).min(self.present - 1) as usize
+    /// The number in the batch of the block's record `index`. Indices past the end give the last record.
+    fn record(self, index: usize) -> usize {
+        block() * fixed::RECORDS + (index as u32).min(self.present - 1) as usize
     }
 
     /// The row of the product that this warp works on.
@@ -111,8 +118,8 @@ impl Group {
         (self.warp as u32 % self.parts) as usize
     }
 
-    /// The places that this warp, of `warps`, delivers.
-    fn share(self, warps: usize) -> impl Iterator<Item = usize> {
+    /// The indices of the records that this warp prefetches and finishes, in a block of `warps` warps.
+    fn indices_of_warp(self, warps: usize) -> impl Iterator<Item = usize> {
         (self.warp..self.present as usize).step_by(warps)
     }
 }

@@ -1,4 +1,7 @@
-//! The last step of a KEM whose shared secret does not depend on the new ciphertext: ML-KEM's, CTRU's and LAC's.
+//! The last step of encapsulation and decapsulation in ML-KEM, CTRU and LAC.
+//!
+//! Their shared secrets do not depend on the ciphertext that encryption makes. So both candidates are hashed first, and
+//! the encryption kernel finishes the operation.
 
 use crate::arch::constant_time::Mask;
 use crate::arch::{Global, Records, Shared, WARP, declassify, lane, or_across_warp, strided};
@@ -7,13 +10,14 @@ use crate::hash::SEED_BYTES;
 
 const SEED_WORDS: usize = SEED_BYTES / size_of::<u32>();
 
-/// What becomes of each ciphertext that a warp has assembled in shared memory.
+/// Where an encryption kernel sends its results. Encapsulation writes the ciphertext. Decapsulation compares it with
+/// the one received, and selects the shared secret by the outcome.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct KemOutput {
-    /// The output, or else the ciphertexts to compare with.
+    /// The ciphertexts: an output, or an input when comparing.
     pub ciphertexts: Records,
-    /// The shared secret and then, when comparing, the one for a ciphertext that differs, 32 bytes on.
+    /// The shared secret. When comparing, the secret for a rejected ciphertext follows at offset 32.
     pub candidates: Records,
     /// Output: the shared secrets.
     pub shared_secrets: Records,
@@ -22,7 +26,7 @@ pub struct KemOutput {
 }
 
 impl KemOutput {
-    /// Starts to fetch what [`finish`](Self::finish) reads.
+    /// Prefetches what [`finish`](Self::finish) reads.
     pub fn prefetch(self, record: usize, bytes: usize) {
         self.candidates.prefetch(record, 1);
         if self.comparing {
@@ -30,7 +34,8 @@ impl KemOutput {
         }
     }
 
-    /// Writes or compares a ciphertext, and writes its shared secret, given the length of each. The whole warp must call it.
+    /// Writes or compares the ciphertext of `bytes` bytes at `staged`, and writes the shared secret of `secret_bytes`
+    /// bytes. The whole warp must call it.
     pub fn finish(self, staged: Shared<u8>, record: usize, [bytes, secret_bytes]: [usize; 2]) {
         let candidate = self.candidates.get::<u32>(record).at(lane() % SEED_WORDS);
         let word = if self.comparing {
@@ -43,8 +48,8 @@ impl KemOutput {
         self.store_secret(record, secret_bytes, word);
     }
 
-    /// The same, but unless it compares, it first writes the verdict on the public key, which is the bits of every
-    /// lane's `verdict`. A key that is refused gets zeros for both outputs.
+    /// As [`finish`](Self::finish), but encapsulation first writes the verdict on the public key: the OR of every
+    /// lane's `verdict()`. If the key is refused, the ciphertext and the shared secret are zeros.
     pub fn check_key_and_finish(
         self,
         staged: Shared<u8>,

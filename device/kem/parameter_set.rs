@@ -1,6 +1,6 @@
 //! What the parameter sets of every family have in common.
 
-/// A parameter set: a type with no fields, of which its family's `Params` states the numbers.
+/// A parameter set: a type with no fields. Its numbers are the constants of its family's `Params` trait.
 pub trait ParameterSet: Copy + Default + Send + Sync + 'static {
     /// The set's name, which is also that of its PTX module.
     const NAME: &'static str;

@@ -1,4 +1,4 @@
-//! Running a scheme's arithmetic kernel around a product that other kernels work out.
+//! Running a scheme's arithmetic kernel around a product that other kernels compute.
 //!
 //! The kernel runs twice. First it unpacks and samples, and stores the operands where it would multiply them. Then it
 //! loads the products in their place, and rounds and packs. So every method shares all the code but the product's.
@@ -21,7 +21,7 @@ pub trait Arithmetic: Kernel {
     fn run_with(self, count: usize, multiplier: impl Multiplier);
 }
 
-/// What stands in an [`Arithmetic`] kernel for its product.
+/// How an [`Arithmetic`] kernel gets its product: [`Fused`] or through [`UnfusedBuffers`].
 pub trait Multiplier: Copy {
     /// Like [`Ring::multiply`], or `None` if the kernel is to stop here.
     fn multiply<K: Arithmetic>(
@@ -33,7 +33,7 @@ pub trait Multiplier: Copy {
     ) -> Option<Blocks>;
 }
 
-/// The product itself.
+/// The kernel computes the product itself, on the tensor cores.
 #[derive(Clone, Copy)]
 pub struct Fused;
 
@@ -49,7 +49,8 @@ impl Multiplier for Fused {
     }
 }
 
-/// Where the operands and the products wait between kernels. A repeated operand is stored by the first record alone.
+/// Device memory for the operands and the products between the two runs. If all the records share an operand, only the
+/// first record stores it.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct UnfusedBuffers {
@@ -74,7 +75,7 @@ impl Multiplier for UnfusedBuffers {
         let (ring, (rows, columns)) = (K::RING, K::SHAPE);
         let stores = |operand: Records| !self.multiplied && (record == 0 || !operand.is_repeated());
         for block in rolled(ring.blocks(columns)) {
-            // Both runs need what the kernel does with its vector on the way, such as checking it.
+            // `small` has side effects, such as checking the vector, so both runs call it.
             let octet = small(block);
             if stores(self.small) {
                 self.small.get(record).at(block * WARP + lane()).store(octet);

@@ -2,7 +2,7 @@
 
 use super::{Field, Layer, Prime, ShortField, Tree};
 
-/// Down a tree or up it.
+/// Whether to compute the NTT or its inverse.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     /// From coefficients to slots, by Cooley and Tukey's butterflies.
@@ -11,18 +11,18 @@ pub enum Direction {
     Inverse,
 }
 
-/// Which factors a thread's values belong to, above the first of some layers.
+/// The consecutive factors of the ring's polynomial that a thread's values belong to, before some layer.
 #[derive(Clone, Copy)]
-pub struct Place {
-    /// The first one's entry in the table of roots.
+pub struct FactorRange {
+    /// The first factor's index in the table of roots.
     pub entry: usize,
-    /// How many it has, one after the other.
+    /// The number of factors that the thread holds.
     pub held: usize,
-    /// How many the whole polynomial has.
+    /// The number of factors in the whole polynomial.
     pub factors: usize,
 }
 
-/// A field, and the roots in it that every butterfly of a kind shares, as [factors](Prime::factor).
+/// A field, and the roots of unity that are the same in every butterfly, in [Montgomery form](Prime::factor).
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Butterflies<F> {
@@ -35,7 +35,7 @@ pub struct Butterflies<F> {
 }
 
 impl<F: Field> Butterflies<F> {
-    /// Those of `tree`, whose ζ is `root`.
+    /// The butterflies of `tree`, whose ζ is `root`.
     pub const fn new(field: F, prime: Prime, tree: Tree, root: u32) -> Self {
         let sixth_root = prime.power(root, tree.order() / 6);
         Self {
@@ -46,21 +46,22 @@ impl<F: Field> Butterflies<F> {
         }
     }
 
-    /// Does consecutive `layers`, given from the top down. `roots` reads the table of this direction.
+    /// Applies consecutive `layers`, which are listed in forward order. `roots` reads the table of this direction.
     pub fn pass<const N: usize>(
         self,
         values: &mut [i32; N],
         direction: Direction,
         layers: &[Layer],
-        place: Place,
+        range: FactorRange,
         roots: impl Fn(usize) -> i32,
     ) {
-        for step in 0..MOST_FUSED {
-            let depth = if direction == Direction::Forward { step } else { MOST_FUSED - 1 - step };
+        for step in 0..MAX_FUSED {
+            let depth = if direction == Direction::Forward { step } else { MAX_FUSED - 1 - step };
             if depth < layers.len() {
                 let made: usize =
-                    (0..MOST_FUSED).map(|above| if above < depth { layers[above].radix() } else { 1 }).product();
-                let below = Place { entry: place.entry * made, held: place.held * made, factors: place.factors * made };
+                    (0..MAX_FUSED).map(|above| if above < depth { layers[above].radix() } else { 1 }).product();
+                let below =
+                    FactorRange { entry: range.entry * made, held: range.held * made, factors: range.factors * made };
                 self.layer(values, direction, layers[depth], below, &roots);
             }
         }
@@ -71,23 +72,23 @@ impl<F: Field> Butterflies<F> {
         values: &mut [i32; N],
         direction: Direction,
         layer: Layer,
-        place: Place,
+        range: FactorRange,
         roots: impl Fn(usize) -> i32,
     ) {
-        let length = N / place.held;
+        let length = N / range.held;
         let distance = length / layer.radix();
         // A loop of constant length is sure to be unrolled, which makes the test a constant too.
         for first in 0..N {
             if first % length >= distance {
                 continue;
             }
-            let (second, third, entry) = (first + distance, first + 2 * distance, place.entry + first / length);
+            let (second, third, entry) = (first + distance, first + 2 * distance, range.entry + first / length);
             let pair = [values[first], values[second]];
             match layer {
                 Layer::Split => [values[first], values[second]] = self.split(direction, pair),
                 Layer::Halve => [values[first], values[second]] = self.halve(direction, pair, roots(entry)),
                 Layer::Trisect => {
-                    let powers = [roots(entry), roots(entry + place.factors)];
+                    let powers = [roots(entry), roots(entry + range.factors)];
                     [values[first], values[second], values[third]] =
                         self.trisect(direction, [pair[0], pair[1], values[third]], powers);
                 }
@@ -128,7 +129,7 @@ impl<F: Field> Butterflies<F> {
 }
 
 /// The most layers in a pass.
-pub const MOST_FUSED: usize = 3;
+pub const MAX_FUSED: usize = 3;
 
 /// The bound after one of the butterflies above.
 pub const fn layer_bound(field: ShortField, direction: Direction, layer: Layer, input: i64) -> i64 {

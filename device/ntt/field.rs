@@ -3,7 +3,7 @@
 use crate::arch::{multiply_add, multiply_high_signed, sign_extend_half};
 use crate::math::modular::Divisor;
 
-/// A prime, for working out constants. It divides, so no kernel may call it at run time.
+/// A prime, for computing constants. It divides, so no kernel may call it at run time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Prime(pub u32);
 
@@ -26,7 +26,7 @@ impl Prime {
         self.power(value, self.0 - 2)
     }
 
-    /// `value` · R, of magnitude below q/2: what [`Field::multiply`] takes to multiply by `value`.
+    /// The Montgomery form `value` · R, of magnitude below q/2. [`Field::multiply`] by it multiplies by `value`.
     pub const fn factor<F: Field>(self, value: u32) -> i32 {
         let residue = self.product(value, self.radix::<F>());
         residue as i32 - if residue > self.0 / 2 { self.0 as i32 } else { 0 }

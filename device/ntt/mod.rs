@@ -4,8 +4,12 @@
 //! in one thread's registers. [`Transform`] joins three such passes into a whole transform by one warp, for the rings of
 //! the schemes; `products::ntt` does the same for a ring chosen at run time.
 //!
-//! Values are signed and reduced lazily. Each step has a `const` twin that takes the greatest magnitude of its input to
-//! that of its output and refuses one that could overflow, so every caller states its bounds to the compiler.
+//! The NTT of a polynomial is its remainder modulo each factor x^d − γ that the last layer leaves. Each remainder is
+//! called a *slot*. In FIPS 203 a slot is one pair of coefficients, which BaseCaseMultiply works on.
+//!
+//! Values are signed and reduced lazily. Each step has a `const` function, named `…_bound`, that maps the largest
+//! magnitude of its input to that of its output, and panics if the step could overflow. Every caller evaluates these in
+//! a constant, so an overflow is a compile error.
 
 mod butterflies;
 mod field;
@@ -14,7 +18,7 @@ mod transform;
 mod transpose;
 mod tree;
 
-pub use butterflies::{Butterflies, Direction, Place};
+pub use butterflies::{Butterflies, Direction, FactorRange};
 pub use field::{Field, LongField, Prime, ShortField};
 pub use poly::{Multiplicand, NttAccumulator, NttPoly};
 pub use transform::Transform;

@@ -4,25 +4,25 @@ use core::array::from_fn;
 
 use super::{Field, Transform};
 
-/// A lane's part of a transformed polynomial.
+/// The `N` consecutive coefficients that one lane holds of a polynomial in the NTT domain.
 #[derive(Clone, Copy)]
 pub struct NttPoly<const N: usize>(pub [i32; N]);
 
-/// [`NttPoly`] that are ready to be a factor in any number of products.
+/// An [`NttPoly`] together with its multiples by γ, which are computed once for any number of products.
 #[derive(Clone, Copy)]
 pub struct Multiplicand<const N: usize> {
     plain: [i32; N],
-    /// Times γ, for the terms that wrap round.
+    /// Each coefficient times γ, for the terms in which x^d is reduced to γ.
     wrapped: [i32; N],
     degree: usize,
 }
 
 impl<const N: usize> Multiplicand<N> {
-    /// Zero, to fill a list with.
+    /// Zero, to initialise an array.
     pub const ZERO: Self = Self { plain: [0; N], wrapped: [0; N], degree: 1 };
 }
 
-/// A sum of products of slots, not yet reduced.
+/// A sum of products in the NTT domain, not yet reduced.
 #[derive(Clone, Copy)]
 pub struct NttAccumulator<const N: usize>([i32; N]);
 
@@ -32,10 +32,10 @@ impl<const N: usize> NttAccumulator<N> {
 
     /// With `left` ∘ `right` added.
     pub fn plus(self, left: NttPoly<N>, right: Multiplicand<N>) -> Self {
-        const MOST_DEGREE: usize = 3;
+        const MAX_DEGREE: usize = 3;
         Self(from_fn(|index| {
             let (degree, first) = (right.degree, index - index % right.degree);
-            (0..MOST_DEGREE).fold(self.0[index], |sum, power| {
+            (0..MAX_DEGREE).fold(self.0[index], |sum, power| {
                 let other = match power {
                     _ if power >= degree => return sum,
                     _ if first + power <= index => right.plain[index - power],
@@ -54,7 +54,7 @@ impl<const N: usize> Transform<N> {
         Multiplicand { plain, wrapped, degree: self.tree.slot_degree as usize }
     }
 
-    /// `sums` / R.
+    /// `sums` / R, by Montgomery reduction.
     pub fn reduce(&self, sums: NttAccumulator<N>) -> NttPoly<N> {
         NttPoly(sums.0.map(|sum| self.field.montgomery(sum)))
     }
@@ -71,7 +71,7 @@ impl<const N: usize> Transform<N> {
         self.field.montgomery_bound(terms as i64 * self.tree.slot_degree as i64 * left * larger)
     }
 
-    /// `left` ∘ `right` / R. It first reduces both, so they may be the transforms of any residues.
+    /// `left` ∘ `right` / R. It first reduces both, so they may be the NTTs of any coefficients up to q.
     pub fn product(&self, left: NttPoly<N>, right: NttPoly<N>) -> NttPoly<N> {
         let [left, right] = [left, right].map(|slots| NttPoly(slots.0.map(|value| self.field.barrett(value))));
         self.inner_product(&[self.multiplicand(right)], |_| left)

@@ -2,8 +2,8 @@
 
 use core::array::from_fn;
 
-use super::butterflies::{MOST_FUSED, layer_bound};
-use super::{Butterflies, Direction, Field, NttPoly, Place, Prime, ShortField, TransposeBuffer, Tree};
+use super::butterflies::{MAX_FUSED, layer_bound};
+use super::{Butterflies, Direction, FactorRange, Field, NttPoly, Prime, ShortField, TransposeBuffer, Tree};
 use crate::arch::{WARP, lane};
 
 /// The longest table of roots.
@@ -13,7 +13,7 @@ const TABLE: usize = 768;
 #[repr(align(16))]
 struct Roots([i32; TABLE]);
 
-/// The transform of polynomials of 32 · `N` coefficients. A lane holds `N` consecutive ones, or as many values of slots.
+/// The transform of polynomials of 32 · `N` coefficients. A lane holds `N` consecutive ones, in either domain.
 ///
 /// It takes three passes of up to three layers each, at strides of 32, 4 and 1. The whole warp must call each method.
 pub struct Transform<const N: usize> {
@@ -29,7 +29,7 @@ impl<const N: usize> Transform<N> {
     /// The transform whose ζ is `root`. Its first six layers must be of radix 2.
     pub const fn new(tree: Tree, prime: Prime, root: u32) -> Self {
         assert!(tree.n as usize == WARP * N && tree.has_root(prime, root));
-        assert!(tree.splits() + tree.halvings >= 6 && tree.depth() as usize <= 3 * MOST_FUSED);
+        assert!(tree.splits() + tree.halvings >= 6 && tree.depth() as usize <= 3 * MAX_FUSED);
         let (mut roots, mut index) = ([Roots([0; TABLE]), Roots([0; TABLE])], 0);
         while index < tree.table_length() {
             let power = prime.power(root, tree.exponent(index));
@@ -41,7 +41,7 @@ impl<const N: usize> Transform<N> {
         Self { tree, field, butterflies: Butterflies::new(field, prime, tree, root), roots }
     }
 
-    /// The slots of a polynomial, with no reduction but those of the products.
+    /// The NTT of a polynomial. Only the products with roots are reduced, so values grow with each layer.
     pub fn forward(&self, buffer: TransposeBuffer<N>, coefficients: [i32; N]) -> NttPoly<N> {
         let top = self.pass(Direction::Forward, 0, buffer.transpose(coefficients, 1, WARP));
         let middle = self.pass(Direction::Forward, 1, buffer.transpose(top, WARP, 4));
@@ -57,9 +57,9 @@ impl<const N: usize> Transform<N> {
         bound
     }
 
-    /// The polynomial of `slots`, times the number that `scale` was [made from](Self::scale).
+    /// The inverse NTT of `slots`, times the power of R that `scale` was [made for](Self::scale).
     ///
-    /// The sums double with each layer. Scaling before the last pass, and not after it, is all the reduction they need.
+    /// The sums double with each layer. Scaling before the last pass, and not after it, also reduces them enough.
     pub fn inverse(&self, buffer: TransposeBuffer<N>, slots: NttPoly<N>, scale: i32) -> [i32; N] {
         let bottom = self.pass(Direction::Inverse, 2, slots.0);
         let middle = self.pass(Direction::Inverse, 1, buffer.transpose(bottom, 1, 4));
@@ -73,33 +73,33 @@ impl<const N: usize> Transform<N> {
         while depth > 0 {
             depth -= 1;
             bound = layer_bound(self.field, Direction::Inverse, self.tree.layer(depth), bound);
-            if depth as usize == MOST_FUSED {
+            if depth as usize == MAX_FUSED {
                 bound = self.field.scaled_bound(bound);
             }
         }
         bound
     }
 
-    /// What makes [`inverse`](Self::inverse) multiply by R^`radices`. It is for constants.
+    /// The `scale` with which [`inverse`](Self::inverse) multiplies by R^`radices`. Call it only in constants.
     pub const fn scale(&self, radices: u32) -> i32 {
         let prime = self.field.prime();
         let wanted = prime.power(prime.radix::<ShortField>(), radices);
         prime.factor::<ShortField>(prime.product(wanted, prime.inverse(self.tree.gain())))
     }
 
-    /// γ, as a [factor](Prime::factor), for the slot x^d − γ that holds this lane's value `index`.
+    /// γ, in [Montgomery form](Prime::factor), for the slot x^d − γ that holds this lane's value `index`.
     pub fn slot_root(&self, index: usize) -> i32 {
         let degree = self.tree.slot_degree as usize;
         self.roots[0].0[(WARP + lane()) * (N / degree) + index / degree]
     }
 
     fn pass(&self, direction: Direction, pass: usize, mut values: [i32; N]) -> [i32; N] {
-        let first = pass * MOST_FUSED;
-        let layers: [_; MOST_FUSED] = from_fn(|step| self.tree.layer((first + step) as u32));
-        let layers = &layers[..MOST_FUSED.min(self.tree.depth() as usize - first)];
+        let first = pass * MAX_FUSED;
+        let layers: [_; MAX_FUSED] = from_fn(|step| self.tree.layer((first + step) as u32));
+        let layers = &layers[..MAX_FUSED.min(self.tree.depth() as usize - first)];
         let factors = 1 << first;
-        let place = Place { entry: factors + lane() * factors / WARP, held: factors.div_ceil(WARP), factors };
-        self.butterflies.pass(&mut values, direction, layers, place, |index| self.roots[direction as usize].0[index]);
+        let range = FactorRange { entry: factors + lane() * factors / WARP, held: factors.div_ceil(WARP), factors };
+        self.butterflies.pass(&mut values, direction, layers, range, |index| self.roots[direction as usize].0[index]);
         values
     }
 }

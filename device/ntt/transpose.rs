@@ -1,10 +1,10 @@
-//! Which lane holds which coefficient, and the shared memory through which a warp trades them between two passes.
+//! Which lane holds which coefficient, and the shared memory through which a warp transposes them between passes.
 
 use core::array::from_fn;
 
 use crate::arch::{Kernel, Shared, Vector, WARP, lane, sync_warp, warp_workspace};
 
-/// This lane's `N` consecutive coefficients, given any `octet`.
+/// This lane's `N` consecutive coefficients, where `octet(i)` reads octet i of the polynomial.
 pub fn from_octets<const N: usize>(octet: impl Fn(usize) -> [i32; 8]) -> [i32; N] {
     let mut values = [0; N];
     for own in 0..N / 8 {
@@ -21,22 +21,24 @@ pub fn for_each_octet<const N: usize, T: Copy>(values: [T; N], mut take: impl Fn
     }
 }
 
-/// This warp's workspace in `K`: its buffer, and whatever is left after them.
+/// This warp's workspace in `K`: its transpose buffer, and the shared memory that follows it.
 pub fn workspace<K: Kernel, const N: usize>() -> (TransposeBuffer<N>, Shared<u8>) {
     let share = warp_workspace::<K>();
     (TransposeBuffer::new(share), share.at(TransposeBuffer::<N>::BYTES))
 }
 
-/// Spare buffer after each eighth of a polynomial.
+/// Words of padding after each eighth of a polynomial, which prevent bank conflicts.
 ///
-/// An eighth fills the banks a whole number of times. At a stride of 4, each is read by four lanes, so moving it four
-/// banks on gives those lanes banks of their own. At a stride of 1, eight lanes at a time move 16 bytes each from two
-/// eighths, and the second then fills the gaps of the first. At a stride of 32 the lanes are side by side anyway.
+/// Without padding, every eighth would start in the same bank.
+/// - At stride 4, four lanes read each eighth. A shift of four banks gives each such group its own banks.
+/// - At stride 1, eight lanes at a time move 16 bytes each, from two eighths. The shift puts the second eighth's
+///   accesses in the banks that the first leaves free.
+/// - At stride 32, the lanes access consecutive words anyway.
 const PADDING: usize = 4;
 
-/// A 32-bit cell for each of the 32 · `N` coefficients of a polynomial.
+/// Shared memory with a 32-bit word for each of the 32 · `N` coefficients of a polynomial.
 ///
-/// At stride s, groups of s lanes each hold s · `N` consecutive coefficients, dealt to them in turn.
+/// At stride s, each group of s lanes holds s · `N` consecutive coefficients, and a lane holds every s-th of them.
 #[derive(Clone, Copy)]
 pub struct TransposeBuffer<const N: usize> {
     first: Shared<u32>,
@@ -44,44 +46,44 @@ pub struct TransposeBuffer<const N: usize> {
 }
 
 impl<const N: usize> TransposeBuffer<N> {
-    /// The shared memory that they take.
+    /// The shared memory that it takes.
     pub const BYTES: usize = (WARP * N + 8 * PADDING) * size_of::<u32>();
 
-    /// TransposeBuffer that no access of a transform finds a bank conflict in.
+    /// A buffer in `space`. No access of a transform has a bank conflict in it.
     pub fn new(space: Shared<u8>) -> Self {
         Self { first: space.cast(), padding: PADDING }
     }
 
-    /// TransposeBuffer without the padding, to measure what it gains.
+    /// A buffer without the padding, for measuring what the padding gains.
     pub fn unpadded(space: Shared<u8>) -> Self {
         Self { first: space.cast(), padding: 0 }
     }
 
-    /// Takes `values` from one stride to another, of 1, 4 or 32. The whole warp must call it.
+    /// Redistributes `values` from stride `from` to stride `to`, each 1, 4 or 32. The whole warp must call it.
     ///
     /// One barrier is enough if `from` is the `to` of the last call: a lane then overwrites only what it read itself.
     pub fn transpose(self, values: [i32; N], from: usize, to: usize) -> [i32; N] {
         for index in 0..N {
             if from > 1 {
-                self.cell(from, index).store(values[index] as u32);
+                self.word(from, index).store(values[index] as u32);
             } else if index % 4 == 0 {
-                self.cell(from, index).cast::<Vector>().store(from_fn(|i| values[index + i] as u32));
+                self.word(from, index).cast::<Vector>().store(from_fn(|i| values[index + i] as u32));
             }
         }
         sync_warp();
-        let mut dealt = [0; N];
+        let mut transposed = [0; N];
         for index in 0..N {
             if to > 1 {
-                dealt[index] = self.cell(to, index).load();
+                transposed[index] = self.word(to, index).load();
             } else if index % 4 == 0 {
-                [dealt[index], dealt[index + 1], dealt[index + 2], dealt[index + 3]] =
-                    self.cell(to, index).cast().load();
+                [transposed[index], transposed[index + 1], transposed[index + 2], transposed[index + 3]] =
+                    self.word(to, index).cast().load();
             }
         }
-        dealt.map(|value| value as i32)
+        transposed.map(|value| value as i32)
     }
 
-    fn cell(self, stride: usize, index: usize) -> Shared<u32> {
+    fn word(self, stride: usize, index: usize) -> Shared<u32> {
         let eighth = if stride == WARP { stride * index / (4 * N) } else { lane() / 4 };
         self.first.at(lane() / stride * stride * N + lane() % stride + stride * index + self.padding * eighth)
     }

@@ -1,11 +1,11 @@
 //! How a ring's polynomial factors, and where each root stands in a table.
 //!
 //! Every factor is x^d − ζ^e, for one root of unity ζ. A layer of radix r splits it into the r factors
-//! x^(d/r) − ζ^(e/r + t · order/r). The last layer leaves the slots, in which products are worked out directly.
+//! x^(d/r) − ζ^(e/r + t · order/r). The last layer leaves the slots, in which products are computed directly.
 
 use super::Prime;
 
-/// The polynomial at the root of a tree.
+/// The form of the ring's polynomial, which is the root of a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u32)]
 pub enum RingKind {
@@ -20,7 +20,7 @@ pub enum RingKind {
 /// One step down a tree.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Layer {
-    /// The trinomial's.
+    /// The trinomial's first layer, which splits it in two.
     Split,
     /// Of radix 2.
     Halve,
@@ -29,17 +29,18 @@ pub enum Layer {
 }
 
 impl Layer {
-    /// The factors that it makes of each.
+    /// The number of factors into which it splits each factor.
     pub const fn radix(self) -> usize {
         if matches!(self, Self::Trisect) { 3 } else { 2 }
     }
 }
 
-/// A kind, its split if it has one, then the layers of radix 2, and then those of radix 3.
+/// The layers that factor a ring's polynomial: the split if it is a trinomial, then those of radix 2,
+/// then those of radix 3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct Tree {
-    /// The polynomial.
+    /// The form of the polynomial.
     pub kind: RingKind,
     /// Its degree.
     pub n: u32,

@@ -1,21 +1,22 @@
-//! The inner decryption (algorithm 15).
+//! K-PKE.Decrypt (algorithm 15).
 
 use core::array::from_fn;
 
-use super::{PRODUCT_SCALE, Params, Q, fields, key_slots};
-use crate::arch::{Global, Kernel, Records, lane, rolled, warp_per_record, warp_record};
+use super::Params;
+use super::auxiliary::{byte_decode_12, compress, decode_and_decompress, inverse_ntt, ntt};
+use crate::arch::{Kernel, Records, lane, rolled, warp_per_record, warp_record};
 use crate::codec::packing::Packed;
 use crate::ntt::{ML_KEM, NttAccumulator, TransposeBuffer, workspace};
 
-/// The message is v − s · u, rounded to one bit. ŝ may be any fields at all, since a valid key's s need not be small.
+/// m = K-PKE.Decrypt(dk, c). It accepts any 12-bit coefficients in ŝ, because s need not be small in a valid key.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Decrypt<S> {
-    /// The secret keys.
+    /// dk, of which only ŝ is read.
     pub secret_keys: Records,
-    /// The ciphertexts u ‖ v.
+    /// c = c₁ ‖ c₂.
     pub ciphertexts: Records,
-    /// Output: the messages.
+    /// Output: m.
     pub messages: Records,
     /// The parameter set.
     pub set: S,
@@ -32,19 +33,20 @@ impl<S: Params> Kernel for Decrypt<S> {
         }
         self.ciphertexts.prefetch(record, S::CIPHERTEXT_BYTES);
         self.secret_keys.prefetch(record, S::VECTOR_BYTES);
-        let (ciphertext, (buffer, _)) = (self.ciphertexts.get(record), workspace::<Self, 8>());
-        let sums = rolled(S::K).fold(NttAccumulator::ZERO, |sums, index| {
-            let transformed = ML_KEM.forward(buffer, decompressed(ciphertext, S::D_U, index));
-            sums.plus(key_slots(self.secret_keys.get(record), index), ML_KEM.multiplicand(transformed))
-        });
-        let product = ML_KEM.inverse(buffer, ML_KEM.reduce(sums), PRODUCT_SCALE);
-        let masked = decompressed(ciphertext.at(S::U_BYTES), S::D_V, 0);
-        let bits = Packed::new(from_fn(|i| ML_KEM.field.compress(masked[i] - product[i], 1)), 1);
-        self.messages.get(record).at(lane()).store(bits.first_word() as u8);
-    }
-}
+        let (c, (buffer, _)) = (self.ciphertexts.get(record), workspace::<Self, 8>());
 
-/// This lane's part of polynomial number `index` in a list, scaled back from `width` bits (equation 4.8).
-fn decompressed(list: Global<u8>, width: usize, index: usize) -> [i32; 8] {
-    fields(list, width, index).map(|field| (field * Q as i32 + (1 << (width - 1))) >> width)
+        let sum = rolled(S::K).fold(NttAccumulator::ZERO, |sum, i| {
+            // Line 3: u′ = Decompress(ByteDecode(c₁)).
+            let u_hat = ntt(buffer, decode_and_decompress(c, S::D_U, i));
+            // Line 5: ŝ = ByteDecode₁₂(dk).
+            let s_hat = byte_decode_12(self.secret_keys.get(record), i);
+            sum.plus(s_hat, ML_KEM.multiplicand(u_hat))
+        });
+        let s_u = inverse_ntt(buffer, ML_KEM.reduce(sum));
+        // Line 4: v′ = Decompress(ByteDecode(c₂)).
+        let v = decode_and_decompress(c.at(S::U_BYTES), S::D_V, 0);
+        // Lines 6 and 7: w = v′ − NTT⁻¹(ŝᵀ ∘ NTT(u′)), and m = ByteEncode₁(Compress₁(w)).
+        let m = Packed::new(from_fn(|n| compress(v[n] - s_u[n], 1)), 1);
+        self.messages.get(record).at(lane()).store(m.first_word() as u8);
+    }
 }

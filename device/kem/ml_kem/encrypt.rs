@@ -1,109 +1,117 @@
-//! The inner encryption (algorithm 14), for encapsulation and for decapsulation's check.
+//! K-PKE.Encrypt (algorithm 14), for encapsulation and for the re-encryption in decapsulation.
 
 use core::array::from_fn;
 
-use super::{ETA_2, MOST_K, PRODUCT_SCALE, Params, Q, key_slots, matrix, noise, packed_bytes};
+use super::auxiliary::{Poly, byte_decode_12, byte_encode, compress, inverse_ntt, ntt, sample_poly_cbd};
+use super::{ETA_2, MAX_K, Params, Q, matrix, packed_bytes};
 use crate::arch::{Global, Kernel, Records, Shared, lane, rolled, sync_warp, warp_per_record, warp_record};
-use crate::codec::packing::Packed;
 use crate::hash::SEED_BYTES;
 use crate::kem::output::KemOutput;
 use crate::kem::verdict::NOT_REDUCED;
 use crate::ntt::{ML_KEM, Multiplicand, TransposeBuffer, workspace};
 
-/// What to encrypt, and what to do with the ciphertexts.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct EncryptionArgs<S> {
-    /// The messages.
-    pub messages: Records,
-    /// The bits of y.
-    pub secrets: Records,
-    /// The bits of e₁ and e₂.
-    pub errors: Records,
-    /// Where they go.
-    pub output: KemOutput,
-    /// The parameter set.
-    pub set: S,
-}
-
-impl<S: Params> EncryptionArgs<S> {
-    /// Starts to fetch what is read only after the product.
-    pub(super) fn prefetch_addends(self, record: usize) {
-        self.messages.prefetch(record, 1);
-        self.errors.prefetch(record, packed_bytes(S::K + 1, 2 * ETA_2));
-        self.output.prefetch(record, S::CIPHERTEXT_BYTES);
-    }
-
-    /// Packs one octet of u, given that of Aᵀ · y.
-    pub(super) fn stage_u(self, staged: Shared<u8>, record: usize, row: usize, octet: usize, product: [i32; 8]) {
-        self.stage(staged, record, row, octet, S::D_U, product);
-    }
-
-    /// Packs one octet of v, given that of t · y.
-    pub(super) fn stage_v(self, staged: Shared<u8>, record: usize, octet: usize, product: [i32; 8]) {
-        let bits = i32::from(self.messages.get::<u8>(record).at(octet).load());
-        let masked = from_fn(|i| product[i] + (bits >> i & 1) * Q.div_ceil(2) as i32);
-        self.stage(staged, record, S::K, octet, S::D_V, masked);
-    }
-
-    fn stage(self, staged: Shared<u8>, record: usize, row: usize, octet: usize, width: usize, values: [i32; 8]) {
-        let error = noise(self.errors, record, ETA_2, row, octet);
-        let compressed = from_fn(|i| ML_KEM.field.compress(values[i] + error[i], width));
-        Packed::new(compressed, width).store(staged.at(packed_bytes(row, S::D_U)), octet);
-    }
-}
-
-/// Encrypts by the transform. Unless it compares, it also checks each key (section 7.2).
+/// c = K-PKE.Encrypt(ek, m, r), with a key for each record. In encapsulation it also checks ek (section 7.2).
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct EncryptEach<S> {
-    /// The public keys.
+    /// ek, of which only t̂ is read.
     pub public_keys: Records,
-    /// Their matrices.
+    /// Â, from [`SampleMatrix`](super::SampleMatrix).
     pub matrices: Records,
-    /// Output, unless it compares: the verdict on each key.
+    /// Output, in encapsulation: the verdict on each key.
     pub verdicts: Global<u8>,
-    /// The rest.
-    pub ciphertexts: EncryptionArgs<S>,
-}
-
-impl<S: Params> EncryptEach<S> {
-    /// The verdict on this lane's part of the key.
-    fn verdict(self, record: usize) -> u8 {
-        let fields = |index: usize| key_slots(self.public_keys.get(record), index).0;
-        let largest = (0..S::K).fold(0, |largest, index| fields(index).into_iter().fold(largest, i32::max));
-        if largest >= Q as i32 { NOT_REDUCED } else { 0 }
-    }
+    /// m, the noise, and where c goes.
+    pub args: EncryptionArgs<S>,
 }
 
 impl<S: Params> Kernel for EncryptEach<S> {
     warp_per_record!(warps: 4, workspace: TransposeBuffer::<8>::BYTES + S::CIPHERTEXT_BYTES);
 
     fn run(self, count: usize) {
-        let (record, ciphertexts) = (warp_record::<Self>(), self.ciphertexts);
+        let (record, args) = (warp_record::<Self>(), self.args);
         if record >= count {
             return;
         }
-        ciphertexts.secrets.prefetch(record, packed_bytes(S::K, 2 * S::ETA_1));
+        args.secrets.prefetch(record, packed_bytes(S::K, 2 * S::ETA_1));
         self.matrices.prefetch(record, S::MATRIX_BYTES);
         self.public_keys.prefetch(record, S::VECTOR_BYTES);
-        ciphertexts.prefetch_addends(record);
-        let (buffer, staged) = workspace::<Self, 8>();
+        args.prefetch_addends(record);
+        let (buffer, c) = workspace::<Self, 8>();
+        let a_hat = |i: usize, j: usize| matrix::entry::<S>(self.matrices.get(record), i, j);
+        let t_hat = |i: usize| byte_decode_12(self.public_keys.get(record), i);
 
-        let mut secret = [Multiplicand::ZERO; MOST_K];
-        for index in 0..S::K {
-            let coefficients = noise(ciphertexts.secrets, record, S::ETA_1, index, lane());
-            secret[index] = ML_KEM.multiplicand(ML_KEM.forward(buffer, coefficients));
+        // Lines 9 to 12 and 18: ŷ = NTT(y).
+        let mut y_hat = [Multiplicand::ZERO; MAX_K];
+        for i in 0..S::K {
+            let y = sample_poly_cbd(args.secrets, record, S::ETA_1, i, lane());
+            y_hat[i] = ML_KEM.multiplicand(ntt(buffer, y));
         }
-        for column in rolled(S::K) {
-            let product =
-                ML_KEM.inner_product(&secret[..S::K], |row| matrix::entry::<S>(self.matrices.get(record), row, column));
-            ciphertexts.stage_u(staged, record, column, lane(), ML_KEM.inverse(buffer, product, PRODUCT_SCALE));
+        // Lines 19 and 22: u = NTT⁻¹(Âᵀ ∘ ŷ) + e₁, which c₁ encodes.
+        for i in rolled(S::K) {
+            let a_y = ML_KEM.inner_product(&y_hat[..S::K], |j| a_hat(j, i));
+            args.encode_u(c, record, i, lane(), inverse_ntt(buffer, a_y));
         }
-        let product = ML_KEM.inner_product(&secret[..S::K], |index| key_slots(self.public_keys.get(record), index));
-        ciphertexts.stage_v(staged, record, lane(), ML_KEM.inverse(buffer, product, PRODUCT_SCALE));
+        // Lines 21 and 23: v = NTT⁻¹(t̂ᵀ ∘ ŷ) + e₂ + μ, which c₂ encodes.
+        let t_y = ML_KEM.inner_product(&y_hat[..S::K], t_hat);
+        args.encode_v(c, record, lane(), inverse_ntt(buffer, t_y));
         sync_warp();
+
         let lengths = [S::CIPHERTEXT_BYTES, SEED_BYTES];
-        ciphertexts.output.check_key_and_finish(staged, record, lengths, self.verdicts, || self.verdict(record));
+        args.output.check_key_and_finish(c, record, lengths, self.verdicts, || self.modulus_check(record));
+    }
+}
+
+impl<S: Params> EncryptEach<S> {
+    /// The verdict on this lane's coefficients of t̂, all of which must be below q (section 7.2).
+    fn modulus_check(self, record: usize) -> u8 {
+        let t_hat = |i: usize| byte_decode_12(self.public_keys.get(record), i).0;
+        let largest = (0..S::K).fold(0, |largest, i| t_hat(i).into_iter().fold(largest, i32::max));
+        if largest >= Q as i32 { NOT_REDUCED } else { 0 }
+    }
+}
+
+/// The arguments of K-PKE.Encrypt other than the key. Both encryption kernels take them.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct EncryptionArgs<S> {
+    /// m.
+    pub messages: Records,
+    /// The PRF outputs from which y is sampled.
+    pub secrets: Records,
+    /// The PRF outputs from which e₁ and then e₂ are sampled.
+    pub errors: Records,
+    /// Where c and the shared secret go.
+    pub output: KemOutput,
+    /// The parameter set.
+    pub set: S,
+}
+
+impl<S: Params> EncryptionArgs<S> {
+    /// Prefetches the inputs that are read only after the products.
+    pub(super) fn prefetch_addends(self, record: usize) {
+        self.messages.prefetch(record, 1);
+        self.errors.prefetch(record, packed_bytes(S::K + 1, 2 * ETA_2));
+        self.output.prefetch(record, S::CIPHERTEXT_BYTES);
+    }
+
+    /// Encodes one octet of u\[`i`\] into `c`, given that octet of NTT⁻¹(Âᵀ ∘ ŷ)\[`i`\].
+    pub(super) fn encode_u(self, c: Shared<u8>, record: usize, i: usize, octet: usize, a_y: Poly) {
+        self.add_error_and_encode(c, record, i, octet, S::D_U, a_y);
+    }
+
+    /// Encodes one octet of v into `c`, given that octet of NTT⁻¹(t̂ᵀ ∘ ŷ).
+    pub(super) fn encode_v(self, c: Shared<u8>, record: usize, octet: usize, t_y: Poly) {
+        // Line 20: μ = Decompress₁(ByteDecode₁(m)).
+        let m = i32::from(self.messages.get::<u8>(record).at(octet).load());
+        let t_y_plus_mu = from_fn(|n| t_y[n] + (m >> n & 1) * Q.div_ceil(2) as i32);
+        self.add_error_and_encode(c, record, S::K, octet, S::D_V, t_y_plus_mu);
+    }
+
+    /// Writes one octet of ByteEncode_d(Compress_d(`f` + e)) to polynomial `i` of `c` (lines 22 and 23). The error e is
+    /// e₁\[`i`\] if `i` is below k (lines 13 to 16), and e₂ if it is k (line 17).
+    fn add_error_and_encode(self, c: Shared<u8>, record: usize, i: usize, octet: usize, d: usize, f: Poly) {
+        let e = sample_poly_cbd(self.errors, record, ETA_2, i, octet);
+        let compressed = from_fn(|n| compress(f[n] + e[n], d));
+        byte_encode(compressed, d, c.at(packed_bytes(i, S::D_U)), octet);
     }
 }

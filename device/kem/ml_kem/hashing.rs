@@ -1,4 +1,4 @@
-//! ML-KEM's hashes. H is SHA3-256, G is SHA3-512, and J and the noise's PRF are SHAKE256.
+//! ML-KEM's hashes. H is SHA3-256, G is SHA3-512, and J and PRF are SHAKE256.
 
 use core::array::from_fn;
 
@@ -12,15 +12,15 @@ use crate::hash::{
 use crate::kem::verdict::WRONG_HASH;
 use crate::math::modular::Divisor;
 
-/// Spends the seed d ‖ z (algorithms 13 and 16): ρ ‖ σ = G(d ‖ k), and z goes into the secret key.
+/// (ρ, σ) = G(d ‖ k) (algorithm 13, line 1). It also copies z into dk (algorithm 16).
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct KeygenSeeds<S> {
     /// d ‖ z.
     pub coins: ShortCoins,
-    /// Output: gets ρ.
+    /// Output: ek, of which this writes ρ.
     pub public_keys: Records,
-    /// Output: gets ρ and z.
+    /// Output: dk, of which this writes ρ and z.
     pub secret_keys: Records,
     /// Output: σ.
     pub noise_seeds: Records,
@@ -30,28 +30,28 @@ pub struct KeygenSeeds<S> {
 
 impl<S: Params> Hashing for KeygenSeeds<S> {
     fn hash(self, warp: HashingWarp) {
-        let [seed, rejection_key] = self.coins.draw(warp);
-        warp.store(self.secret_keys.field(S::REJECTION_KEY_AT), rejection_key);
-        let [matrix_seed, noise_seed] = Sha3_512::of_tagged(warp, seed, [S::K as u8]).seeds();
-        warp.store(self.noise_seeds, noise_seed);
-        warp.store(self.public_keys.field(S::VECTOR_BYTES), matrix_seed);
-        warp.store(self.secret_keys.field(2 * S::VECTOR_BYTES), matrix_seed);
+        let [d, z] = self.coins.draw(warp);
+        warp.store(self.secret_keys.field(S::REJECTION_KEY_AT), z);
+        let [rho, sigma] = Sha3_512::of_tagged(warp, d, [S::K as u8]).seeds();
+        warp.store(self.noise_seeds, sigma);
+        warp.store(self.public_keys.field(S::VECTOR_BYTES), rho);
+        warp.store(self.secret_keys.field(2 * S::VECTOR_BYTES), rho);
     }
 }
 
-/// The bits of noise polynomials. Its records are the polynomials, and not the operations.
+/// PRF_η(seed, N) for consecutive nonces N. Each record is the input of one polynomial, so an operation has several.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct ExpandNoise<S> {
-    /// A seed for each operation.
+    /// The seed of each operation: σ or r.
     pub seeds: Records,
-    /// Output: the polynomials, end to end.
+    /// Output: the PRF outputs, end to end.
     pub noise: Global<KeccakWord>,
-    /// How many each operation has.
+    /// The number of polynomials in each operation.
     pub polynomials: Divisor,
-    /// The number by which the PRF tells the first from the others.
+    /// N for an operation's first polynomial.
     pub first_nonce: u32,
-    /// The length of each.
+    /// The length of each output: 64η.
     pub bytes: u32,
     /// The parameter set.
     pub set: S,
@@ -67,13 +67,13 @@ impl<S: Params> Hashing for ExpandNoise<S> {
     }
 }
 
-/// K ‖ r = G(m ‖ H(public key)), as in algorithm 17.
+/// (K, r) = G(m ‖ H(ek)) (algorithm 17, line 1).
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct EncapsSeeds<S> {
     /// m.
     pub messages: ShortCoins,
-    /// H(public key).
+    /// H(ek).
     pub key_hashes: Records,
     /// Output: K.
     pub candidates: Records,
@@ -84,15 +84,16 @@ pub struct EncapsSeeds<S> {
 }
 
 impl<S: Params> EncapsSeeds<S> {
-    fn encapsulate(self, warp: HashingWarp, key_hash: Seed) {
-        let [message] = self.messages.draw(warp);
-        self.derive(warp, [message, key_hash], |key| key);
+    fn encapsulate(self, warp: HashingWarp, h: Seed) {
+        let [m] = self.messages.draw(warp);
+        self.derive(warp, [m, h], |k| k);
     }
 
-    fn derive(self, warp: HashingWarp, [message, key_hash]: [Seed; 2], keep: impl Fn(Seed) -> Seed) {
-        let [key, noise_seed] = Sha3_512::of(warp, message, key_hash).seeds();
-        warp.store(self.candidates, keep(key));
-        warp.store(self.noise_seeds, noise_seed);
+    /// Computes (K, r) = G(m ‖ h), and stores `mask(K)` and r.
+    fn derive(self, warp: HashingWarp, [m, h]: [Seed; 2], mask: impl Fn(Seed) -> Seed) {
+        let [k, r] = Sha3_512::of(warp, m, h).seeds();
+        warp.store(self.candidates, mask(k));
+        warp.store(self.noise_seeds, r);
     }
 }
 
@@ -102,23 +103,24 @@ impl<S: Params> Hashing for EncapsSeeds<S> {
     }
 }
 
-/// H(public key) and, in an encapsulation, the [`EncapsSeeds`] that wait for it. The key's length is a constant, which
-/// spares the last block a branch for each lane.
+/// H(ek). In an encapsulation the same threads then run [`EncapsSeeds`], which needs that hash.
+///
+/// The key's length is a compile-time constant, which saves a branch on each word of the last block.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct HashKey<S> {
-    /// The public keys.
+    /// ek.
     pub public_keys: Records,
-    /// Output: their hashes.
+    /// Output: H(ek).
     pub hashes: Records,
-    /// What the same sponges go on to, in an encapsulation.
+    /// The kernel that follows in an encapsulation.
     pub seeds: EncapsSeeds<S>,
-    /// Whether it is one.
+    /// Whether to run `seeds`.
     pub encapsulating: bool,
 }
 
 impl<S: Params> HashKey<S> {
-    /// For the hashes and nothing more.
+    /// Computes H(ek) and nothing else.
     pub fn alone(public_keys: Records, hashes: Records) -> Self {
         Self { public_keys, hashes, ..Self::default() }
     }
@@ -126,23 +128,23 @@ impl<S: Params> HashKey<S> {
 
 impl<S: Params> Hashing for HashKey<S> {
     fn hash(self, warp: HashingWarp) {
-        let hash = Sha3_256::of_memory(warp, self.public_keys.get(warp.record()), S::PUBLIC_KEY_BYTES).digest();
-        warp.store(self.hashes, hash);
+        let h = Sha3_256::of_memory(warp, self.public_keys.get(warp.record()), S::PUBLIC_KEY_BYTES).digest();
+        warp.store(self.hashes, h);
         if self.encapsulating {
-            self.seeds.encapsulate(warp, hash);
+            self.seeds.encapsulate(warp, h);
         }
     }
 }
 
-/// J(z ‖ ciphertext), the shared secret of a ciphertext that is rejected (algorithm 18).
+/// K̄ = J(z ‖ c), the shared secret if c is rejected (algorithm 18, line 7).
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct RejectionSecret<S> {
     /// z.
     pub rejection_keys: Records,
-    /// The ciphertexts.
+    /// c.
     pub ciphertexts: Records,
-    /// Output: the secrets.
+    /// Output: K̄.
     pub secrets: Records,
     /// The parameter set.
     pub set: S,
@@ -150,23 +152,25 @@ pub struct RejectionSecret<S> {
 
 impl<S: Params> Hashing for RejectionSecret<S> {
     fn hash(self, warp: HashingWarp) {
-        let parts = [self.rejection_keys, self.ciphertexts].map(|part| part.get(warp.record()));
-        let sponge = Shake256::of_parts(warp, SEED_BYTES + S::CIPHERTEXT_BYTES, after_seed(parts), |_| 0);
+        let [z, c] = [self.rejection_keys, self.ciphertexts].map(|part| part.get(warp.record()));
+        let sponge = Shake256::of_parts(warp, SEED_BYTES + S::CIPHERTEXT_BYTES, after_seed([z, c]), |_| 0);
         warp.store(self.secrets, sponge.digest());
     }
 }
 
-/// As [`EncapsSeeds`], and after K comes the [`RejectionSecret`]. Both are zero if the key is invalid (section 7.3).
+/// (K′, r′) = G(m′ ‖ h) (algorithm 18, line 6), and the hash check of dk (section 7.3).
+///
+/// It stores K′ ‖ K̄ as the candidates for the shared secret, or zeros for both if dk fails the check.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct DecapsSeeds<S> {
-    /// H of the public key in each secret key, which must be the hash that it holds.
+    /// H(ek), computed from the ek inside dk.
     pub actual_hashes: Records,
-    /// The rejection secrets.
+    /// K̄, from [`RejectionSecret`].
     pub rejections: Records,
     /// Output: the verdict on each key.
     pub verdicts: Global<u8>,
-    /// The rest.
+    /// m′, the hash h that dk stores, and where the candidates and r′ go.
     pub seeds: EncapsSeeds<S>,
 }
 
@@ -180,8 +184,9 @@ impl<S: Params> Hashing for DecapsSeeds<S> {
         if warp.stores() {
             self.verdicts.at(warp.record()).store(invalid.select(WRONG_HASH.into(), 0) as u8);
         }
-        let keep = |key: Seed| invalid.select_all([[0; 2]; 4], key);
-        warp.store(self.seeds.candidates.field(SEED_BYTES), keep(warp.load(self.rejections)));
-        self.seeds.derive(warp, [warp.load(self.seeds.messages.records), hashes[1]], keep);
+        let mask = |key: Seed| invalid.select_all([[0; 2]; 4], key);
+        let (k_bar, [_, h]) = (warp.load(self.rejections), hashes);
+        warp.store(self.seeds.candidates.field(SEED_BYTES), mask(k_bar));
+        self.seeds.derive(warp, [warp.load(self.seeds.messages.records), h], mask);
     }
 }

@@ -1,28 +1,30 @@
-//! The hashes that need nothing from each other, in one launch. A small batch then waits only for the longest.
+//! One launch for the hashes that do not depend on each other, so that a small batch waits only for the longest.
 
 use super::{ExpandNoise, HashKey, Params, RejectionSecret, SampleMatrix};
 use crate::arch::{Kernel, WARP};
 use crate::hash::{BlockRange, Hashing};
 
-/// The matrix's rows of shared memory leave room for no more in a block.
+/// Warps in a block. [`SampleMatrix`] needs so much shared memory for each thread that no more fit in 48 KiB.
 const WARPS: usize = 2;
 
-/// Its records are its blocks. The longest sponges come first, so that the short ones fill the GPU as those end.
+/// Runs up to four hashing kernels, each in its own range of blocks. Each record is one block.
+///
+/// The longest hashes get the first blocks, so that they start first and the short ones fill the GPU around them.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct IndependentHashes<S> {
-    /// H(public key), and an encapsulation's seeds.
+    /// H(ek), and then (K, r) in an encapsulation.
     pub key_hashes: BlockRange<HashKey<S>, WARPS>,
-    /// J(z ‖ ciphertext).
+    /// J(z ‖ c).
     pub rejections: BlockRange<RejectionSecret<S>, WARPS>,
     /// Â.
     pub matrices: BlockRange<SampleMatrix<S>, WARPS>,
-    /// The noise.
+    /// The PRF outputs.
     pub noise: BlockRange<ExpandNoise<S>, WARPS>,
 }
 
 impl<S: Params> IndependentHashes<S> {
-    /// Those of all its parts.
+    /// The number of blocks in the launch.
     pub fn blocks(&self) -> usize {
         (self.key_hashes.blocks + self.rejections.blocks + self.matrices.blocks + self.noise.blocks) as usize
     }

@@ -9,7 +9,7 @@ use crate::arch::{
     Global, Kernel, Shared, WARP, rolled, strided, sync_block, thread, thread_per_record, thread_record,
 };
 use crate::math::modular::{Divisor, Modulus};
-use crate::ntt::{Butterflies, Direction, Field, Layer, LongField, Place, Prime, Tree};
+use crate::ntt::{Butterflies, Direction, FactorRange, Field, Layer, LongField, Prime, Tree};
 use crate::products::MAX_DEGREE;
 
 /// Works out the tables of roots. Its records are the entries of one.
@@ -175,7 +175,8 @@ impl Pass {
             // This is unit / stride, by the one divisor that serves every pass.
             let factor = transform.length.divide(unit as u32 * below.factors).0 as usize;
             let start = unit + factor * stride * (N - 1);
-            let place = Place { entry: above.factors as usize + factor, held: 1, factors: above.factors as usize };
+            let place =
+                FactorRange { entry: above.factors as usize + factor, held: 1, factors: above.factors as usize };
             for buffer in strided(0, self.count, 1).map(|index| self.first.later(index * transform.words())) {
                 let mut values: [i32; N] = from_fn(|i| buffer.load(start + i * stride));
                 transform
