@@ -1,8 +1,8 @@
-//! The inner decryption, and the check of the secret key.
+//! Decrypt(s, ct), and the check that the coefficients of s lie in −η..=η.
 
 use core::array::from_fn;
 
-use super::{Params, message, wide_octet};
+use super::{Params, message, unpack};
 use crate::arch::constant_time::Mask;
 use crate::arch::{Global, Kernel, Records, WARP, lane, or_across_warp, warp_per_record, warp_record, warp_workspace};
 use crate::codec::octets::SmallOctet;
@@ -11,15 +11,15 @@ use crate::kem::unfused::{Arithmetic, Fused, Multiplier};
 use crate::kem::verdict::SECRET_OUT_OF_RANGE;
 use crate::ring::module::Ring;
 
-/// The message is in the top bits of (u · s + h2 − c · p / 2^t) mod p.
+/// m = Decrypt(s, ct), with a warp for each record.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Decrypt<S> {
-    /// The secret keys.
+    /// sk, of which only s is read.
     pub secret_keys: Records,
-    /// The ciphertexts u ‖ c.
+    /// ct = u ‖ c.
     pub ciphertexts: Records,
-    /// Output: the messages.
+    /// Output: m.
     pub messages: Records,
     /// Output: the verdict on each key.
     pub verdicts: Global<u8>,
@@ -45,29 +45,31 @@ impl<S: Params> Arithmetic for Decrypt<S> {
         if record >= count {
             return;
         }
-        let (secret_key, ciphertext) = (self.secret_keys.get::<u8>(record), self.ciphertexts.get(record));
+        let (sk, ct) = (self.secret_keys.get::<u8>(record), self.ciphertexts.get(record));
         self.secret_keys.prefetch(record, S::SECRET_BYTES);
         self.ciphertexts.prefetch(record, S::CIPHERTEXT_BYTES);
 
+        // uᵀ · s.
         let mut largest_biased = 0;
-        let products = multiplier.multiply::<Self>(
+        let u_s = multiplier.multiply::<Self>(
             record,
             warp_workspace::<Self>(),
-            |_, column, octet| wide_octet::<S>(ciphertext, S::P_BITS, column, octet),
+            |_, j, octet| unpack::<S>(ct, S::P_BITS, j, octet),
             |block| {
                 let width = S::SECRET_BITS;
-                let secret = Packed::load(secret_key.at(block * WARP * width).cast(), width, lane()).residues();
+                let s = Packed::load(sk.at(block * WARP * width).cast(), width, lane()).residues();
                 // Adding η maps exactly the valid coefficients to 0..=2η. The GPU's `max` does not branch.
-                let biased = secret.map(|residue| residue.wrapping_add(S::ETA as u32) & low_bits(width));
+                let biased = s.map(|residue| residue.wrapping_add(S::ETA as u32) & low_bits(width));
                 largest_biased = biased.into_iter().fold(largest_biased, u32::max);
-                SmallOctet::truncating(if width < 8 { secret.map(|value| sign_extend(value, width)) } else { secret })
+                SmallOctet::truncating(if width < 8 { s.map(|value| sign_extend(value, width)) } else { s })
             },
         );
-        let Some(products) = products else { return };
+        let Some(u_s) = u_s else { return };
+        // m = Decode(((uᵀ · s + h₂ − 2^(εp − t) · c) mod p) >> (εp − B)).
         message::decode::<S>(self.messages.get(record), |block, octet| {
-            let masked = wide_octet::<S>(ciphertext.at(S::ROUNDED_BYTES), S::T_BITS, 0, octet);
-            from_fn(|i| {
-                let centred = products[block][i].wrapping_add(S::H2).wrapping_sub(masked[i] << (S::P_BITS - S::T_BITS));
+            let c = unpack::<S>(ct.at(S::ROUNDED_BYTES), S::T_BITS, 0, octet);
+            from_fn(|n| {
+                let centred = u_s[block][n].wrapping_add(S::H2).wrapping_sub(c[n] << (S::P_BITS - S::T_BITS));
                 centred >> (S::P_BITS - S::MESSAGE_BITS)
             })
         });

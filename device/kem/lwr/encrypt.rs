@@ -1,11 +1,10 @@
-//! The inner encryption, for encapsulation and for decapsulation's check.
+//! Encrypt(pk, m, σ), for encapsulation and for the re-encryption in decapsulation.
 //!
-//! Stacking the public vector b under the matrix A makes it one product with RANK + 1 rows: u = Round(A · r) comes from
-//! the upper rows, and c from b · r and the message.
+//! A with bᵀ as an extra row is a matrix of l + 1 rows, so one product with r gives both A · r and bᵀ · r.
 
 use core::array::from_fn;
 
-use super::{Params, message, stage_rounded, wide_octet};
+use super::{Params, message, round_and_pack, unpack};
 use crate::arch::{
     Global, Kernel, Records, Shared, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace,
 };
@@ -17,15 +16,15 @@ use crate::kem::unfused::{Arithmetic, Fused, Multiplier};
 use crate::math::sampling::binomial;
 use crate::ring::module::Ring;
 
-/// What to encrypt, and what to do with the ciphertexts.
+/// The arguments of Encrypt other than the key. Both encryption kernels take them.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct EncryptionArgs<S> {
-    /// The messages.
+    /// m.
     pub messages: Records,
-    /// The bits of the secret vectors, end to end.
+    /// The SHAKE outputs from which r is sampled, end to end.
     pub noise: Global<u8>,
-    /// The output, or else the ciphertexts to compare with.
+    /// ct: an output, or an input when comparing.
     pub records: Records,
     /// Output when comparing: a word for each record, which is zero only if all its bytes agree.
     pub differences: Global<u32>,
@@ -36,7 +35,7 @@ pub struct EncryptionArgs<S> {
 }
 
 impl<S: Params> EncryptionArgs<S> {
-    /// EncryptionArgs to be written to `records`.
+    /// The arguments of an encryption that writes its ciphertexts to `records`.
     pub fn written(messages: Records, noise: Global<u8>, records: Records) -> Self {
         Self { messages, noise, records, differences: Global::new(0), comparing: false, set: S::default() }
     }
@@ -59,60 +58,52 @@ impl<S: Params> Encryption for EncryptionArgs<S> {
         }
     }
 
+    /// r = Secret(σ).
     fn secret(self, record: usize, octet: usize) -> SmallOctet {
         binomial(self.noise(record).cast(), S::ETA, octet)
     }
 
-    fn stage_vector(self, staged: Shared<u8>, _record: usize, row: usize, octet: usize, sums: Octet) {
-        stage_rounded::<S>(staged, row, octet, sums);
+    /// u\[i\] = Round((A · r)\[i\]).
+    fn stage_vector(self, ct: Shared<u8>, _record: usize, i: usize, octet: usize, a_r: Octet) {
+        round_and_pack::<S>(ct, i, octet, a_r);
     }
 
-    /// c is the top t bits of (b · r + h1 − message) mod p, with the message in the top bits of p.
-    fn stage_masked(self, staged: Shared<u8>, record: usize, octet: usize, sums: Octet) {
-        let message = message::encode::<S>(self.messages.get(record), octet);
-        let masked = from_fn(|i| {
-            let sum = sums[i].wrapping_add(S::H1).wrapping_sub(message[i] << (S::P_BITS - S::MESSAGE_BITS));
+    /// c = ((bᵀ · r + h₁ − 2^(εp − B) · Encode(m)) mod p) >> (εp − t).
+    fn stage_masked(self, ct: Shared<u8>, record: usize, octet: usize, b_r: Octet) {
+        let m = message::encode::<S>(self.messages.get(record), octet);
+        let c = from_fn(|n| {
+            let sum = b_r[n].wrapping_add(S::H1).wrapping_sub(m[n] << (S::P_BITS - S::MESSAGE_BITS));
             sum >> (S::P_BITS - S::T_BITS)
         });
-        Packed::new(masked, S::T_BITS).store(staged.at(S::ROUNDED_BYTES), octet);
+        Packed::new(c, S::T_BITS).store(ct.at(S::ROUNDED_BYTES), octet);
     }
 
-    fn finish(self, staged: Shared<u8>, record: usize) {
+    fn finish(self, ct: Shared<u8>, record: usize) {
         if self.comparing {
-            let difference = compare(staged, self.records.get(record), S::CIPHERTEXT_BYTES);
+            let difference = compare(ct, self.records.get(record), S::CIPHERTEXT_BYTES);
             if lane() == 0 {
                 self.differences.at(record).store(difference);
             }
         } else {
-            copy_out(staged, self.records.get(record), S::CIPHERTEXT_BYTES);
+            copy_out(ct, self.records.get(record), S::CIPHERTEXT_BYTES);
         }
     }
 }
 
-/// An octet of A stacked on b.
-pub(super) fn key_octet<S: Params>(
-    matrix: Global<u8>,
-    public_key: Global<u8>,
-    row: usize,
-    column: usize,
-    octet: usize,
-) -> Octet {
-    if row < S::RANK {
-        wide_octet::<S>(matrix, S::Q_BITS, row * S::RANK + column, octet)
-    } else {
-        wide_octet::<S>(public_key, S::P_BITS, column, octet)
-    }
+/// One octet of A\[`i`, `j`\], or of b\[`j`\] if `i` is l.
+pub(super) fn a_above_b<S: Params>(a: Global<u8>, b: Global<u8>, i: usize, j: usize, octet: usize) -> Octet {
+    if i < S::RANK { unpack::<S>(a, S::Q_BITS, i * S::RANK + j, octet) } else { unpack::<S>(b, S::P_BITS, j, octet) }
 }
 
-/// Encrypts with a key for each record, and a warp for each.
+/// ct = Encrypt(pk, m, σ), with a key and a warp for each record.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct EncryptEach<S> {
-    /// The public keys.
+    /// pk, of which only b is read.
     pub public_keys: Records,
-    /// Their packed matrices.
+    /// A, from [`ExpandMatrix`](super::ExpandMatrix).
     pub matrices: Records,
-    /// The rest.
+    /// m, the noise, and where ct goes.
     pub ciphertexts: EncryptionArgs<S>,
 }
 
@@ -135,23 +126,25 @@ impl<S: Params> Arithmetic for EncryptEach<S> {
         if record >= count {
             return;
         }
-        let (matrix, public_key) = (self.matrices.get(record), self.public_keys.get(record));
+        let (a, b) = (self.matrices.get(record), self.public_keys.get(record));
         self.matrices.prefetch(record, S::MATRIX_BYTES);
         self.public_keys.prefetch(record, S::ROUNDED_BYTES);
         self.ciphertexts.noise(record).prefetch(S::NOISE_BYTES);
         self.ciphertexts.prefetch(record);
 
         let workspace = warp_workspace::<Self>();
+        // A · r and bᵀ · r.
         let products = multiplier.multiply::<Self>(
             record,
             workspace,
-            |row, column, octet| key_octet::<S>(matrix, public_key, row, column, octet),
+            |i, j, octet| a_above_b::<S>(a, b, i, j, octet),
             |block| self.ciphertexts.secret(record, block * WARP + lane()),
         );
         let Some(products) = products else { return };
-        S::RING.for_each(S::RANK + 1, products, |row, octet, sums| {
-            if row < S::RANK {
-                stage_rounded::<S>(workspace, row, octet, sums);
+        // ct = u ‖ c, where u = Round(A · r), and c comes from bᵀ · r and m.
+        S::RING.for_each(S::RANK + 1, products, |i, octet, sums| {
+            if i < S::RANK {
+                round_and_pack::<S>(workspace, i, octet, sums);
             } else {
                 self.ciphertexts.stage_masked(workspace, record, octet, sums);
             }

@@ -4,13 +4,13 @@ use super::Params;
 use crate::arch::{Global, Records};
 use crate::hash::{Hashing, HashingWarp, KeccakWord, SQUEEZE_BYTES, Seed, Sha3_256, Shake128};
 
-/// The noise is SHAKE128(σ).
+/// SHAKE128(σ), from which Secret(σ) samples a vector.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ExpandNoise<S> {
     /// σ.
     pub seeds: Records,
-    /// Output: the bits of the secret vectors, end to end.
+    /// Output: the SHAKE outputs, end to end.
     pub noise: Global<KeccakWord>,
     /// The parameter set.
     pub set: S,
@@ -24,11 +24,11 @@ impl<S: Params> Hashing for ExpandNoise<S> {
     }
 }
 
-/// The session key is H(message ‖ H(offer) ‖ H(reply)), where H is SHA3-256.
+/// The session key is H(m ‖ H(offer) ‖ H(reply)), where H is SHA3-256.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct SessionKeys<S> {
-    /// The messages.
+    /// m.
     pub messages: Records,
     /// H(offer).
     pub offer_hashes: Records,
@@ -44,7 +44,7 @@ impl<S: Params> Hashing for SessionKeys<S> {
     fn hash(self, warp: HashingWarp) {
         let reply_hash = Sha3_256::of_memory(warp, self.replies.get(warp.record()), S::CIPHERTEXT_BYTES).digest();
         let known: [Seed; 2] = [self.messages, self.offer_hashes].map(|seeds| warp.load(seeds));
-        let head: [KeccakWord; 8] = core::array::from_fn(|lane| known.as_flattened()[lane]);
+        let head: [KeccakWord; 8] = core::array::from_fn(|i| known.as_flattened()[i]);
         warp.store(self.session_keys, Sha3_256::of(warp, head, reply_hash).digest());
     }
 }

@@ -5,19 +5,19 @@ use crate::arch::constant_time::Mask;
 use crate::arch::{Global, Records};
 use crate::hash::{Hashing, HashingWarp, KeccakWord, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake128};
 
-/// Spends the coins d ‖ σ ‖ z: the matrix's seed is X(d), the noise is X(σ), and z goes into the secret key.
+/// The hashes of KeyGen: ρ = X(d), and X(σ), from which s is sampled. It also copies z into sk.
 ///
 /// An ephemeral key has no z, and no copy of its public key.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct KeygenSeeds<S> {
-    /// The coins.
+    /// d ‖ σ ‖ z.
     pub coins: Records,
-    /// Output: gets the matrix's seed.
+    /// Output: pk, of which this writes ρ.
     pub public_keys: Records,
-    /// Output: gets the matrix's seed and z.
+    /// Output: sk, of which this writes ρ and z.
     pub secret_keys: Records,
-    /// Output: the bits of the secret vectors, end to end.
+    /// Output: X(σ) for each record, end to end.
     pub noise: Global<KeccakWord>,
     /// Whether the keys are for the key exchange.
     pub ephemeral: bool,
@@ -29,23 +29,23 @@ impl<S: Params> Hashing for KeygenSeeds<S> {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
     fn hash(self, warp: HashingWarp) {
-        let coin = |index: usize| warp.load(self.coins.field(index * SEED_BYTES));
-        // The matrix's seed is public from here on.
-        let matrix_seed = Shake128::of(warp, coin(0), []).digest();
-        warp.store(self.public_keys.field(S::ROUNDED_BYTES), matrix_seed);
+        let [d, sigma, z] = [0, 1, 2].map(|index| self.coins.field(index * SEED_BYTES));
+        // ρ is public from here on.
+        let rho = Shake128::of(warp, warp.load(d), []).digest();
+        warp.store(self.public_keys.field(S::ROUNDED_BYTES), rho);
         if !self.ephemeral {
-            warp.store(self.secret_keys.field(S::SECRET_BYTES + S::ROUNDED_BYTES), matrix_seed);
-            warp.store(self.secret_keys.field(S::REJECTION_KEY_AT), coin(2));
+            warp.store(self.secret_keys.field(S::SECRET_BYTES + S::ROUNDED_BYTES), rho);
+            warp.store(self.secret_keys.field(S::REJECTION_KEY_AT), warp.load(z));
         }
-        Shake128::of(warp, coin(1), []).squeeze(self.noise, S::NOISE_BYTES);
+        Shake128::of(warp, warp.load(sigma), []).squeeze(self.noise, S::NOISE_BYTES);
     }
 }
 
-/// Expands the seed in each public key into the packed matrix.
+/// A = Matrix(ρ). It is stored as X(ρ), which is A packed at εq bits a coefficient.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct ExpandMatrix<S> {
-    /// The public keys, of which only the seeds are read.
+    /// pk, of which only ρ is read.
     pub public_keys: Records,
     /// Output: the matrices, end to end.
     pub matrices: Global<KeccakWord>,
@@ -57,18 +57,18 @@ impl<S: Params> Hashing for ExpandMatrix<S> {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
     fn hash(self, warp: HashingWarp) {
-        let seed = warp.load(self.public_keys.field(S::ROUNDED_BYTES));
-        Shake128::of(warp, seed, []).squeeze(self.matrices, S::MATRIX_BYTES);
+        let rho = warp.load(self.public_keys.field(S::ROUNDED_BYTES));
+        Shake128::of(warp, rho, []).squeeze(self.matrices, S::MATRIX_BYTES);
     }
 }
 
-/// The message is H(coins); then as [`DecapsSeeds`].
+/// The first hashes of Encaps: m = H(coins), and then those of [`DecapsSeeds`].
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct EncapsSeeds<S> {
     /// The coins.
     pub coins: Records,
-    /// The rest. Here its messages are an output.
+    /// H(pk), and where m, K and X(σ) go.
     pub seeds: DecapsSeeds<S>,
 }
 
@@ -76,33 +76,33 @@ impl<S: Params> Hashing for EncapsSeeds<S> {
     const SHARED_BYTES: usize = SQUEEZE_BYTES;
 
     fn hash(self, warp: HashingWarp) {
-        let message = Sha3_256::of(warp, warp.load(self.coins), []).digest();
-        warp.store(self.seeds.messages, message);
-        self.seeds.derive(warp, message);
+        let m = Sha3_256::of(warp, warp.load(self.coins), []).digest();
+        warp.store(self.seeds.messages, m);
+        self.seeds.derive(warp, m);
     }
 }
 
-/// K ‖ σ = G(message ‖ H(public key)), and the noise is X(σ).
+/// K ‖ σ = G(m ‖ H(pk)), and X(σ), from which r is sampled.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct DecapsSeeds<S> {
-    /// The messages.
+    /// m.
     pub messages: Records,
-    /// H(public key).
+    /// H(pk).
     pub key_hashes: Records,
     /// Output: K.
     pub pre_keys: Records,
-    /// Output: the bits of the secret vectors, end to end.
+    /// Output: X(σ) for each record, end to end.
     pub noise: Global<KeccakWord>,
     /// The parameter set.
     pub set: S,
 }
 
 impl<S: Params> DecapsSeeds<S> {
-    fn derive(self, warp: HashingWarp, message: Seed) {
-        let [pre_key, noise_seed] = Sha3_512::of(warp, message, warp.load(self.key_hashes)).seeds();
-        warp.store(self.pre_keys, pre_key);
-        Shake128::of(warp, noise_seed, []).squeeze(self.noise, S::NOISE_BYTES);
+    fn derive(self, warp: HashingWarp, m: Seed) {
+        let [k, sigma] = Sha3_512::of(warp, m, warp.load(self.key_hashes)).seeds();
+        warp.store(self.pre_keys, k);
+        Shake128::of(warp, sigma, []).squeeze(self.noise, S::NOISE_BYTES);
     }
 }
 
@@ -114,13 +114,13 @@ impl<S: Params> Hashing for DecapsSeeds<S> {
     }
 }
 
-/// The shared secret is H(K ‖ H(ciphertext)).
+/// The last step of Encaps: the shared secret is H(K ‖ H(ct)).
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct FinishEncaps<S> {
     /// K.
     pub pre_keys: Records,
-    /// The ciphertexts.
+    /// ct.
     pub ciphertexts: Records,
     /// Output: the shared secrets.
     pub shared_secrets: Records,
@@ -130,19 +130,19 @@ pub struct FinishEncaps<S> {
 
 impl<S: Params> FinishEncaps<S> {
     fn shared_secret(self, warp: HashingWarp, choose_key: impl FnOnce(Seed) -> Seed) -> Seed {
-        let ciphertext_hash =
-            Sha3_256::of_memory(warp, self.ciphertexts.get(warp.record()), S::CIPHERTEXT_BYTES).digest();
-        Sha3_256::of(warp, choose_key(warp.load(self.pre_keys)), ciphertext_hash).digest()
+        let ct_hash = Sha3_256::of_memory(warp, self.ciphertexts.get(warp.record()), S::CIPHERTEXT_BYTES).digest();
+        Sha3_256::of(warp, choose_key(warp.load(self.pre_keys)), ct_hash).digest()
     }
 }
 
 impl<S: Params> Hashing for FinishEncaps<S> {
     fn hash(self, warp: HashingWarp) {
-        warp.store(self.shared_secrets, self.shared_secret(warp, |pre_key| pre_key));
+        warp.store(self.shared_secrets, self.shared_secret(warp, |k| k));
     }
 }
 
-/// As [`FinishEncaps`], with z for K where re-encryption differed, and all zeros where the key is invalid.
+/// The last step of Decaps: the shared secret is H(K ‖ H(ct)), or H(z ‖ H(ct)) if re-encryption did not give ct. It is
+/// all zeros if the key is invalid.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct FinishDecaps<S> {
@@ -152,15 +152,15 @@ pub struct FinishDecaps<S> {
     pub rejection_keys: Records,
     /// Not zero where the secret key is invalid.
     pub verdicts: Global<u8>,
-    /// The rest.
+    /// K, ct, and where the shared secrets go.
     pub finish: FinishEncaps<S>,
 }
 
 impl<S: Params> Hashing for FinishDecaps<S> {
     fn hash(self, warp: HashingWarp) {
-        let secret = self.finish.shared_secret(warp, |pre_key| {
+        let secret = self.finish.shared_secret(warp, |k| {
             let rejected = Mask::nonzero(self.differences.at(warp.record()).load());
-            rejected.select_all(warp.load(self.rejection_keys), pre_key)
+            rejected.select_all(warp.load(self.rejection_keys), k)
         });
         let invalid = Mask::nonzero(self.verdicts.at(warp.record()).load().into());
         warp.store(self.finish.shared_secrets, invalid.select_all([[0; 2]; 4], secret));

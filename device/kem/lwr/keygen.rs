@@ -1,6 +1,6 @@
-//! The arithmetic of key generation.
+//! The arithmetic of KeyGen.
 
-use super::{Params, stage_rounded, wide_octet};
+use super::{Params, round_and_pack, unpack};
 use crate::arch::{Global, Kernel, Records, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace};
 use crate::codec::packing::Packed;
 use crate::codec::staging::copy_out;
@@ -8,17 +8,17 @@ use crate::kem::unfused::{Arithmetic, Fused, Multiplier};
 use crate::math::sampling::binomial;
 use crate::ring::module::Ring;
 
-/// Samples s, and writes b = Round(Aᵀs) to the public key and s ‖ b to the secret key.
+/// Samples s, and writes b = Round(Aᵀ · s) to the public key and s ‖ b to the secret key.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct KeygenProduct<S> {
-    /// The packed matrices, end to end.
+    /// A for each record, packed, end to end.
     pub matrices: Global<u8>,
-    /// The bits of the secret vectors, end to end.
+    /// The SHAKE outputs from which s is sampled, end to end.
     pub noise: Global<u8>,
-    /// Output: the public keys.
+    /// Output: pk, of which this writes b.
     pub public_keys: Records,
-    /// Output: the secret keys.
+    /// Output: sk, of which this writes s and b.
     pub secret_keys: Records,
     /// Whether the keys are for the key exchange, whose secret keys get s alone.
     pub ephemeral: bool,
@@ -48,31 +48,33 @@ impl<S: Params> Arithmetic for KeygenProduct<S> {
         if record >= count {
             return;
         }
-        let (matrix, noise) = (self.matrices.at(record * S::MATRIX_BYTES), self.noise.at(record * S::NOISE_BYTES));
-        matrix.prefetch(S::MATRIX_BYTES);
+        let (a, noise) = (self.matrices.at(record * S::MATRIX_BYTES), self.noise.at(record * S::NOISE_BYTES));
+        a.prefetch(S::MATRIX_BYTES);
         noise.prefetch(S::NOISE_BYTES);
-        let packed_secret = warp_workspace::<Self>();
-        let workspace = packed_secret.at(S::SECRET_BYTES);
+        let packed_s = warp_workspace::<Self>();
+        let workspace = packed_s.at(S::SECRET_BYTES);
 
-        let products = multiplier.multiply::<Self>(
+        // Aᵀ · s. Each block of s = Secret(σ) is packed as it is sampled.
+        let a_s = multiplier.multiply::<Self>(
             record,
             workspace,
-            |row, column, octet| wide_octet::<S>(matrix, S::Q_BITS, column * S::RANK + row, octet),
+            |i, j, octet| unpack::<S>(a, S::Q_BITS, j * S::RANK + i, octet),
             |block| {
-                let secret = binomial(noise.cast(), S::ETA, block * WARP + lane());
-                Packed::new(secret.values(), S::SECRET_BITS).store(packed_secret, block * WARP + lane());
-                secret
+                let s = binomial(noise.cast(), S::ETA, block * WARP + lane());
+                Packed::new(s.values(), S::SECRET_BITS).store(packed_s, block * WARP + lane());
+                s
             },
         );
-        let Some(products) = products else { return };
-        S::RING.for_each(S::RANK, products, |row, octet, sums| stage_rounded::<S>(workspace, row, octet, sums));
+        let Some(a_s) = a_s else { return };
+        // b = Round(Aᵀ · s).
+        S::RING.for_each(S::RANK, a_s, |i, octet, sums| round_and_pack::<S>(workspace, i, octet, sums));
         sync_warp();
         copy_out(workspace, self.public_keys.get(record), S::ROUNDED_BYTES);
         // A copy is unrolled only if its length is a constant.
         if self.ephemeral {
-            copy_out(packed_secret, self.secret_keys.get(record), S::SECRET_BYTES);
+            copy_out(packed_s, self.secret_keys.get(record), S::SECRET_BYTES);
         } else {
-            copy_out(packed_secret, self.secret_keys.get(record), S::SECRET_BYTES + S::ROUNDED_BYTES);
+            copy_out(packed_s, self.secret_keys.get(record), S::SECRET_BYTES + S::ROUNDED_BYTES);
         }
     }
 }

@@ -1,15 +1,16 @@
-//! How 32 bytes ride on a polynomial: one bit or four in each coefficient, and three times over in Florete's ring.
+//! Encode and Decode, between the 32 bytes of m and a polynomial with B bits in each coefficient. Florete's ring has
+//! room for three copies of m, and Decode takes the majority of each bit.
 
 use super::{Params, SEED_BYTES};
 use crate::arch::{Global, WARP, lane};
 use crate::codec::packing::{Octet, Packed};
 
-/// An octet of the message's polynomial, modulo 2^`MESSAGE_BITS`.
+/// One octet of Encode(m), modulo 2^B.
 pub fn encode<S: Params>(message: Global<u32>, octet: usize) -> Octet {
     Packed::load(message, S::MESSAGE_BITS, octet % (SEED_BYTES / S::MESSAGE_BITS)).residues()
 }
 
-/// Has the warp write the message, given `decrypted(block, octet)` modulo 2^`MESSAGE_BITS` for each octet that it holds.
+/// Writes m = Decode of the polynomial whose octets `decrypted(block, octet)` gives modulo 2^B. The whole warp must call it.
 pub fn decode<S: Params>(message: Global<u8>, decrypted: impl Fn(usize, usize) -> Octet) {
     if lane() >= S::RING.octets() {
         return;

@@ -1,7 +1,14 @@
 //! The learning-with-rounding schemes, Saber and Scabbard: their parameter sets and kernels.
 //!
-//! An operation alternates between `hashing` kernels and arithmetic kernels, which
-//! unpack, sample, multiply, round and pack without leaving the chip.
+//! With A = Matrix(ρ), and Round from modulo q to modulo p, the inner encryption scheme is:
+//!
+//! - KeyGen: s = Secret(σ) and b = Round(Aᵀ · s). The public key is pk = b ‖ ρ.
+//! - Encrypt: r = Secret(σ) and u = Round(A · r), and c is the top t bits of bᵀ · r with the message m subtracted. The
+//!   ciphertext is ct = u ‖ c.
+//! - Decrypt: m is the top B bits of uᵀ · s with c subtracted.
+//!
+//! An operation alternates between hashing kernels and arithmetic kernels. The latter unpack, sample, multiply, round
+//! and pack in registers and shared memory.
 
 mod decrypt;
 mod encrypt;
@@ -31,47 +38,47 @@ pub const fn packed_bytes(ring: Ring, count: usize, width: usize) -> usize {
     count * ring.degree() * width / 8
 }
 
-/// A parameter set. It states eight things, and the rest follows.
+/// A parameter set. The constants that have a default are derived from the others.
 pub trait Params: ParameterSet {
     /// The ring.
     const RING: Ring;
-    /// Polynomials in a vector.
+    /// l, the number of polynomials in a vector.
     const RANK: usize;
     /// Secret coefficients lie in −η..=η.
     const ETA: usize;
-    /// The matrix is modulo q, which is two to this power.
+    /// εq: A is modulo q = 2^εq.
     const Q_BITS: usize;
-    /// Public keys and ciphertexts are rounded to p, which is two to this power.
+    /// εp: b and u are modulo p = 2^εp.
     const P_BITS: usize;
-    /// Bits in a coefficient of the ciphertext's second part.
+    /// t, the bits in a coefficient of c.
     const T_BITS: usize;
-    /// Bits in a coefficient of the stored secret, which is in two's complement.
+    /// w, the bits in a coefficient of s as the secret key stores it, in two's complement.
     const SECRET_BITS: usize;
 
-    /// Bits of the message in a coefficient. A ring of more than 256 coefficients repeats the message.
+    /// B, the bits of m in a coefficient. A ring of more than 256 coefficients repeats the message.
     const MESSAGE_BITS: usize = (8 * SEED_BYTES).div_ceil(Self::RING.degree());
-    /// The constant that makes dropping bits round to nearest.
+    /// h₁, which is added before bits are dropped, so that the result is rounded to nearest.
     const H1: u32 = 1 << (Self::Q_BITS - Self::P_BITS - 1);
-    /// The constant that centres decryption's rounding.
+    /// h₂, which centres the rounding in decryption.
     const H2: u32 =
         (1 << (Self::P_BITS - Self::MESSAGE_BITS - 1)) - (1 << (Self::P_BITS - Self::T_BITS - 1)) + Self::H1;
-    /// SHAKE output that makes the matrix.
+    /// The length of the SHAKE output that Matrix(ρ) unpacks.
     const MATRIX_BYTES: usize = packed_bytes(Self::RING, Self::RANK * Self::RANK, Self::Q_BITS);
-    /// SHAKE output that makes a secret vector.
+    /// The length of the SHAKE output from which Secret(σ) samples s or r.
     const NOISE_BYTES: usize = packed_bytes(Self::RING, Self::RANK, 2 * Self::ETA);
-    /// A secret vector, which starts a secret key. The public key follows it.
+    /// The length of s, which starts the secret key.
     const SECRET_BYTES: usize = packed_bytes(Self::RING, Self::RANK, Self::SECRET_BITS);
-    /// A rounded vector, which starts a public key and a ciphertext.
+    /// The length of b, which starts pk, and of u, which starts ct.
     const ROUNDED_BYTES: usize = packed_bytes(Self::RING, Self::RANK, Self::P_BITS);
-    /// A public key is a rounded vector and the matrix's seed.
+    /// The length of pk = b ‖ ρ.
     const PUBLIC_KEY_BYTES: usize = Self::ROUNDED_BYTES + SEED_BYTES;
-    /// A ciphertext is a rounded vector and the masked message.
+    /// The length of ct = u ‖ c.
     const CIPHERTEXT_BYTES: usize = Self::ROUNDED_BYTES + packed_bytes(Self::RING, 1, Self::T_BITS);
-    /// Where a secret key holds the hash of its public key.
+    /// The offset of H(pk) in the secret key.
     const KEY_HASH_AT: usize = Self::SECRET_BYTES + Self::PUBLIC_KEY_BYTES;
-    /// Where a secret key holds z, the key for rejected ciphertexts.
+    /// The offset of z, the implicit rejection value, in the secret key.
     const REJECTION_KEY_AT: usize = Self::KEY_HASH_AT + SEED_BYTES;
-    /// The length of a secret key.
+    /// The length of the secret key sk = s ‖ pk ‖ H(pk) ‖ z.
     const SECRET_KEY_BYTES: usize = Self::REJECTION_KEY_AT + SEED_BYTES;
 }
 
@@ -79,7 +86,7 @@ pub trait Params: ParameterSet {
 pub const fn assert_supported<S: Params>() {
     assert!(S::RING.is_exact(S::RANK, S::ETA) && S::RING.multiplies(S::RANK + 1, S::RANK));
     assert!(matches!((S::RING.degree(), S::MESSAGE_BITS), (256 | 768, 1) | (64, 4)));
-    // A warp moves the parts of a key 16 bytes a lane, and a ciphertext at least 8.
+    // Each lane copies 16 bytes of a key at a time, and at least 8 bytes of a ciphertext.
     assert!((S::SECRET_BYTES | S::ROUNDED_BYTES).is_multiple_of(16) && S::CIPHERTEXT_BYTES.is_multiple_of(8));
 }
 
@@ -144,14 +151,14 @@ export_kernels! {
     Sponges<DecapsSeeds>, Sponges<FinishDecaps>, Sponges<ExpandNoise>, Sponges<SessionKeys>,
 }
 
-/// One octet of polynomial number `polynomial` in a packed list, modulo 2^`width`. That is all that a product needs,
-/// because its result is taken modulo the same power of two or a smaller one.
-fn wide_octet<S: Params>(list: Global<u8>, width: usize, polynomial: usize, octet: usize) -> Octet {
-    Packed::load(list.at(packed_bytes(S::RING, polynomial, width)).cast(), width, octet).residues()
+/// One octet of polynomial `i` of those that are packed at `bytes`. The values are only congruent to the coefficients
+/// modulo 2^`width`. That is enough for a product, whose result is taken modulo that power of two or a smaller one.
+fn unpack<S: Params>(bytes: Global<u8>, width: usize, i: usize, octet: usize) -> Octet {
+    Packed::load(bytes.at(packed_bytes(S::RING, i, width)).cast(), width, octet).residues()
 }
 
-/// Rounds an octet of a vector from modulo q to modulo p, and packs it.
-fn stage_rounded<S: Params>(staged: Shared<u8>, row: usize, octet: usize, sums: Octet) {
-    let rounded = sums.map(|sum| sum.wrapping_add(S::H1) >> (S::Q_BITS - S::P_BITS));
-    Packed::new(rounded, S::P_BITS).store(staged, row * S::RING.octets() + octet);
+/// Packs one octet of Round(y) = ((y + h₁) mod q) >> (εq − εp) into polynomial `i` of the vector at `bytes`.
+fn round_and_pack<S: Params>(bytes: Shared<u8>, i: usize, octet: usize, y: Octet) {
+    let rounded = y.map(|y| y.wrapping_add(S::H1) >> (S::Q_BITS - S::P_BITS));
+    Packed::new(rounded, S::P_BITS).store(bytes, i * S::RING.octets() + octet);
 }

@@ -1,7 +1,7 @@
-//! The inner encryption under one prepared key.
+//! Encrypt(pk, m, σ) under one prepared key.
 
 use super::Params;
-use super::encrypt::{EncryptionArgs, key_octet};
+use super::encrypt::{EncryptionArgs, a_above_b};
 use crate::arch::{Global, Kernel, block, thread};
 use crate::kem::one_key;
 use crate::ring::module::tables::Tables;
@@ -10,18 +10,18 @@ use crate::ring::module::tables::Tables;
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct PrepareTables<S> {
-    /// The public key.
+    /// pk, of which only b is read.
     pub public_key: Global<u8>,
-    /// Its packed matrix.
+    /// A, packed.
     pub matrix: Global<u8>,
-    /// Output: a table for each polynomial, row by row.
+    /// Output: a table for each polynomial of A, row by row, and then of b.
     pub tables: Global<u8>,
     /// The parameter set.
     pub set: S,
 }
 
 impl<S: Params> PrepareTables<S> {
-    /// The polynomials of A and b.
+    /// The number of polynomials in A and b.
     pub const TABLES: usize = (S::RANK + 1) * S::RANK;
 }
 
@@ -31,10 +31,10 @@ impl<S: Params> Kernel for PrepareTables<S> {
 
     fn run(self, _count: usize) {
         let (row, column) = (block() as u32 / S::RANK as u32, block() as u32 % S::RANK as u32);
-        let wide = |octet: usize| key_octet::<S>(self.matrix, self.public_key, row as usize, column as usize, octet);
+        let wide = |octet: usize| a_above_b::<S>(self.matrix, self.public_key, row as usize, column as usize, octet);
         Tables { first: self.tables, ring: S::RING, columns: S::RANK }.prepare(block(), thread(), 1 << 16, wide);
     }
 }
 
-/// Encrypts under one prepared key.
+/// ct = Encrypt(pk, m, σ), with one prepared pk for all the records.
 pub type EncryptFixed<S> = one_key::EncryptFixed<EncryptionArgs<S>>;
