@@ -1,10 +1,12 @@
 //! The tensor cores' 16 × 8 × 32 product of bytes, as typed fragments. A wrong pairing of types does not compile.
 //!
-//! Each lane of a warp holds a part of every matrix. Below, `group` is `lane / 4` and `member` is `lane % 4`.
+//! Each lane of a warp holds a part of every matrix, and [`FragmentCoordinates`] says which part. A *term* is an index
+//! along the dimension of 32 that the product sums over. The hardware numbers a lane's terms differently, but it does
+//! so alike in both operands, so the sums are the same.
 
 use core::marker::PhantomData;
 
-use super::{Vector, Word, isa};
+use super::{Vector, Word, isa, lane};
 
 /// Which operand of a product is signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,12 +30,59 @@ impl Pairing for (u8, i8) {
     const OPERANDS: Operands = Operands::UnsignedBySigned;
 }
 
-/// A lane's part of a 16 × 32 left operand: eight terms of row `group`, and the same terms of row `group + 8`.
+/// Where one lane's parts of the fragments lie in their matrices.
+#[derive(Clone, Copy)]
+pub struct FragmentCoordinates {
+    /// The lane's group. The four lanes of a group hold the same rows of A and of the sums, and the same column of B.
+    group: usize,
+    /// The lane's index in its group.
+    member: usize,
+}
+
+impl FragmentCoordinates {
+    /// Those of this lane.
+    #[inline(always)]
+    pub fn own() -> Self {
+        Self { group: lane() / 4, member: lane() % 4 }
+    }
+
+    /// Its row in the upper half of A and of the sums. Its other row is eight further down.
+    #[inline(always)]
+    pub fn row(&self) -> usize {
+        self.group
+    }
+
+    /// Its column of B.
+    #[inline(always)]
+    pub fn b_column(&self) -> usize {
+        self.group
+    }
+
+    /// The first of its two neighbouring columns of the sums.
+    #[inline(always)]
+    pub fn sum_column(&self) -> usize {
+        self.offset(2)
+    }
+
+    /// The first of its eight consecutive terms of A and B.
+    #[inline(always)]
+    pub fn first_term(&self) -> usize {
+        self.offset(8)
+    }
+
+    /// The start of its part of a row that is divided into parts of `length` elements, one for each lane that holds it.
+    #[inline(always)]
+    pub fn offset(&self, length: usize) -> usize {
+        length * self.member
+    }
+}
+
+/// A lane's part of a 16 × 32 left operand: the same eight terms of one row in the upper half and one in the lower.
 #[derive(Clone, Copy)]
 pub struct FragmentA<E>(Vector, PhantomData<E>);
 
 impl<E> FragmentA<E> {
-    /// Byte `p` of each row meets byte `p` of the [`FragmentB`] of the lanes with the same `member`.
+    /// From this lane's terms of its two rows, first byte first.
     pub fn new(upper_row: [u32; 2], lower_row: [u32; 2]) -> Self {
         Self([upper_row[0], lower_row[0], upper_row[1], lower_row[1]], PhantomData)
     }
@@ -49,18 +98,18 @@ impl<E: Copy> Word for FragmentA<E> {
     }
 }
 
-/// A lane's part of a 32 × 8 right operand: eight terms of column `group`.
+/// A lane's part of a 32 × 8 right operand: eight terms of one column.
 #[derive(Clone, Copy)]
 pub struct FragmentB<E>([u32; 2], PhantomData<E>);
 
 impl<E> FragmentB<E> {
-    /// The eight terms, first byte first.
+    /// From this lane's terms, first byte first.
     pub fn new(column: [u32; 2]) -> Self {
         Self(column, PhantomData)
     }
 }
 
-/// A lane's part of 16 × 8 sums of 32 bits: columns `2 · member` and the next, of rows `group` and `group + 8`.
+/// A lane's part of 16 × 8 sums of 32 bits: two neighbouring columns, of one row in each half.
 #[derive(Clone, Copy, Default)]
 pub struct Accumulator(Vector);
 
@@ -74,7 +123,7 @@ impl Accumulator {
         self.0 = isa::mma(<(A, B)>::OPERANDS, a.0, b.0, self.0);
     }
 
-    /// The sum in row `group + 8 · half` and column `2 · member + column`, in two's complement.
+    /// The sum in this lane's upper or lower row (`half` 0 or 1) and its first or second `column`, in two's complement.
     pub fn get(self, half: usize, column: usize) -> u32 {
         self.0[2 * half + column]
     }

@@ -16,7 +16,7 @@ mod wmma;
 
 use core::ops::Range;
 
-pub use fragment::{Accumulator, FragmentA, FragmentB, Operands};
+pub use fragment::{Accumulator, FragmentA, FragmentB, FragmentCoordinates, Operands};
 #[cfg(not(target_arch = "nvptx64"))]
 use hosted as isa;
 pub(crate) use isa::constant_table;

@@ -4,11 +4,12 @@
 //! operands that differ in every record, and [`fixed`] a wide operand that the whole batch shares.
 //!
 //! Each is a convolution of any length. [`module`] builds on both for the whole products of the module schemes, and
-//! [`cyclic`] on the first for those modulo x^n − 1.
+//! [`cyclic`] on the first for those modulo x^n − 1. [`matrix`] has the tiles for plain matrices of such entries.
 
 pub mod cyclic;
 pub mod each;
 pub mod fixed;
+pub mod matrix;
 pub mod module;
 
 use core::array::from_fn;

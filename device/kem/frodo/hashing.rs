@@ -1,4 +1,4 @@
-//! FrodoKEM's hashes. X is the set's SHAKE function.
+//! FrodoKEM's hashes. XOF is the set's SHAKE function.
 
 use super::{ENCRYPTION_TAG, KEYGEN_TAG, MATRIX_SEED_BYTES, Pack, Params, noise};
 use crate::arch::constant_time::Mask;
@@ -7,7 +7,7 @@ use crate::codec::packing::low_bits;
 use crate::codec::unaligned::Unaligned;
 use crate::hash::{Hashing, HashingWarp, KeccakWord, SQUEEZE_BYTES, Shake};
 
-/// Implements [`Hashing`] by the kernel's `with::<RATE>`, at the rate of the set's X.
+/// Implements [`Hashing`] by the kernel's `with::<RATE>`, at the rate of the set's XOF.
 macro_rules! by_the_sets_shake {
     ($kernel:ident, shared $bytes:expr) => {
         impl<S: Params> Hashing for $kernel<S> {
@@ -32,8 +32,8 @@ fn bytes_of<const RATE: usize>(block: [KeccakWord; RATE]) -> impl Fn(usize) -> u
     move |index| (block[index / 8][index / 4 % 2] >> (8 * (index % 4))) as u8
 }
 
-/// The lanes of this thread's record. They are aligned if each of the `offsets` that lead to it is a multiple of eight.
-fn lanes<const N: usize>(warp: HashingWarp, records: Records, offsets: [usize; N]) -> impl Fn(usize) -> KeccakWord {
+/// The words of this thread's record. They are aligned if each of the `offsets` that lead to it is a multiple of eight.
+fn words<const N: usize>(warp: HashingWarp, records: Records, offsets: [usize; N]) -> impl Fn(usize) -> KeccakWord {
     let record = records.get::<u8>(warp.record());
     move |index| match offsets.into_iter().fold(0, |bits, offset| bits | offset) % size_of::<KeccakWord>() {
         0 => record.cast().at(index).load(),
@@ -47,8 +47,8 @@ fn store(warp: HashingWarp, records: Records, count: usize, byte: impl Fn(usize)
     }
 }
 
-/// Writes `count` bytes of the noise of X(`tag` ‖ `seed`) to this thread's record of `output`.
-fn draw<S: Params, const RATE: usize>(
+/// Samples noise from XOF(`tag` ‖ `seed`), and writes `count` bytes of it to this thread's record of `output`.
+fn sample_noise<S: Params, const RATE: usize>(
     warp: HashingWarp,
     tag: u8,
     seed: impl Fn(usize) -> u8,
@@ -64,17 +64,17 @@ fn draw<S: Params, const RATE: usize>(
     }
 }
 
-/// Spends the coins s ‖ seed ‖ z: s goes into the secret key, the seed of A is X(z), and the other seed gives the noise.
+/// The hashes of KeyGen: seed_A = XOF(z), and Sᵀ and E are sampled from seed_SE. It also copies s into sk.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct KeygenSeeds<S> {
-    /// The coins.
+    /// s ‖ seed_SE ‖ z.
     pub coins: Records,
-    /// Output: gets the seed of A.
+    /// Output: pk, of which this writes seed_A.
     pub public_keys: Records,
-    /// Output: gets s and the seed of A.
+    /// Output: sk, of which this writes s and seed_A.
     pub secret_keys: Records,
-    /// Output: the noise, end to end.
+    /// Output: Sᵀ ‖ E for each record, end to end.
     pub noise: Global<u32>,
     /// The parameter set.
     pub set: S,
@@ -85,22 +85,22 @@ impl<S: Params> KeygenSeeds<S> {
         let coins = |offset: usize| bytes(warp, self.coins.field(offset));
         store(warp, self.secret_keys, S::SECRET_BYTES, coins(0));
         let z = coins(S::SECRET_BYTES + S::NOISE_SEED_BYTES);
-        let matrix_seed = bytes_of(Shake::<RATE>::of_bytes(warp, MATRIX_SEED_BYTES, z).next_block());
-        store(warp, self.public_keys, MATRIX_SEED_BYTES, matrix_seed);
-        store(warp, self.secret_keys.field(S::SECRET_BYTES), MATRIX_SEED_BYTES, matrix_seed);
-        draw::<S, RATE>(warp, KEYGEN_TAG, coins(S::SECRET_BYTES), self.noise, S::KEYGEN_NOISE_BYTES);
+        let seed_a = bytes_of(Shake::<RATE>::of_bytes(warp, MATRIX_SEED_BYTES, z).next_block());
+        store(warp, self.public_keys, MATRIX_SEED_BYTES, seed_a);
+        store(warp, self.secret_keys.field(S::SECRET_BYTES), MATRIX_SEED_BYTES, seed_a);
+        sample_noise::<S, RATE>(warp, KEYGEN_TAG, coins(S::SECRET_BYTES), self.noise, S::KEYGEN_NOISE_BYTES);
     }
 }
 
 by_the_sets_shake!(KeygenSeeds, shared SQUEEZE_BYTES);
 
-/// X(public key).
+/// pkh = XOF(pk).
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct HashKey<S> {
     /// The public keys, end to end or within their secret keys.
     pub public_keys: Records,
-    /// Output: their hashes.
+    /// Output: pkh.
     pub key_hashes: Records,
     /// The parameter set.
     pub set: S,
@@ -110,28 +110,28 @@ impl<S: Params> HashKey<S> {
     fn with<const RATE: usize>(self, warp: HashingWarp) {
         let (key, length) = (self.public_keys, S::PUBLIC_KEY_BYTES);
         let offsets = [length, S::SECRET_KEY_BYTES, S::SECRET_BYTES];
-        let hash = Shake::<RATE>::of_parts(warp, length, lanes(warp, key, offsets), bytes(warp, key)).next_block();
-        store(warp, self.key_hashes, S::SECRET_BYTES, bytes_of(hash));
+        let pkh = Shake::<RATE>::of_parts(warp, length, words(warp, key, offsets), bytes(warp, key)).next_block();
+        store(warp, self.key_hashes, S::SECRET_BYTES, bytes_of(pkh));
     }
 }
 
 by_the_sets_shake!(HashKey, shared 0);
 
-/// seed ‖ k = X(the key's hash ‖ message ‖ salt), and the seed gives the noise.
+/// The first hashes of Encaps: seed_SE ‖ k = XOF(pkh ‖ μ ‖ salt), and S′, E′ and E″ are sampled from seed_SE.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct EncryptionSeeds<S> {
-    /// X(public key).
+    /// pkh.
     pub key_hashes: Records,
-    /// The messages. Any bits beyond their length count as zero.
+    /// μ. The unused bits of its last byte are read as zeros.
     pub messages: Records,
     /// The salts.
     pub salts: Records,
-    /// Output: a copy of them.
+    /// Output: a copy of the salts.
     pub copied_salts: Records,
     /// Output: k.
     pub keys: Records,
-    /// Output: the noise, end to end.
+    /// Output: S′ ‖ E′ ‖ E″ for each record, end to end.
     pub noise: Global<u32>,
     /// The parameter set.
     pub set: S,
@@ -139,38 +139,38 @@ pub struct EncryptionSeeds<S> {
 
 impl<S: Params> EncryptionSeeds<S> {
     fn with<const RATE: usize>(self, warp: HashingWarp) {
-        let [hash, message, salt] = [self.key_hashes, self.messages, self.salts].map(|part| bytes(warp, part));
+        let [pkh, mu, salt] = [self.key_hashes, self.messages, self.salts].map(|part| bytes(warp, part));
         store(warp, self.copied_salts, S::SALT_BYTES, &salt);
         let byte = |index: usize| match index.checked_sub(S::SECRET_BYTES) {
-            None => hash(index),
-            Some(at) if at < S::MESSAGE_BYTES => message(at) & low_bits((S::MESSAGE_LENGTH - 8 * at).min(8)) as u8,
+            None => pkh(index),
+            Some(at) if at < S::MESSAGE_BYTES => mu(at) & low_bits((S::MESSAGE_LENGTH - 8 * at).min(8)) as u8,
             Some(at) => salt(at - S::MESSAGE_BYTES),
         };
         let length = S::SECRET_BYTES + S::MESSAGE_BYTES + S::SALT_BYTES;
         let seeds = bytes_of(Shake::<RATE>::of_bytes(warp, length, byte).next_block());
         store(warp, self.keys, S::SECRET_BYTES, |index| seeds(S::NOISE_SEED_BYTES + index));
-        draw::<S, RATE>(warp, ENCRYPTION_TAG, seeds, self.noise, S::ENCRYPTION_NOISE_BYTES);
+        sample_noise::<S, RATE>(warp, ENCRYPTION_TAG, seeds, self.noise, S::ENCRYPTION_NOISE_BYTES);
     }
 }
 
 by_the_sets_shake!(EncryptionSeeds, shared SQUEEZE_BYTES);
 
-/// The shared secret is X(ciphertext ‖ k). In decapsulation, s stands for k where re-encryption differed, and the secret
-/// is all zeros where the key is invalid.
+/// The last step of Encaps and Decaps: the shared secret is XOF(c ‖ k). In Decaps it is XOF(c ‖ s) if re-encryption did
+/// not give c, and all zeros if the key is invalid.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Finish<S> {
-    /// The ciphertexts, end to end.
+    /// c for each record, end to end.
     pub ciphertexts: Records,
     /// k.
     pub keys: Records,
     /// s.
     pub rejection_keys: Records,
-    /// The words that [`Pack`] made of re-encryption. Secret.
+    /// The outcome of comparing each piece of c, from [`Pack`]. Secret.
     pub differences: Records,
     /// Not zero where the secret key is invalid.
     pub verdicts: Global<u8>,
-    /// Whether to read those three.
+    /// Whether to read `rejection_keys`, `differences` and `verdicts`.
     pub decapsulating: bool,
     /// Output: the shared secrets.
     pub shared_secrets: Records,
@@ -179,7 +179,7 @@ pub struct Finish<S> {
 }
 
 impl<S: Params> Finish<S> {
-    /// For ciphertexts that were just made.
+    /// The arguments for Encaps, which rejects nothing.
     pub fn encapsulating(ciphertexts: Records, keys: Records, shared_secrets: Records) -> Self {
         let (verdicts, set) = (Global::new(0), S::default());
         Self {
@@ -199,14 +199,13 @@ impl<S: Params> Finish<S> {
         let differences = self.differences.get::<u32>(warp.record());
         let rejected = Mask::nonzero(rolled(pieces).fold(0, |bits, piece| bits | differences.at(piece).load()));
         let invalid = Mask::nonzero(if self.decapsulating { self.verdicts.at(warp.record()).load().into() } else { 0 });
-        let [ciphertext, key, rejection_key] =
-            [self.ciphertexts, self.keys, self.rejection_keys].map(|part| bytes(warp, part));
+        let [c, k, s] = [self.ciphertexts, self.keys, self.rejection_keys].map(|part| bytes(warp, part));
         let byte = |index: usize| match index.checked_sub(S::CIPHERTEXT_BYTES) {
-            None => ciphertext(index),
-            Some(at) => rejected.select(rejection_key(at).into(), key(at).into()) as u8,
+            None => c(index),
+            Some(at) => rejected.select(s(at).into(), k(at).into()) as u8,
         };
         let head =
-            (S::CIPHERTEXT_BYTES / size_of::<KeccakWord>(), lanes(warp, self.ciphertexts, [S::CIPHERTEXT_BYTES]));
+            (S::CIPHERTEXT_BYTES / size_of::<KeccakWord>(), words(warp, self.ciphertexts, [S::CIPHERTEXT_BYTES]));
         let secret =
             bytes_of(Shake::<RATE>::of_mixed(warp, S::CIPHERTEXT_BYTES + S::SECRET_BYTES, head, byte).next_block());
         store(warp, self.shared_secrets, S::SECRET_BYTES, |index| invalid.select(0, secret(index).into()) as u8);

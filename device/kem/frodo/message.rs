@@ -1,49 +1,49 @@
-//! The two products that have only m̄ × n̄ results. A warp takes eight rows of a ciphertext.
+//! The two products that carry μ, S′ · P and C₁ · S. Both are m̄ × n̄, and each warp computes eight rows of one.
 
 use core::array::from_fn;
 
-use super::matrix::joined;
 use super::noise::Noise;
 use super::{MATRIX_SEED_BYTES, Params, packing};
 use crate::arch::constant_time::Mask;
 use crate::arch::{
-    Accumulator, FragmentA, FragmentB, Global, Kernel, Records, WARP, lane, or_across_warp, rolled, warp_per_record,
-    warp_record,
+    FragmentCoordinates, Global, Kernel, Records, WARP, lane, or_across_warp, rolled, warp_per_record, warp_record,
 };
 use crate::codec::octets::limbs;
 use crate::codec::packing::{Octet, from_halves, low_bits};
 use crate::codec::unaligned::Unaligned;
 use crate::kem::verdict::SECRET_OUT_OF_RANGE;
 use crate::ring::STEP;
+use crate::ring::matrix::{ProductTile, SmallTile, TILE_SIDE, WideTile};
 
-/// The inner products of eight wide lines of n entries with eight small ones. Each closure gives the octet of line
-/// `lane / 4` from an entry on. The lane gets that wide line times small lines 2 · (`lane % 4`) and the next.
-fn inner_products<S: Params>(wide: impl Fn(usize) -> Octet, mut small: impl FnMut(usize) -> [u32; 2]) -> [u32; 2] {
-    let mut sums = Accumulator::default();
-    for first in rolled(S::N.div_ceil(STEP)).map(|step| step * STEP + 8 * (lane() % 4)) {
-        let [low, high] = limbs(wide(first));
-        sums.add_product(FragmentA::<u8>::new(low, high), FragmentB::<i8>::new(small(first)));
+/// This lane's two entries of the product of an 8 × n wide matrix and an n × 8 small one. `wide(first)` gives eight
+/// terms of this lane's row, from term `first` on, and `small(first)` gives those of its column.
+fn product<S: Params>(wide: impl Fn(usize) -> Octet, mut small: impl FnMut(usize) -> [u32; 2]) -> [u32; 2] {
+    let mut sums = ProductTile::default();
+    for first in rolled(S::N.div_ceil(STEP)).map(|step| step * STEP + FragmentCoordinates::own().first_term()) {
+        sums.add_product(WideTile::new(wide(first)), SmallTile::new(small(first)));
     }
-    [0, 1].map(|column| joined(sums, column))
+    [0, 1].map(|offset| sums.get(offset))
 }
 
-/// The record and the first row of warp number `unit`.
-fn place<S: Params>(unit: usize) -> [usize; 2] {
-    let groups = S::M_BAR.div_ceil(8) as u32;
-    [unit as u32 / groups, unit as u32 % groups * 8].map(|index| index as usize)
+/// The operation that warp number `unit` of the launch works on, and the first of its eight rows.
+fn record_and_row<S: Params>(unit: usize) -> [usize; 2] {
+    let tiles = S::M_BAR.div_ceil(TILE_SIDE) as u32;
+    [unit as u32 / tiles, unit as u32 % tiles * TILE_SIDE as u32].map(|index| index as usize)
 }
 
-/// S′ · P, with the message in its top bits. Its records are the groups of eight rows.
+/// S′ · P + Encode(μ), for C₂ in Encaps. Each record of the launch is eight rows of it.
+///
+/// P is the wide operand and so must be on the left. The tiles therefore hold the transpose, Pᵀ · S′ᵀ.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct MaskMessage<S> {
-    /// The public keys.
+    /// pk, of which only P is read.
     pub public_keys: Records,
     /// The noise, which starts with S′.
     pub noise: Records,
-    /// The messages.
+    /// μ.
     pub messages: Records,
-    /// Output: the sums, which follow those of S′ · A.
+    /// Output: the result, at 32 bits an entry, after that of S′ · A.
     pub sums: Records,
     /// The parameter set.
     pub set: S,
@@ -57,40 +57,41 @@ impl<S: Params> Kernel for MaskMessage<S> {
         if unit >= count {
             return;
         }
-        let ([record, first_row], group) = (place::<S>(unit), lane() / 4);
-        let key = Unaligned::new(
+        let ([record, first_row], own) = (record_and_row::<S>(unit), FragmentCoordinates::own());
+        let p = Unaligned::new(
             self.public_keys.field(MATRIX_SEED_BYTES).get(record),
             S::PUBLIC_KEY_BYTES - MATRIX_SEED_BYTES,
         );
-        let message = Unaligned::new(self.messages.get(record), S::MESSAGE_BYTES);
-        Noise::<S>::of(self.noise, record).at(first_row * S::N).prefetch(8 * S::N);
+        let mu = Unaligned::new(self.messages.get(record), S::MESSAGE_BYTES);
+        Noise::<S>::of(self.noise, record).at(first_row * S::N).prefetch(TILE_SIDE * S::N);
         self.public_keys.prefetch(record, S::PUBLIC_KEY_BYTES);
-        let secret = Noise::<S>::of(self.noise, record).at((first_row + group).min(S::M_BAR - 1) * S::N);
-        for column in rolled(S::N_BAR.div_ceil(8)).map(|tile| 8 * tile + group) {
-            let wide = |first: usize| from_fn(|i| packing::entry::<S>(key, (first + i) * S::N_BAR + column));
-            let sums = inner_products::<S>(wide, |first| secret.in_row::<2>(first));
-            for side in 0..2 {
-                let row = first_row + 2 * (lane() % 4) + side;
+        let s = Noise::<S>::of(self.noise, record).at((first_row + own.b_column()).min(S::M_BAR - 1) * S::N);
+        for column in rolled(S::N_BAR.div_ceil(TILE_SIDE)).map(|tile| TILE_SIDE * tile + own.row()) {
+            let p_column = |first: usize| from_fn(|i| packing::entry::<S>(p, (first + i) * S::N_BAR + column));
+            let s_p = product::<S>(p_column, |first| s.in_row::<2>(first));
+            for offset in 0..2 {
+                let row = first_row + own.sum_column() + offset;
                 if row < S::M_BAR && column < S::N_BAR {
                     let index = row * S::N_BAR + column;
-                    let bits = message.words::<1>(index * S::MESSAGE_BITS / 8)[0] >> (index * S::MESSAGE_BITS % 8);
-                    let masked = sums[side].wrapping_add(bits << (S::SCALE_BITS + S::Q_BITS - S::MESSAGE_BITS));
-                    self.sums.get(record).at(S::WIDE_ENTRIES + index).store(masked);
+                    // Encode(μ) puts the next B bits of μ at the top of each entry.
+                    let bits = mu.words::<1>(index * S::MESSAGE_BITS / 8)[0] >> (index * S::MESSAGE_BITS % 8);
+                    let sum = s_p[offset].wrapping_add(bits << (S::SCALE_BITS + S::Q_BITS - S::MESSAGE_BITS));
+                    self.sums.get(record).at(S::WIDE_ENTRIES + index).store(sum);
                 }
             }
         }
     }
 }
 
-/// The message is in the top bits of C₂ − C₁ · S. It also checks S. Its records are the groups of eight rows.
+/// μ′ = Decode(C₂ − C₁ · S), and the check that S is small. Each record of the launch is eight rows of C₂.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Decrypt<S> {
-    /// The secret keys.
+    /// sk, of which only Sᵀ is read.
     pub secret_keys: Records,
-    /// The ciphertexts.
+    /// c.
     pub ciphertexts: Records,
-    /// Output: the messages.
+    /// Output: μ′.
     pub messages: Records,
     /// Output: the verdict on each key.
     pub verdicts: Global<u8>,
@@ -99,10 +100,11 @@ pub struct Decrypt<S> {
 }
 
 impl<S: Params> Decrypt<S> {
-    /// The part of the message that eight rows carry.
+    /// The length of the part of μ′ that eight rows carry.
     const PART_BYTES: usize = S::N_BAR * S::MESSAGE_BITS;
 
-    /// Word `lane / 4` of that part, if each lane has `bits` to put at bit `at`. The whole warp must call it.
+    /// Assembles that part from every lane's `bits`, which belong at bit `at`. Lane l gets the word that holds byte l.
+    /// The whole warp must call it.
     fn gather(bits: u32, at: usize) -> u32 {
         (0..Self::PART_BYTES.div_ceil(4)).fold(0, |own, word| {
             let share = match at / 32 {
@@ -125,18 +127,18 @@ impl<S: Params> Kernel for Decrypt<S> {
         if unit >= count {
             return;
         }
-        let ([record, first_row], group) = (place::<S>(unit), lane() / 4);
-        let ciphertext = Unaligned::new(self.ciphertexts.get(record), S::SALT_AT);
-        let secret = Unaligned::new(self.secret_keys.field(S::SECRET_AT).get(record), 2 * S::KEY_ENTRIES);
+        let ([record, first_row], own) = (record_and_row::<S>(unit), FragmentCoordinates::own());
+        let c = Unaligned::new(self.ciphertexts.get(record), S::SALT_AT);
+        let s = Unaligned::new(self.secret_keys.field(S::SECRET_AT).get(record), 2 * S::KEY_ENTRIES);
         self.ciphertexts.field(first_row * S::N * S::Q_BITS / 8).prefetch(record, S::N * S::Q_BITS);
         self.secret_keys.field(S::SECRET_AT).prefetch(record, 2 * S::KEY_ENTRIES);
-        let (row, mut largest_biased, mut word) = (first_row + group, 0, 0);
-        for first_column in rolled(S::N_BAR.div_ceil(8)).map(|tile| 8 * tile) {
-            let line = (first_column + group).min(S::N_BAR - 1) * S::N;
-            let sums = inner_products::<S>(
-                |first| packing::octet::<S>(ciphertext, row * S::N + first),
+        let (row, mut largest_biased, mut word) = (first_row + own.row(), 0, 0);
+        for first_column in rolled(S::N_BAR.div_ceil(TILE_SIDE)).map(|tile| TILE_SIDE * tile) {
+            let column_start = (first_column + own.b_column()).min(S::N_BAR - 1) * S::N;
+            let c1_s = product::<S>(
+                |first| packing::octet::<S>(c, row * S::N + first),
                 |first| {
-                    let stored = from_halves(secret.words(2 * (line + first)));
+                    let stored = from_halves(s.words(2 * (column_start + first)));
                     let values: Octet = from_fn(|i| if first + i < S::N { stored[i] } else { 0 });
                     // Adding the bound maps exactly the valid entries to 0..=2 · bound. The GPU's `max` does not branch.
                     largest_biased = values
@@ -145,16 +147,17 @@ impl<S: Params> Kernel for Decrypt<S> {
                     limbs(values)[0]
                 },
             );
-            for side in 0..2 {
-                let (column, dropped) = (first_column + 2 * (lane() % 4) + side, S::Q_BITS - S::MESSAGE_BITS);
-                let masked = packing::entry::<S>(ciphertext, S::WIDE_ENTRIES + row * S::N_BAR + column);
+            for offset in 0..2 {
+                let (column, dropped) = (first_column + own.sum_column() + offset, S::Q_BITS - S::MESSAGE_BITS);
+                let c2 = packing::entry::<S>(c, S::WIDE_ENTRIES + row * S::N_BAR + column);
+                // Decode rounds each entry to its top B bits.
                 let bits =
-                    (masked + (1 << (dropped - 1))).wrapping_sub(sums[side]) >> dropped & low_bits(S::MESSAGE_BITS);
+                    (c2 + (1 << (dropped - 1))).wrapping_sub(c1_s[offset]) >> dropped & low_bits(S::MESSAGE_BITS);
                 let bits = if row < S::M_BAR && column < S::N_BAR { bits } else { 0 };
-                word |= Self::gather(bits, (group * S::N_BAR + column) * S::MESSAGE_BITS);
+                word |= Self::gather(bits, (own.row() * S::N_BAR + column) * S::MESSAGE_BITS);
             }
         }
-        let byte = first_row / 8 * Self::PART_BYTES + lane();
+        let byte = first_row / TILE_SIDE * Self::PART_BYTES + lane();
         if lane() < Self::PART_BYTES && byte < S::MESSAGE_BYTES {
             self.messages.get(record).at(byte).store((word >> (8 * (lane() % 4))) as u8);
         }

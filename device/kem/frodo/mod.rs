@@ -1,7 +1,12 @@
 //! FrodoKEM, eFrodoKEM and two variants with a small modulus: their parameter sets and kernels.
 //!
-//! The hashes turn seeds into noise, a signed byte or nibble for each entry. Each product leaves 32-bit sums in device memory, and
-//! [`Pack`] adds the errors to them. Records may have any length, so nothing in them is taken to be aligned.
+//! - KeyGen: P = A · S + E. The public key is seed_A ‖ Pack(P).
+//! - Encaps: C₁ = S′ · A + E′ and C₂ = S′ · P + E″ + Encode(μ). The ciphertext is c = Pack(C₁) ‖ Pack(C₂) ‖ salt.
+//! - Decaps: μ′ = Decode(C₂ − C₁ · S), which is then encapsulated again and compared with c.
+//!
+//! The hashing kernels sample the noise, as a signed byte or nibble for each entry. Each product leaves 32-bit sums in
+//! device memory, and [`Pack`] adds the errors to them. Records may have any length, so no field of one is assumed to
+//! be aligned.
 
 mod hashing;
 mod matrix;
@@ -20,12 +25,12 @@ use crate::arch::export_kernels;
 use crate::hash::Sponges;
 use crate::kem::parameter_set::{ParameterSet, declare_set};
 
-/// The length of the seed of A, which starts a public key, and of the coins that make it.
+/// The length of seed_A, and of z, from which it is hashed.
 pub const MATRIX_SEED_BYTES: usize = 16;
 
-/// The byte before the seed of a key's noise.
+/// The byte that precedes seed_SE when KeyGen samples Sᵀ and E.
 pub const KEYGEN_TAG: u8 = 0x5f;
-/// The byte before the seed of a ciphertext's.
+/// The byte that precedes seed_SE when Encaps samples S′, E′ and E″.
 pub const ENCRYPTION_TAG: u8 = 0x96;
 
 /// A parameter set.
@@ -36,54 +41,54 @@ pub trait Params: ParameterSet {
     const N_BAR: usize;
     /// m̄, the rows of S′ and of a ciphertext.
     const M_BAR: usize;
-    /// The modulus is two to this power.
+    /// D: the modulus is q = 2^D.
     const Q_BITS: usize;
-    /// Bits of the message in an entry.
+    /// B, the bits of μ in an entry.
     const MESSAGE_BITS: usize;
-    /// The length of a shared secret, of the keys that make it, and of the public key's hash. At 16 the hash is
-    /// SHAKE128, and above it SHAKE256.
+    /// The length of the shared secret, s, k and pkh. The XOF is SHAKE128 if this is 16, and otherwise SHAKE256.
     const SECRET_BYTES: usize;
     /// Whether a ciphertext ends in a salt.
     const SALTED: bool;
-    /// The noise's distribution: a magnitude is the number of entries that 15 random bits exceed.
+    /// T, the noise's distribution: a magnitude is the number of its entries that a random 15-bit number exceeds.
     const TABLE: &'static [u16];
 
     /// The greatest magnitude of noise. Nothing exceeds the table's last entry.
     const BOUND: usize = Self::TABLE.len() - 1;
     /// The length of a salt.
     const SALT_BYTES: usize = if Self::SALTED { 2 * Self::SECRET_BYTES } else { 0 };
-    /// The length of a seed of noise.
+    /// The length of seed_SE.
     const NOISE_SEED_BYTES: usize = if Self::SALTED { 2 } else { 1 } * Self::SECRET_BYTES;
-    /// Bits in a message. Any more in its last byte are zero.
+    /// Bits in μ. The other bits of its last byte are zero.
     const MESSAGE_LENGTH: usize = Self::M_BAR * Self::N_BAR * Self::MESSAGE_BITS;
-    /// The length of a message.
+    /// The length of μ.
     const MESSAGE_BYTES: usize = Self::MESSAGE_LENGTH.div_ceil(8);
     /// Entries of S, and of P.
     const KEY_ENTRIES: usize = Self::N * Self::N_BAR;
-    /// Entries of S′, and of a ciphertext's first matrix.
+    /// Entries of S′, and of C₁.
     const WIDE_ENTRIES: usize = Self::M_BAR * Self::N;
-    /// Entries of both its matrices.
+    /// Entries of C₁ and C₂ together.
     const CIPHERTEXT_ENTRIES: usize = Self::WIDE_ENTRIES + Self::M_BAR * Self::N_BAR;
-    /// Whether noise is kept at two entries a byte. Where a record has so much, memory limits the sponges in flight.
+    /// Whether noise is kept at two entries a byte. With so much noise in a record, device memory
+    /// limits the number of sponges that run at once.
     const NIBBLES: bool = Self::WIDE_ENTRIES > 1 << 16;
-    /// A nibble is read as the top of a byte, so that all sums are too large by two to this power.
+    /// A nibble is read as the upper half of a byte, which multiplies every sum by two to this power.
     const SCALE_BITS: usize = if Self::NIBBLES { 4 } else { 0 };
-    /// A key's noise, Sᵀ ‖ E, rounded up so that the next is aligned.
+    /// The length of Sᵀ ‖ E, rounded up so that the next record is aligned.
     const KEYGEN_NOISE_BYTES: usize = noise::bytes::<Self>(2 * Self::KEY_ENTRIES).next_multiple_of(16);
-    /// A ciphertext's, S′ ‖ E′ ‖ E″, likewise.
+    /// The length of S′ ‖ E′ ‖ E″, rounded up in the same way.
     const ENCRYPTION_NOISE_BYTES: usize =
         noise::bytes::<Self>(Self::WIDE_ENTRIES + Self::CIPHERTEXT_ENTRIES).next_multiple_of(16);
-    /// A public key is the seed of A, and P.
+    /// The length of pk = seed_A ‖ Pack(P).
     const PUBLIC_KEY_BYTES: usize = MATRIX_SEED_BYTES + (Self::KEY_ENTRIES * Self::Q_BITS).div_ceil(8);
-    /// Where a secret key holds Sᵀ, in 16 bits. The key for rejected ciphertexts and the public key come before it.
+    /// The offset in sk of Sᵀ, which has 16 bits an entry.
     const SECRET_AT: usize = Self::SECRET_BYTES + Self::PUBLIC_KEY_BYTES;
-    /// Where it holds the hash of its public key.
+    /// The offset of pkh in sk.
     const KEY_HASH_AT: usize = Self::SECRET_AT + 2 * Self::KEY_ENTRIES;
-    /// The length of a secret key.
+    /// The length of sk = s ‖ pk ‖ Sᵀ ‖ pkh.
     const SECRET_KEY_BYTES: usize = Self::KEY_HASH_AT + Self::SECRET_BYTES;
-    /// Where a ciphertext holds its salt.
+    /// The offset of the salt in c.
     const SALT_AT: usize = (Self::CIPHERTEXT_ENTRIES * Self::Q_BITS).div_ceil(8);
-    /// The length of a ciphertext.
+    /// The length of c.
     const CIPHERTEXT_BYTES: usize = Self::SALT_AT + Self::SALT_BYTES;
 }
 

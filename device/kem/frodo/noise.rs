@@ -1,66 +1,61 @@
-//! Noise: drawing it from the table with no secret address, and reading it back.
+//! Sampling the noise matrices from the table T, with no address that depends on a secret, and reading them back.
 
 use core::array::from_fn;
 use core::marker::PhantomData;
 
 use super::Params;
-use crate::arch::{Global, Records, Vector, Word, permute_bytes};
-use crate::codec::packing::{EACH_BYTE, low_bytes};
+use crate::arch::{Global, Records, Vector, Word};
+use crate::codec::packing::{EACH_BYTE, low_bytes, pack_four_nibbles, signs_of_halves, spread_nibbles};
 use crate::codec::unaligned::Unaligned;
 use crate::hash::KeccakWord;
 
 const EACH_HALF: u32 = 0x0001_0001;
 
-/// A byte of ones for each of the four halves of `lane` whose top bit is set.
-fn top_bits([low, high]: KeccakWord) -> u32 {
-    permute_bytes(low, high, 0xfdb9)
-}
-
-/// A signed byte of noise for each of four 16-bit words. The low bit is the sign, and the rest meet every entry of the table.
+/// Sample(x) for four 16-bit words x, as signed bytes. The low bit of x is the sign. The magnitude is the number of
+/// entries of T that ⌊x/2⌋ exceeds, and every entry is compared.
 pub fn sample<S: Params>(words: KeccakWord) -> u32 {
     let draws = words.map(|pair| pair >> 1 & (0x7fff * EACH_HALF));
-    let exceeding = |entry: u16| top_bits(draws.map(|pair| pair + (0x7fff - u32::from(entry)) * EACH_HALF));
+    let exceeding = |entry: u16| signs_of_halves(draws.map(|pair| pair + (0x7fff - u32::from(entry)) * EACH_HALF));
     // A byte of ones is 255 times a byte of one, and −EACH_BYTE is the inverse of 255 modulo 2^32.
     let scaled = (0..S::BOUND).fold(0u32, |sum, index| sum.wrapping_add(exceeding(S::TABLE[index])));
     let magnitudes = scaled.wrapping_mul(EACH_BYTE.wrapping_neg());
     // With the top bits set, no byte borrows from the next.
     let (negated, signs) =
-        ((0x80 * EACH_BYTE - magnitudes) ^ (0x80 * EACH_BYTE), top_bits(words.map(|pair| pair << 15)));
+        ((0x80 * EACH_BYTE - magnitudes) ^ (0x80 * EACH_BYTE), signs_of_halves(words.map(|pair| pair << 15)));
     negated & signs | magnitudes & !signs
 }
 
-/// The same as four nibbles.
+/// As [`sample`], but as four nibbles.
 pub fn sample_nibbles<S: Params>(words: KeccakWord) -> u16 {
-    let nibbles = sample::<S>(words) & (0x0f * EACH_BYTE);
-    permute_bytes(nibbles | nibbles >> 4, 0, 0x20) as u16
+    pack_four_nibbles(sample::<S>(words) & (0x0f * EACH_BYTE))
 }
 
-/// The space that so many entries take.
+/// The length of `entries` entries of noise.
 pub const fn bytes<S: Params>(entries: usize) -> usize {
     if S::NIBBLES { entries / 2 } else { entries }
 }
 
-/// A place in a record's noise.
+/// A pointer to an entry of a record's noise.
 #[derive(Clone, Copy)]
 pub struct Noise<S>(Global<u8>, PhantomData<S>);
 
 impl<S: Params> Noise<S> {
-    /// The start of one record's.
+    /// The first entry of one record.
     pub fn of(records: Records, record: usize) -> Self {
         Self(records.get(record), PhantomData)
     }
 
-    /// An even number of `entries` further on.
+    /// This pointer advanced by `entries`, which must be even.
     pub fn at(self, entries: usize) -> Self {
         Self(self.0.at(bytes::<S>(entries)), PhantomData)
     }
 
-    /// Has the warp start to fetch so many `entries`.
+    /// Prefetches the next `entries` entries. The whole warp must call it.
     pub fn prefetch(self, entries: usize) {
         self.0.prefetch(bytes::<S>(entries));
     }
 
-    /// Starts to fetch the cache line that this lies in.
+    /// Prefetches the cache line of this entry.
     pub fn prefetch_line(self) {
         self.0.prefetch_line();
     }
@@ -72,9 +67,7 @@ impl<S: Params> Noise<S> {
         let words: Vector = match W {
             _ if S::NIBBLES => {
                 let packed: [u32; 2] = Unaligned::new(self.0, 2 * W).words(0);
-                from_fn(|i| {
-                    permute_bytes(packed[i / 2] << 4, packed[i / 2], [0x5140, 0x7362][i % 2]) & (0xf0 * EACH_BYTE)
-                })
+                from_fn(|i| spread_nibbles(packed[i / 2], i % 2))
             }
             1 => self.0.cast::<u32>().load().to_registers(),
             2 => self.0.cast::<KeccakWord>().load().to_registers(),
@@ -83,8 +76,8 @@ impl<S: Params> Noise<S> {
         from_fn(|i| words[i])
     }
 
-    /// The same from column `first` of the row of n that starts here, with zeros past its end. More noise follows
-    /// every such row.
+    /// As [`entries`](Self::entries), from column `first` of the row that starts here, with zeros from column n on.
+    /// The load may run past the row's end, which is safe because more noise follows every such row.
     pub fn in_row<const W: usize>(self, first: usize) -> [u32; W] {
         let words = self.at(first).entries::<W>();
         from_fn(|i| words[i] & low_bytes(S::N as i32 - (first + 4 * i) as i32))

@@ -6,9 +6,9 @@ use super::Params;
 use super::matrix::{STRIP, row_sponge};
 use super::noise::Noise;
 use crate::arch::{Accumulator, FragmentA, FragmentB, Global, Kernel, LINE, Records, Vector, WARP, thread_per_record};
-use crate::arch::{block, lane, rolled, thread_record, uniform_warp};
+use crate::arch::{FragmentCoordinates, block, lane, rolled, thread_record, uniform_warp};
 
-/// Rows of A whose bytes a lane loads together: 16 for each member of a group, which makes two steps of the product.
+/// Rows of A in one iteration of the product: two steps, so that a lane loads its terms of both as one 16-byte vector.
 const DEPTH: usize = 64;
 
 /// A, padded to whole tiles. A vector holds one byte of each entry, for 16 rows of one column.
@@ -18,7 +18,8 @@ struct Tiles<S>(Global<u8>, S);
 impl<S: Params> Tiles<S> {
     const SIDE: usize = S::N.next_multiple_of(DEPTH);
 
-    /// A warp's vectors for eight columns and [`DEPTH`] rows lie together.
+    /// The vector that holds one byte (`limb`) of A\[`row`, `column`\]. The 32 vectors of a tile of [`DEPTH`] rows and
+    /// eight columns are consecutive, in the order of the lanes that load them.
     fn vector(self, row: usize, column: usize, limb: usize) -> Global<Vector> {
         let tile = column / 8 * (Self::SIDE / DEPTH) + row / DEPTH;
         self.0.cast().at((2 * tile + limb) * WARP + column % 8 * 4 + row % DEPTH / 16)
@@ -29,7 +30,7 @@ impl<S: Params> Tiles<S> {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct PrepareMatrix<S> {
-    /// The public key.
+    /// pk, of which only seed_A is read.
     pub public_key: Global<u8>,
     /// Output: A. The rows past its end are zeros, and the columns are arbitrary.
     pub matrix: Global<u8>,
@@ -40,7 +41,7 @@ pub struct PrepareMatrix<S> {
 impl<S: Params> PrepareMatrix<S> {
     /// The rows of the padded matrix.
     pub const ROWS: usize = Tiles::<S>::SIDE;
-    /// Its size.
+    /// The length of the padded matrix.
     pub const BYTES: usize = Self::ROWS * Self::ROWS * size_of::<u16>();
 }
 
@@ -67,12 +68,13 @@ impl<S: Params> Kernel for PrepareMatrix<S> {
     }
 }
 
-/// A warp works out a square of this side.
+/// Each warp computes a square of the product with this side.
 const SQUARE: usize = 32;
 /// Squares down a block. Its warps share their loads through the L1 cache.
 const DOWN: usize = 4;
 
-/// The tall product. Its records are its [`blocks`](Self::blocks).
+/// S′ · A, for C₁ in Encaps, with the S′ of all the operations stacked. Each record of the launch is one of its
+/// [`blocks`](Self::blocks).
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct EncryptFixed<S> {
@@ -80,9 +82,9 @@ pub struct EncryptFixed<S> {
     pub matrix: Global<u8>,
     /// The noise, which starts with S′.
     pub noise: Records,
-    /// Output: the sums.
+    /// Output: S′ · A, at 32 bits an entry.
     pub sums: Records,
-    /// The number of records.
+    /// The number of operations.
     pub records: u32,
     /// The parameter set.
     pub set: S,
@@ -104,7 +106,8 @@ impl<S: Params> EncryptFixed<S> {
         [(row / S::M_BAR as u32) as usize, (row % S::M_BAR as u32) as usize * S::N]
     }
 
-    fn secret(self, row: u32) -> Noise<S> {
+    /// One row of the stacked S′.
+    fn s_row(self, row: u32) -> Noise<S> {
         let [record, start] = self.locate(row);
         Noise::of(self.noise, record).at(start)
     }
@@ -116,42 +119,42 @@ impl<S: Params> Kernel for EncryptFixed<S> {
     const RECORDS_PER_BLOCK: usize = 1;
 
     fn run(self, _count: usize) {
-        let (warp, group, member, rows) = (uniform_warp(), lane() / 4, lane() % 4, self.records * S::M_BAR as u32);
+        let (warp, own, rows) = (uniform_warp(), FragmentCoordinates::own(), self.records * S::M_BAR as u32);
         let [down, across] = [block() as u32 / Self::BLOCKS_ACROSS as u32, block() as u32 % Self::BLOCKS_ACROSS as u32];
         let first_row = (down as usize * DOWN + warp % DOWN) * SQUARE;
         let first_column = (across as usize * Self::ACROSS + warp / DOWN) * SQUARE;
         if first_row >= rows as usize || first_column >= S::N {
             return;
         }
-        // Otherwise every turn of the loop would wait for device memory.
+        // Without this prefetch, every iteration of the loop would wait for device memory.
         (0..S::N.div_ceil(LINE))
-            .for_each(|line| self.secret((first_row + lane()) as u32).at(line * LINE).prefetch_line());
-        let own_rows: [u32; SQUARE / 8] = from_fn(|eighth| (first_row + 8 * eighth + group) as u32);
-        let secrets = own_rows.map(|row| self.secret(row).at(16 * member));
+            .for_each(|line| self.s_row((first_row + lane()) as u32).at(line * LINE).prefetch_line());
+        let own_rows: [u32; SQUARE / 8] = from_fn(|i| (first_row + 8 * i + own.row()) as u32);
+        let s_rows = own_rows.map(|row| self.s_row(row).at(own.offset(size_of::<Vector>())));
         let tiles = Tiles(self.matrix, self.set);
 
+        // S′ · A, with separate sums for the low and the high bytes of A.
         let mut sums = [[[Accumulator::default(); 2]; SQUARE / 8]; SQUARE / 16];
-        for first in rolled(Tiles::<S>::SIDE / DEPTH).map(|turn| turn * DEPTH) {
-            let small = secrets.map(|row| row.at(first).entries::<4>());
+        for first in rolled(Tiles::<S>::SIDE / DEPTH).map(|iteration| iteration * DEPTH) {
+            let s = s_rows.map(|row| row.at(first).entries::<4>());
             for tile in 0..SQUARE / 8 {
                 for limb in 0..2 {
-                    let wide = tiles.vector(first, first_column + 8 * tile, limb).at(lane()).load();
+                    let a = tiles.vector(first, first_column + 8 * tile, limb).at(lane()).load();
                     for index in 0..2 * (SQUARE / 16) {
                         let (half, step) =
                             (index % 2, |words: Vector| [words[index / 2 * 2], words[index / 2 * 2 + 1]]);
-                        let left = FragmentA::<i8>::new(step(small[2 * half]), step(small[2 * half + 1]));
-                        sums[half][tile][limb].add_product(left, FragmentB::<u8>::new(step(wide)));
+                        let left = FragmentA::<i8>::new(step(s[2 * half]), step(s[2 * half + 1]));
+                        sums[half][tile][limb].add_product(left, FragmentB::<u8>::new(step(a)));
                     }
                 }
             }
         }
-        for eighth in 0..SQUARE / 8 {
+        for i in 0..SQUARE / 8 {
             for tile in 0..SQUARE / 8 {
-                let (column, [low, high]) = (first_column + 8 * tile + 2 * member, sums[eighth / 2][tile]);
-                if own_rows[eighth] < rows && column < S::N {
-                    let pair =
-                        [0, 1].map(|side| low.get(eighth % 2, side).wrapping_add(high.get(eighth % 2, side) << 8));
-                    let [record, start] = self.locate(own_rows[eighth]);
+                let (column, [low, high]) = (first_column + 8 * tile + own.sum_column(), sums[i / 2][tile]);
+                if own_rows[i] < rows && column < S::N {
+                    let pair = [0, 1].map(|offset| low.get(i % 2, offset).wrapping_add(high.get(i % 2, offset) << 8));
+                    let [record, start] = self.locate(own_rows[i]);
                     self.sums.get::<u32>(record).at(start + column).cast().store(pair);
                 }
             }

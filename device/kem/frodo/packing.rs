@@ -1,4 +1,4 @@
-//! Matrices in keys and ciphertexts. Unlike the other schemes, FrodoKEM packs each entry with its highest bit first.
+//! Pack and Unpack. Unlike the other schemes, FrodoKEM packs each entry with its highest bit first.
 
 use core::array::from_fn;
 
@@ -12,7 +12,7 @@ use crate::codec::packing::{Octet, Packed, low_bits};
 use crate::codec::unaligned::{Unaligned, compare, copy_out};
 use crate::math::modular::Radices;
 
-/// Entry number `index` of a packed matrix. One past its end is arbitrary.
+/// Entry number `index` of a packed matrix. An entry past its end is arbitrary.
 pub fn entry<S: Params>(matrix: Unaligned, index: usize) -> u32 {
     let [word] = matrix.words(index * S::Q_BITS / 8);
     word.swap_bytes() << (index * S::Q_BITS % 8) >> (32 - S::Q_BITS)
@@ -26,27 +26,29 @@ pub fn octet<S: Params>(matrix: Unaligned, first: usize) -> Octet {
     from_fn(|i| moved(aligned, i * S::Q_BITS / 32, i * S::Q_BITS % 32) >> (32 - S::Q_BITS))
 }
 
+/// Pack of eight entries.
 fn packed<S: Params>(values: Octet) -> Packed {
     let bits =
         (0..8).fold(0u128, |bits, i| bits | u128::from(values[i] & low_bits(S::Q_BITS)) << (128 - (i + 1) * S::Q_BITS));
     Packed::from_words(from_fn(|word| ((bits >> (96 - 32 * word)) as u32).swap_bytes()), S::Q_BITS)
 }
 
-/// Adds errors to sums, packs them, and writes or compares the result. Its records are the pieces, a warp for each.
+/// Adds E to A · S, or E′ ‖ E″ to the products for C₁ ‖ C₂, and writes or compares Pack of the result. Each record of
+/// the launch is a [piece](Self::PIECE) of one operation's matrix, and has a warp.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Pack<S> {
-    /// The sums, 32 bits each.
+    /// The products, at 32 bits an entry.
     pub sums: Records,
-    /// As many errors.
+    /// E, or E′ ‖ E″.
     pub errors: Records,
-    /// The output, or else what to compare with.
+    /// The packed matrix: an output, or an input when comparing.
     pub packed: Records,
     /// Output when comparing: a word for each piece, which is zero only if all its bytes agree.
     pub differences: Records,
-    /// The pieces of a matrix.
+    /// The number of pieces in a matrix.
     pub pieces: Radices<1>,
-    /// Its entries.
+    /// The number of entries in a matrix.
     pub entries: u32,
     /// Whether to compare instead of write.
     pub comparing: bool,
@@ -85,15 +87,15 @@ impl<S: Params> Kernel for Pack<S> {
         packed::<S>(from_fn(|i| pairs[i / 2][i % 2])).store(staged, lane());
         sync_warp();
 
-        let place = self.packed.get::<u8>(record).at(piece * Self::PIECE_BYTES);
+        let target = self.packed.get::<u8>(record).at(piece * Self::PIECE_BYTES);
         let bytes = ((entries - piece * Self::PIECE).min(Self::PIECE) * S::Q_BITS).div_ceil(8);
         if self.comparing {
-            let difference = compare(staged.cast(), place, bytes);
+            let difference = compare(staged.cast(), target, bytes);
             if lane() == 0 {
                 self.differences.get(record).at(piece).store(difference);
             }
         } else {
-            copy_out(staged.cast(), place, bytes);
+            copy_out(staged.cast(), target, bytes);
         }
     }
 }
@@ -104,7 +106,7 @@ impl<S: Params> Kernel for Pack<S> {
 pub struct StoreSecret<S> {
     /// The noise, which starts with Sᵀ.
     pub noise: Records,
-    /// Output: the secret keys.
+    /// Output: sk, of which this writes Sᵀ.
     pub secret_keys: Records,
     /// The parameter set.
     pub set: S,
