@@ -58,7 +58,7 @@ pub fn unpack_wide<S: Params>(source: Global<u8>) -> Polynomial<S> {
         .below(S::N - 1)
 }
 
-/// The same, with the last coefficient such that they all sum to zero, as those of h and of a ciphertext do.
+/// As [`unpack_wide`], but the last coefficient makes them all sum to zero modulo q, as those of h and c do.
 pub fn unpack_balanced<S: Params>(source: Global<u8>) -> Polynomial<S> {
     let polynomial = unpack_wide::<S>(source);
     let last = polynomial.sum().wrapping_neg();

@@ -1,4 +1,4 @@
-//! The inner decryption, and the checks that take the place of re-encryption.
+//! Decryption, and the checks that take the place of re-encryption.
 
 use super::codec::{pack_ternary, unpack_balanced, unpack_ternary, unpack_wide, unused_bits};
 use super::stages::{Factors, Multiplier, Staged};
@@ -9,13 +9,13 @@ use crate::codec::packing::{low_bits, sign_extend};
 use crate::kem::unfused::Fused;
 use crate::ring::cyclic::ternary;
 
-/// m = (c · f mod q) / f modulo 3, and r = (c − Lift(m)) / h modulo q, both modulo Φ.
+/// Recovers r and m from c = r · h + Lift(m), and checks that encapsulation could have sampled them.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Decrypt<S> {
-    /// The secret keys.
+    /// The secret keys, of which f, f₃ and h⁻¹ are read.
     pub secret_keys: Records,
-    /// The ciphertexts.
+    /// c.
     pub ciphertexts: Records,
     /// Output: r and m, packed.
     pub pairs: Records,
@@ -25,7 +25,7 @@ pub struct Decrypt<S> {
     pub set: S,
 }
 
-/// The bit of each check.
+/// The checks that a ciphertext can fail, each as its own bit.
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
     /// A bit of the last byte that holds no coefficient is set.
@@ -63,27 +63,29 @@ impl<S: Params> Staged for Decrypt<S> {
         let (key, packed, pair) =
             (self.secret_keys.get::<u8>(record), self.ciphertexts.get(record), self.pairs.get::<u8>(record));
         self.secret_keys.prefetch(record, S::REJECTION_KEY_AT);
-        let ciphertext = unpack_balanced::<S>(packed);
+        let c = unpack_balanced::<S>(packed);
 
-        let product = multiplier.multiply::<Self>(0, record, unpack_ternary(key, workspace), ciphertext)?;
-        let centred = product.map(|value| ternary(sign_extend(value, S::Q_BITS)));
-        let inverse = unpack_ternary(key.at(S::TERNARY_BYTES), workspace);
-        let message = multiplier.multiply::<Self>(1, record, inverse, centred)?.modulo_phi().map(ternary);
-        pack_ternary(message, pair.at(S::TERNARY_BYTES), workspace);
+        // a = c · f modulo q, centred, and then reduced modulo 3.
+        let c_f = multiplier.multiply::<Self>(0, record, unpack_ternary(key, workspace), c)?;
+        let a = c_f.map(|value| ternary(sign_extend(value, S::Q_BITS)));
+        // m = a · f₃ modulo (3, Φ).
+        let f_3 = unpack_ternary(key.at(S::TERNARY_BYTES), workspace);
+        let m = multiplier.multiply::<Self>(1, record, f_3, a)?.modulo_phi().map(ternary);
+        pack_ternary(m, pair.at(S::TERNARY_BYTES), workspace);
         let mut faults = 0;
         if !S::HRSS {
-            let weight = message.map(|value| value & 1).sum();
-            faults |= Fault::Weight.unless_zero(message.sum() | (weight ^ (2 * S::HALF_WEIGHT as u32)));
+            let weight = m.map(|value| value & 1).sum();
+            faults |= Fault::Weight.unless_zero(m.sum() | (weight ^ (2 * S::HALF_WEIGHT as u32)));
         }
 
-        let blinded = ciphertext.zip(sampling::lift(message), u32::wrapping_sub);
-        let blinding =
-            multiplier.multiply::<Self>(2, record, unpack_wide(key.at(S::PAIR_BYTES)), blinded)?.modulo_phi();
-        let biased = blinding.map(|value| value.wrapping_add(1) & low_bits(S::Q_BITS));
+        // r = (c − Lift(m)) · h⁻¹ modulo (q, Φ).
+        let r_h = c.zip(sampling::lift(m), u32::wrapping_sub);
+        let r = multiplier.multiply::<Self>(2, record, unpack_wide(key.at(S::PAIR_BYTES)), r_h)?.modulo_phi();
+        let biased = r.map(|value| value.wrapping_add(1) & low_bits(S::Q_BITS));
         // Each term of this sum is zero exactly if the biased coefficient is 0, 1 or 2.
         faults |= Fault::Blinding.unless_zero(biased.map(|value| (value + 1) >> 2).sum());
         pack_ternary(biased.map(|value| value.wrapping_sub(1)), pair, workspace);
-        // Any earlier, this would hold a register through the products, and make ptxas spill for sm_120.
+        // This check comes last. Earlier, it would hold a register through the products, and ptxas would spill for sm_120.
         faults |= Fault::Padding.unless_zero(unused_bits::<S>(packed));
         if lane() == 0 {
             self.faults.at(record).store(faults as u8);

@@ -1,4 +1,4 @@
-//! The inner encryption.
+//! Encapsulation up to the hash: sampling r and m, and encrypting them.
 
 use super::codec::{pack_ternary, pack_wide, unpack_balanced};
 use super::stages::{Factors, Multiplier, Staged};
@@ -6,17 +6,17 @@ use super::{Params, sampling};
 use crate::arch::{Kernel, Records, warp_per_record, warp_record, warp_workspace};
 use crate::kem::unfused::Fused;
 
-/// The ciphertext is r · h + Lift(m).
+/// c = r · h + Lift(m), with a warp for each record.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Encrypt<S> {
-    /// The public keys.
+    /// h.
     pub public_keys: Records,
-    /// The coins.
+    /// The coins of r and m.
     pub coins: Records,
     /// Output: r and m, packed.
     pub pairs: Records,
-    /// Output.
+    /// Output: c.
     pub ciphertexts: Records,
     /// The parameter set.
     pub set: S,
@@ -44,14 +44,15 @@ impl<S: Params> Staged for Encrypt<S> {
         self.coins.prefetch(record, S::COIN_BYTES);
         self.public_keys.prefetch(record, S::WIDE_BYTES);
 
-        let message = sampling::message::<S>(coins, workspace);
-        pack_ternary(message, pair.at(S::TERNARY_BYTES), workspace);
-        let (lifted, blinding) = (sampling::lift(message).bytes(), sampling::uniform(coins));
-        pack_ternary(blinding, pair, workspace);
+        let m = sampling::message::<S>(coins, workspace);
+        pack_ternary(m, pair.at(S::TERNARY_BYTES), workspace);
+        let (lift_m, r) = (sampling::lift(m).bytes(), sampling::uniform(coins));
+        pack_ternary(r, pair, workspace);
 
-        let product =
-            multiplier.multiply::<Self>(0, record, unpack_balanced(self.public_keys.get(record)), blinding)?;
-        pack_wide(product.zip(lifted.signed(), u32::wrapping_add), self.ciphertexts.get(record), workspace);
+        // c = r · h + Lift(m) modulo q.
+        let h = unpack_balanced(self.public_keys.get(record));
+        let r_h = multiplier.multiply::<Self>(0, record, h, r)?;
+        pack_wide(r_h.zip(lift_m.signed(), u32::wrapping_add), self.ciphertexts.get(record), workspace);
         Some(())
     }
 }

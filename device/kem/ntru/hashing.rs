@@ -30,29 +30,29 @@ impl<S: Params> Hashing for FinishEncaps<S> {
     }
 }
 
-/// As [`FinishEncaps`], or SHA3-256(s ‖ ciphertext) where a check failed. Both are always worked out.
+/// The shared secret is SHA3-256(r ‖ m), or SHA3-256(s ‖ c) if c failed a check. Both are always computed.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct FinishDecaps<S> {
     /// Not zero where a check failed. Secret.
     pub faults: Global<u8>,
-    /// s.
+    /// s, the implicit rejection value.
     pub rejection_keys: Records,
-    /// The ciphertexts.
+    /// c.
     pub ciphertexts: Records,
-    /// The rest.
+    /// r ‖ m, and where the shared secrets go.
     pub finish: FinishEncaps<S>,
 }
 
 impl<S: Params> Hashing for FinishDecaps<S> {
     fn hash(self, warp: HashingWarp) {
-        let (key, ciphertext) = (self.rejection_keys.get(warp.record()), self.ciphertexts.get::<u8>(warp.record()));
-        let lane = |index: usize| match (8 * index).checked_sub(SEED_BYTES) {
-            None => Unaligned::new(key, SEED_BYTES).words(8 * index),
-            Some(offset) => Unaligned::new(ciphertext, S::WIDE_BYTES).words(offset),
+        let (s, c) = (self.rejection_keys.get(warp.record()), self.ciphertexts.get::<u8>(warp.record()));
+        let word = |index: usize| match (8 * index).checked_sub(SEED_BYTES) {
+            None => Unaligned::new(s, SEED_BYTES).words(8 * index),
+            Some(offset) => Unaligned::new(c, S::WIDE_BYTES).words(offset),
         };
-        let byte = |index: usize| ciphertext.at(index - SEED_BYTES).load();
-        let rejection = Sha3_256::of_parts(warp, SEED_BYTES + S::WIDE_BYTES, lane, byte).digest();
+        let byte = |index: usize| c.at(index - SEED_BYTES).load();
+        let rejection = Sha3_256::of_parts(warp, SEED_BYTES + S::WIDE_BYTES, word, byte).digest();
         let rejected = Mask::nonzero(self.faults.at(warp.record()).load().into());
         let secret = rejected.select_all(rejection, self.finish.shared_secret(warp));
         warp.store(self.finish.shared_secrets, secret);

@@ -1,5 +1,8 @@
 //! NTRU, as submitted to round 3 of NIST's process: its parameter sets and kernels.
 //!
+//! Products are modulo x^n − 1, and Φ is 1 + x + … + x^(n − 1). The secret polynomials are f and g, the public key is
+//! h, and a ciphertext is c = r · h + Lift(m). Decapsulation recovers r and m and checks them, with no re-encryption.
+//!
 //! Each operation is one kernel with a warp for each record, which keeps its polynomials in registers. Encapsulation and
 //! decapsulation then hash, with a thread for each record.
 
@@ -21,31 +24,31 @@ pub use keygen::Keygen;
 use crate::kem::parameter_set::{ParameterSet, declare_set};
 use crate::ring::cyclic::Length;
 
-/// The length of a shared secret, and of the key for rejected ciphertexts.
+/// The length of a shared secret, and of s, the implicit rejection value.
 pub const SEED_BYTES: usize = 32;
 
-/// A parameter set. It states four things, and the rest follows.
+/// A parameter set. The constants that have a default are derived from the others.
 pub trait Params: ParameterSet + Length {
     /// q is 2 to this power.
     const Q_BITS: usize;
-    /// Whether it is of the family HRSS, or else HPS.
+    /// Whether the set is NTRU-HRSS. Otherwise it is NTRU-HPS.
     const HRSS: bool;
 
     /// The modulus.
     const Q: u32 = 1 << Self::Q_BITS;
-    /// In HPS, the coefficients of each sign in g and in a message.
+    /// In HPS, the number of coefficients of each sign in g and in m.
     const HALF_WEIGHT: usize = Self::Q as usize / 16 - 1;
-    /// A ternary polynomial, at five coefficients a byte. No packing holds the last coefficient.
+    /// The length of a ternary polynomial, at five coefficients a byte. No packing holds the last coefficient.
     const TERNARY_BYTES: usize = (Self::N - 1).div_ceil(5);
-    /// A polynomial modulo q, which is all of a public key or a ciphertext.
+    /// The length of a polynomial modulo q. A public key is h alone, and a ciphertext is c alone.
     const WIDE_BYTES: usize = ((Self::N - 1) * Self::Q_BITS).div_ceil(8);
-    /// What is hashed into a shared secret: r and m. A secret key starts alike, with f and its inverse modulo 3.
+    /// The length of two ternary polynomials: r ‖ m, which is hashed, or f ‖ f₃, which starts a secret key.
     const PAIR_BYTES: usize = 2 * Self::TERNARY_BYTES;
-    /// Where a secret key holds the key for rejected ciphertexts, after the inverse of h.
+    /// The offset of s in the secret key.
     const REJECTION_KEY_AT: usize = Self::PAIR_BYTES + Self::WIDE_BYTES;
-    /// The length of a secret key.
+    /// The length of the secret key f ‖ f₃ ‖ h⁻¹ ‖ s, where f₃ is the inverse of f modulo (3, Φ).
     const SECRET_KEY_BYTES: usize = Self::REJECTION_KEY_AT + SEED_BYTES;
-    /// The coins of two polynomials: f and g, or r and m.
+    /// The length of the coins of two polynomials: f and g, or r and m.
     const COIN_BYTES: usize = Self::N - 1 + if Self::HRSS { Self::N - 1 } else { sampling::sort_bytes(Self::N - 1) };
 }
 

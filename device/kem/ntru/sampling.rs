@@ -1,4 +1,4 @@
-//! Ternary polynomials from coins, and the lifting of a message.
+//! The samplers of ternary polynomials, and Lift.
 
 use core::array::from_fn;
 
@@ -10,29 +10,30 @@ use crate::codec::unaligned::Unaligned;
 use crate::math::sort::{MAX_KEYS, keys_per_lane, sort};
 use crate::ring::cyclic::{Length, Polynomial, ternary};
 
-/// Random bits in each key that is sorted. The two below them are a coefficient.
+/// Random bits in each key that is sorted. The two bits below them hold a coefficient.
 const KEY_BITS: usize = 30;
 
-/// The coins that [`fixed_weight`] takes for `places` places.
+/// The length of the coins that [`fixed_weight`] takes for `places` coefficients.
 pub const fn sort_bytes(places: usize) -> usize {
     (places * KEY_BITS).div_ceil(8)
 }
 
-/// Each of n − 1 bytes, modulo 3.
+/// The i.i.d. sampler: coefficient i is byte i of the coins modulo 3, and the last coefficient is zero.
 pub fn uniform<L: Length>(coins: Global<u8>) -> Polynomial<L> {
     let coins = Unaligned::new(coins, L::N - 1);
     let bytes = |words: [u32; 2]| from_fn(|i| words[i / 4] >> (8 * (i % 4)) & 0xff);
     Polynomial::from_octets(|octet| bytes(coins.words(8 * octet))).map(ternary).below(L::N - 1)
 }
 
-/// Negates the coefficients of even index if the products of neighbours have a negative sum.
+/// HRSS's correction of f and g: if Σ aᵢ · aᵢ₊₁ is negative, it negates the coefficients of even index.
 fn correlated<L: Length>(polynomial: Polynomial<L>) -> Polynomial<L> {
     let correlation = polynomial.zip(polynomial.times_x(), u32::wrapping_mul).sum();
     let sign = Mask::nonzero(correlation >> 31).select(u32::MAX, 1);
     polynomial.map_indexed(|index, value| if index % 2 == 0 { value.wrapping_mul(sign) } else { value })
 }
 
-/// `half_weight` coefficients of each sign among the first `places`, shuffled by sorting them under random keys.
+/// The fixed-weight sampler: `half_weight` coefficients of each sign among the first `places`. It shuffles them by
+/// sorting them under random keys.
 pub fn fixed_weight<L: Length>(
     coins: Global<u8>,
     places: usize,
@@ -52,7 +53,7 @@ pub fn fixed_weight<L: Length>(
     let keys: [_; MAX_KEYS / 8] = from_fn(|i| if i < count / 8 { octet_of_keys(i * WARP + lane()) } else { [0; 8] });
     let sorted = sort(from_fn(|i| keys[i / 8][i % 8]), count);
 
-    // The padding's digit is 3, which is zero too.
+    // The keys that pad the sort end in the digit 3, which is zero modulo 3.
     for octet in 0..count / 8 {
         let values = from_fn(|i| ternary(sorted[8 * octet + i] as u32 & 3));
         workspace.cast().at(lane() * (count / 8) + octet).store(SmallOctet::truncating(values));
@@ -75,14 +76,14 @@ pub fn secrets<S: Params>(coins: Global<u8>, workspace: Shared<u8>) -> [Polynomi
     [uniform(coins), second].map(|polynomial| if S::HRSS { correlated(polynomial) } else { polynomial })
 }
 
-/// In HRSS, (x − 1) · t for the ternary t that makes it congruent to the message modulo 3 and Φ.
-pub fn lift<S: Params>(message: Polynomial<S>) -> Polynomial<S> {
+/// Lift(m). In HPS it is m. In HRSS it is (x − 1) · t, for the ternary t that makes it congruent to m modulo (3, Φ).
+pub fn lift<S: Params>(m: Polynomial<S>) -> Polynomial<S> {
     if !S::HRSS {
-        return message;
+        return m;
     }
-    // Taking this multiple of Φ off the message leaves one of x − 1, and dividing by that sums the coefficients so far.
-    let multiple = ternary(message.sum().wrapping_mul(S::N as u32));
-    let divisible = message.map(|value| multiple.wrapping_sub(value));
+    // Modulo 3, λ · Φ − m is divisible by x − 1, and the prefix sums of its coefficients are those of t.
+    let lambda = ternary(m.sum().wrapping_mul(S::N as u32));
+    let divisible = m.map(|value| lambda.wrapping_sub(value));
     divisible
         .prefix_sums()
         .zip(divisible, |before, own| ternary(before).wrapping_sub(ternary(before.wrapping_add(own))))

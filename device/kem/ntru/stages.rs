@@ -1,4 +1,4 @@
-//! Running a kernel around products that other kernels work out, as [`unfused`](crate::kem::unfused) does for one.
+//! Running a kernel around products that other kernels compute, as [`unfused`](crate::kem::unfused) does for one.
 //!
 //! A kernel of k products runs k + 1 times. Each run loads the products that are done, stores the factors of the next,
 //! and stops there.
@@ -11,27 +11,28 @@ use crate::codec::unaligned::Unaligned;
 use crate::kem::unfused::Fused;
 use crate::ring::cyclic::{Length, Polynomial};
 
-/// The sizes of a product's factors: one from the key, and another. The product is modulo q, or 3 if both are ternary.
+/// The kinds of a product's two factors, of which one comes from the key. A wide factor is modulo q. So is the product,
+/// unless both factors are ternary: then it is modulo 3.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Factors {
-    /// The other is ternary.
+    /// The key's factor is wide and the other is ternary: r · h.
     WideKey,
-    /// The other is wide.
+    /// The key's factor is ternary and the other is wide: c · f.
     TernaryKey,
-    /// Both are ternary.
+    /// Both are ternary: a · f₃.
     BothTernary,
-    /// Both are wide.
+    /// Both are wide: (c − Lift(m)) · h⁻¹.
     BothWide,
 }
 
 impl Factors {
-    /// Whether the key's factor is wide, and the other.
+    /// Whether the key's factor is wide, and whether the other is.
     pub fn are_wide(self) -> [bool; 2] {
         [Self::WideKey, Self::TernaryKey].map(|alone| self == alone || self == Self::BothWide)
     }
 }
 
-/// A kernel in which each record's warp works out a series of products.
+/// A kernel in which each record's warp computes a series of products.
 pub trait Staged: Kernel {
     /// The parameter set.
     type Set: Params;
@@ -42,7 +43,7 @@ pub trait Staged: Kernel {
     fn run_with(self, count: usize, multiplier: impl Multiplier) -> Option<()>;
 }
 
-/// What stands in a [`Staged`] kernel for its products.
+/// How a [`Staged`] kernel gets its products: [`Fused`] or through [`StageBuffers`].
 pub trait Multiplier: Copy {
     /// Numbers congruent to product number `index`, or `None` if the kernel is to stop here.
     fn multiply<K: Staged>(
@@ -73,11 +74,12 @@ impl Multiplier for Fused {
     }
 }
 
-/// Where the factors and the products wait between kernels.
+/// Device memory for the factors and the products between the runs.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct StageBuffers {
-    /// The key's factor and the other, in 16 bits or in signed bytes. A repeated one is stored by the first record alone.
+    /// The key's factor and the other, in 16 bits or in signed bytes. If all the records share a factor, only the
+    /// first record stores it.
     pub factors: [Records; 2],
     /// Every product, in 16 bits.
     pub products: Records,
@@ -86,7 +88,7 @@ pub struct StageBuffers {
 }
 
 impl StageBuffers {
-    /// The room for each polynomial.
+    /// The length of each polynomial in the buffers.
     pub const fn polynomial_bytes<L: Length>() -> usize {
         L::N.next_multiple_of(8) * size_of::<u16>()
     }

@@ -64,8 +64,8 @@ impl Kernel for DrawSparse {
 
 /// h = 3g / f, for f = 1 + 3F.
 ///
-/// No F is drawn twice: 2 generates the units modulo 1171, so Φ is irreducible modulo 2, and f is too sparse to be 0 or Φ.
-/// An inverse modulo Φ is enough, because g(1) = 0.
+/// Every f is invertible, so F never has to be drawn again: 2 generates the units modulo 1171, so Φ is irreducible
+/// modulo 2, and f is too sparse to be 0 or Φ. An inverse modulo Φ is enough, because g(1) = 0.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct UnpaddedKeygen {
@@ -101,7 +101,7 @@ impl Kernel for UnpaddedKeygen {
     }
 }
 
-/// m is e + 3 · F · e, taken from 1 − q/2 to q/2, modulo 3. A thread takes one coefficient.
+/// m = a modulo 3, where a = e + 3 · F · e modulo q lies in 1 − q/2..=q/2. Each thread takes one coefficient.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct FinishDecryption {
