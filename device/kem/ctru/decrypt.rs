@@ -1,13 +1,12 @@
-//! The inner decryption: the ciphertext times f modulo 1024, decoded. That modulus has no transform.
+//! Dec(sk, ct): m = Decode(w), where w = c · f modulo 1024. There is no NTT modulo 1024, so the product is computed
+//! either on the tensor cores or modulo two primes.
 
 use core::array::from_fn;
 
-use super::{CIPHERTEXT_BITS, CIPHERTEXT_BYTES, HELD, MESSAGE_BYTES, N, Params, SECRET_BITS, SECRET_BYTES, e8};
-use crate::arch::{
-    Kernel, Records, Shared, WARP, lane, permute_bytes, sync_warp, warp_per_record, warp_record, warp_workspace,
-};
+use super::{CIPHERTEXT_BITS, CIPHERTEXT_BYTES, MESSAGE_BYTES, N, PER_LANE, Params, SECRET_BITS, SECRET_BYTES, e8};
+use crate::arch::{Kernel, Records, Shared, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace};
 use crate::codec::octets::SmallOctet;
-use crate::codec::packing::{Octet, Packed};
+use crate::codec::packing::{Octet, Packed, pack_nibbles};
 use crate::ntt::{
     CTRU, CTRU_SECOND, Field, ShortField, Transform, TransposeBuffer, for_each_octet, from_octets, workspace,
 };
@@ -16,15 +15,15 @@ use crate::ring::module::Ring;
 /// The greatest magnitude of a coefficient of f, whatever the key's bytes and for any η from 2 to 4.
 const SECRET_BOUND: usize = 10;
 
-/// Multiplies on the tensor cores.
+/// m = Dec(sk, ct), with the product on the tensor cores.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Decrypt<S> {
-    /// The secret keys.
+    /// sk, of which only f is read.
     pub secret_keys: Records,
-    /// The ciphertexts.
+    /// ct.
     pub ciphertexts: Records,
-    /// Output: the messages.
+    /// Output: m.
     pub messages: Records,
     /// The parameter set.
     pub set: S,
@@ -36,28 +35,31 @@ impl<S: Params> Decrypt<S> {
         self.secret_keys.prefetch(record, SECRET_BYTES);
     }
 
-    fn ciphertext(self, record: usize, octet: usize) -> Packed {
+    /// One octet of c.
+    fn c(self, record: usize, octet: usize) -> Packed {
         Packed::load(self.ciphertexts.get(record), CIPHERTEXT_BITS, octet)
     }
 
-    fn secret(self, record: usize, octet: usize) -> [i32; 8] {
+    /// One octet of f.
+    fn f(self, record: usize, octet: usize) -> [i32; 8] {
         const { assert!(S::SECRET_BIAS as usize <= SECRET_BOUND && 15 - S::SECRET_BIAS as usize <= SECRET_BOUND) };
         let stored = Packed::load(self.secret_keys.get(record), SECRET_BITS, octet).signed_values();
-        stored.map(|lack| S::SECRET_BIAS as i32 - lack)
+        stored.map(|nibble| S::SECRET_BIAS as i32 - nibble)
     }
 
-    /// Has the warp write the message, from `nibbles`, which holds each in a byte.
+    /// Writes m, given each of its nibbles in a byte of `nibbles`. The whole warp must call it.
     fn write(self, record: usize, nibbles: Shared<u8>) {
         sync_warp();
         if lane() < MESSAGE_BYTES / size_of::<u32>() {
-            let [low, high] = nibbles.cast::<[u32; 2]>().at(lane()).load().map(|word| word | word >> 4);
-            self.messages.get(record).at(lane()).store(permute_bytes(low, high, 0x6420));
+            let word = pack_nibbles(nibbles.cast().at(lane()).load());
+            self.messages.get(record).at(lane()).store(word);
         }
     }
 }
 
-fn decode(nibbles: Shared<u8>, octet: usize, values: Octet) {
-    nibbles.at(octet).store(e8::decode(values) as u8);
+/// Decodes one octet of w to its nibble of m.
+fn decode(nibbles: Shared<u8>, octet: usize, w: Octet) {
+    nibbles.at(octet).store(e8::decode(w) as u8);
 }
 
 impl<S: Params> Kernel for Decrypt<S> {
@@ -72,34 +74,35 @@ impl<S: Params> Kernel for Decrypt<S> {
         }
         self.prefetch(record);
         let workspace = warp_workspace::<Self>();
-        let product = Ring::Trinomial.multiply(
+        let w = Ring::Trinomial.multiply(
             workspace,
             (1, 1),
-            |_, _, octet| self.ciphertext(record, octet).residues(),
-            |block| SmallOctet::truncating(self.secret(record, block * WARP + lane()).map(|value| value as u32)),
+            |_, _, octet| self.c(record, octet).residues(),
+            |block| SmallOctet::truncating(self.f(record, block * WARP + lane()).map(|value| value as u32)),
         );
-        Ring::Trinomial.for_each(1, product, |_, octet, values| decode(workspace, octet, values));
+        Ring::Trinomial.for_each(1, w, |_, octet, values| decode(workspace, octet, values));
         self.write(record, workspace);
     }
 }
 
-/// Multiplies modulo 3457 and modulo 7681, and lifts the two to the integers, as Li, Shen and Zhao do.
+/// m = Dec(sk, ct), as Li, Shen and Zhao compute it: the product is taken modulo 3457 and modulo 7681, and the Chinese
+/// remainder theorem lifts it to the integers.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct DecryptCrt<S>(pub Decrypt<S>);
 
 impl<S: Params> DecryptCrt<S> {
+    /// c · f modulo the transform's prime.
     fn product(
         self,
         record: usize,
-        transform: &Transform<HELD>,
-        buffer: TransposeBuffer<HELD>,
+        transform: &Transform<PER_LANE>,
+        buffer: TransposeBuffer<PER_LANE>,
         scale: i32,
-    ) -> [i32; HELD] {
-        let ciphertext =
-            transform.forward(buffer, from_octets(|octet| self.0.ciphertext(record, octet).signed_values()));
-        let secret = transform.forward(buffer, from_octets(|octet| self.0.secret(record, octet)));
-        transform.inverse(buffer, transform.product(ciphertext, secret), scale)
+    ) -> [i32; PER_LANE] {
+        let c_hat = transform.forward(buffer, from_octets(|octet| self.0.c(record, octet).signed_values()));
+        let f_hat = transform.forward(buffer, from_octets(|octet| self.0.f(record, octet)));
+        transform.inverse(buffer, transform.product(c_hat, f_hat), scale)
     }
 }
 
@@ -125,7 +128,7 @@ fn lift(first: i32, second: i32) -> i32 {
 }
 
 impl<S: Params> Kernel for DecryptCrt<S> {
-    warp_per_record!(warps: 4, workspace: TransposeBuffer::<HELD>::BYTES + 2 * MESSAGE_BYTES);
+    warp_per_record!(warps: 4, workspace: TransposeBuffer::<PER_LANE>::BYTES + 2 * MESSAGE_BYTES);
     const REGISTERS: usize = 168;
 
     fn run(self, count: usize) {
@@ -134,11 +137,11 @@ impl<S: Params> Kernel for DecryptCrt<S> {
             return;
         }
         self.0.prefetch(record);
-        let (buffer, nibbles) = workspace::<Self, HELD>();
+        let (buffer, nibbles) = workspace::<Self, PER_LANE>();
         let first = self.product(record, CTRU, buffer, const { CTRU.scale(1) });
         let second = self.product(record, CTRU_SECOND, buffer, const { CTRU_SECOND.scale(1) });
-        let product: [u32; HELD] = from_fn(|i| lift(first[i], second[i]) as u32);
-        for_each_octet(product, |octet, values| decode(nibbles, octet, values));
+        let w: [u32; PER_LANE] = from_fn(|i| lift(first[i], second[i]) as u32);
+        for_each_octet(w, |octet, values| decode(nibbles, octet, values));
         self.0.write(record, nibbles);
     }
 }

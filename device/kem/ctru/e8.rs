@@ -4,18 +4,18 @@ use super::CIPHERTEXT_BITS;
 use crate::arch::constant_time::Mask;
 use crate::codec::packing::{Octet, sign_extend};
 
-/// The code word of the low four bits of `nibble`, with a bit for each coefficient.
+/// Encode: the code word of the low four bits of `nibble`, with a bit for each coefficient.
 pub fn encode(nibble: u32) -> u32 {
     const GENERATORS: [u32; 4] = [0x55, 0x0f, 0x3c, 0xf0];
     (0..4).fold(0, |word, bit| word ^ ((nibble >> bit & 1) * GENERATORS[bit]))
 }
 
-/// The nibble whose code word, times 512, lies nearest to `values` modulo 1024. Ties fall as in the reference code.
+/// Decode: the nibble whose code word, times 512, is nearest to `w` modulo 1024. Ties are broken as in the reference code.
 ///
 /// At a distance d from 0, a value costs d² as a 0 and (512 − d)² as a 1. The difference is 1024 · (256 − d), and only
 /// differences decide, so nothing is squared. The GPU's `min` and `abs` do not branch.
-pub fn decode(values: Octet) -> u32 {
-    let extra = values.map(|value| 256 - (sign_extend(value, CIPHERTEXT_BITS) as i32).abs());
+pub fn decode(w: Octet) -> u32 {
+    let extra = w.map(|value| 256 - (sign_extend(value, CIPHERTEXT_BITS) as i32).abs());
     let [(even_cost, even), (odd_cost, odd)] = [0, 1].map(|first_bit| nearest(extra, first_bit));
     Mask::negative((odd_cost - even_cost) as u32).select(odd, even)
 }

@@ -1,8 +1,8 @@
-//! The inner encryption, for encapsulation and for decapsulation's check.
+//! Enc(pk, m, ρ), for encapsulation and for the re-encryption in decapsulation.
 
 use core::array::from_fn;
 
-use super::{CIPHERTEXT_BITS, CIPHERTEXT_BYTES, HELD, KEY_BITS, PUBLIC_KEY_BYTES, Params, Q, e8};
+use super::{CIPHERTEXT_BITS, CIPHERTEXT_BYTES, KEY_BITS, PER_LANE, PUBLIC_KEY_BYTES, Params, Q, e8};
 use crate::arch::{Kernel, Records, sync_warp, warp_per_record, warp_record};
 use crate::codec::packing::Packed;
 use crate::hash::SEED_BYTES;
@@ -10,24 +10,24 @@ use crate::kem::output::KemOutput;
 use crate::math::sampling::signed_binomial;
 use crate::ntt::{CTRU, NttPoly, ShortField, TransposeBuffer, for_each_octet, from_octets, workspace};
 
-/// The ciphertext is h · r and the coded message, rounded to 10 bits.
+/// ct = Enc(pk, m, ρ), with a warp for each record.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Encrypt<S> {
-    /// The public keys, whose fields may be any 12 bits.
+    /// pk, whose coefficients may be any 12 bits.
     pub public_keys: Records,
-    /// The messages.
+    /// m.
     pub messages: Records,
-    /// The bits of r, and then of e if the set has one.
+    /// X(ρ), from which r is sampled, and then e if the set has one.
     pub noise: Records,
-    /// Where the ciphertexts go.
+    /// Where ct and the shared secret go.
     pub output: KemOutput,
     /// The parameter set.
     pub set: S,
 }
 
 impl<S: Params> Kernel for Encrypt<S> {
-    warp_per_record!(warps: 4, workspace: TransposeBuffer::<HELD>::BYTES + CIPHERTEXT_BYTES);
+    warp_per_record!(warps: 4, workspace: TransposeBuffer::<PER_LANE>::BYTES + CIPHERTEXT_BYTES);
 
     fn run(self, count: usize) {
         const {
@@ -42,27 +42,30 @@ impl<S: Params> Kernel for Encrypt<S> {
         self.public_keys.prefetch(record, PUBLIC_KEY_BYTES);
         self.messages.prefetch(record, 1);
         self.output.prefetch(record, CIPHERTEXT_BYTES);
-        let (buffer, staged) = workspace::<Self, HELD>();
-        let noise = |index: usize, octet: usize| {
+        let (buffer, ct) = workspace::<Self, PER_LANE>();
+        let cbd = |index: usize, octet: usize| {
             signed_binomial(Packed::load(self.noise.field(index * S::NOISE_BYTES).get(record), 2 * S::ETA, octet))
         };
 
-        let secret = CTRU.multiplicand(CTRU.forward(buffer, from_octets(|octet| noise(0, octet))));
-        let key = from_octets(|octet| Packed::load(self.public_keys.get(record), KEY_BITS, octet).signed_values());
-        // The key's own factor R is the one that reducing the product takes out.
-        let product = CTRU.inverse(buffer, CTRU.inner_product(&[secret], |_| NttPoly(key)), const { CTRU.scale(0) });
-        for_each_octet(product, |octet, values| {
+        // h · r = NTT⁻¹(ĥ ∘ NTT(r)). pk holds R · ĥ, and the product's Montgomery reduction removes that R.
+        let r_hat = CTRU.multiplicand(CTRU.forward(buffer, from_octets(|octet| cbd(0, octet))));
+        let h_hat = from_octets(|octet| Packed::load(self.public_keys.get(record), KEY_BITS, octet).signed_values());
+        let h_r = CTRU.inverse(buffer, CTRU.inner_product(&[r_hat], |_| NttPoly(h_hat)), const { CTRU.scale(0) });
+        for_each_octet(h_r, |octet, h_r| {
+            // b = Encode(m).
             let word = e8::encode(u32::from(self.messages.get::<u8>(record).at(octet / 2).load()) >> (4 * (octet % 2)));
-            let (bit, round) = (|i: usize| word >> i & 1, |value: i32| CTRU.field.compress(value, CIPHERTEXT_BITS));
-            let rounded = if S::HAS_ERROR {
-                let error = noise(1, octet);
-                from_fn(|i| round(values[i] + error[i] + (bit(i) * Q.div_ceil(2)) as i32))
+            let (b, round) = (|i: usize| word >> i & 1, |value: i32| CTRU.field.compress(value, CIPHERTEXT_BITS));
+            let c = if S::HAS_ERROR {
+                // CTRU: c = Round(h · r + e + ⌈q/2⌉ · b).
+                let e = cbd(1, octet);
+                from_fn(|i| round(h_r[i] + e[i] + (b(i) * Q.div_ceil(2)) as i32))
             } else {
-                from_fn(|i| round(values[i]) + (bit(i) << (CIPHERTEXT_BITS - 1)))
+                // CNTR: c = Round(h · r) + 512 · b.
+                from_fn(|i| round(h_r[i]) + (b(i) << (CIPHERTEXT_BITS - 1)))
             };
-            Packed::new(rounded, CIPHERTEXT_BITS).store(staged, octet);
+            Packed::new(c, CIPHERTEXT_BITS).store(ct, octet);
         });
         sync_warp();
-        self.output.finish(staged, record, [CIPHERTEXT_BYTES, SEED_BYTES]);
+        self.output.finish(ct, record, [CIPHERTEXT_BYTES, SEED_BYTES]);
     }
 }

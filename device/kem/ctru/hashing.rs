@@ -8,15 +8,15 @@ use crate::hash::{Hashing, HashingWarp, KeccakWord, SEED_BYTES, SQUEEZE_BYTES, S
 
 type Message = [KeccakWord; MESSAGE_BYTES / size_of::<KeccakWord>()];
 
-/// Spends the coins d ‖ z: the noise is X(d), and z goes into the secret key.
+/// The hash of KeyGen: X(d), from which f and g are sampled. It also copies z into sk.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct KeygenSeeds<S> {
-    /// The coins.
+    /// d ‖ z.
     pub coins: Records,
-    /// Output: gets z.
+    /// Output: sk, of which this writes z.
     pub secret_keys: Records,
-    /// Output: the bits of f and g, end to end.
+    /// Output: X(d) for each record, end to end.
     pub noise: Global<KeccakWord>,
     /// The parameter set.
     pub set: S,
@@ -31,50 +31,51 @@ impl<S: Params> Hashing for KeygenSeeds<S> {
     }
 }
 
-/// What a message determines: K ‖ ρ = G(ID ‖ message), and the noise is X(ρ).
+/// The hashes that Encaps and Decaps share: K ‖ ρ = G(ID ‖ m), and X(ρ), from which r and e are sampled.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Seeds<S> {
-    /// The public keys.
+    /// pk, of which only ID is read.
     pub public_keys: Records,
-    /// The messages.
+    /// m.
     pub messages: Records,
     /// Output: K.
     pub candidates: Records,
-    /// Output: the bits of the noise, end to end.
+    /// Output: X(ρ) for each record, end to end.
     pub noise: Global<KeccakWord>,
     /// The parameter set.
     pub set: S,
 }
 
 impl<S: Params> Seeds<S> {
-    fn derive(self, warp: HashingWarp, message: Message) {
-        let [key, noise_seed] = self.after_id(warp, MESSAGE_BYTES, |index| message[index]).seeds();
-        warp.store(self.candidates, key);
-        Shake128::of(warp, noise_seed, []).squeeze(self.noise, S::ENCRYPTION_NOISE_BYTES);
+    fn derive(self, warp: HashingWarp, m: Message) {
+        let [k, rho] = self.after_id(warp, MESSAGE_BYTES, |index| m[index]).seeds();
+        warp.store(self.candidates, k);
+        Shake128::of(warp, rho, []).squeeze(self.noise, S::ENCRYPTION_NOISE_BYTES);
     }
 
-    /// G(ID ‖ rest), given each whole lane of the `bytes` bytes of `rest`. ID's last byte moves them all along by one.
+    /// G(ID ‖ x), where x has `bytes` bytes and `rest(i)` gives its word i. ID is one byte longer than four words, so
+    /// every word of x is shifted by a byte.
     fn after_id(self, warp: HashingWarp, bytes: usize, rest: impl Fn(usize) -> KeccakWord) -> Sha3_512 {
-        const ID_LANES: usize = ID_BYTES / size_of::<KeccakWord>();
+        const ID_WORDS: usize = ID_BYTES / size_of::<KeccakWord>();
         let id = self.public_keys.get::<KeccakWord>(warp.record());
-        let word_before = |index: usize| if index == 0 { id.at(ID_LANES).load()[0] << 24 } else { rest(index - 1)[1] };
-        let lane = |index: usize| {
-            let Some(index) = index.checked_sub(ID_LANES) else { return id.at(index).load() };
+        let half_before = |index: usize| if index == 0 { id.at(ID_WORDS).load()[0] << 24 } else { rest(index - 1)[1] };
+        let word = |index: usize| {
+            let Some(index) = index.checked_sub(ID_WORDS) else { return id.at(index).load() };
             let [low, high] = rest(index);
-            [funnel_left(word_before(index), low, 8), funnel_left(low, high, 8)]
+            [funnel_left(half_before(index), low, 8), funnel_left(low, high, 8)]
         };
-        Sha3_512::of_parts(warp, ID_BYTES + bytes, lane, |_| (word_before(bytes / size_of::<KeccakWord>()) >> 24) as u8)
+        Sha3_512::of_parts(warp, ID_BYTES + bytes, word, |_| (half_before(bytes / size_of::<KeccakWord>()) >> 24) as u8)
     }
 }
 
-/// The message is X(coins).
+/// The hashes of Encaps: m = X(coins), and then those of [`Seeds`].
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct EncapsSeeds<S> {
     /// The coins.
     pub coins: Records,
-    /// The rest. Here its messages are an output.
+    /// pk, and where m, K and X(ρ) go.
     pub seeds: Seeds<S>,
 }
 
@@ -83,21 +84,23 @@ impl<S: Params> Hashing for EncapsSeeds<S> {
 
     fn hash(self, warp: HashingWarp) {
         let block = Shake128::of(warp, warp.load(self.coins), []).next_block();
-        let message: Message = from_fn(|index| block[index]);
-        warp.store(self.seeds.messages, message);
-        self.seeds.derive(warp, message);
+        let m: Message = from_fn(|index| block[index]);
+        warp.store(self.seeds.messages, m);
+        self.seeds.derive(warp, m);
     }
 }
 
-/// After K comes the rejection secret, which is the first half of G(ID ‖ z ‖ ciphertext).
+/// The hashes of Decaps: those of [`Seeds`] for m′, and K̃, the shared secret if ct is rejected.
+///
+/// K̃ is the first half of G(ID ‖ z ‖ ct). It is stored after K′.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct DecapsSeeds<S> {
     /// z.
     pub rejection_keys: Records,
-    /// The ciphertexts.
+    /// ct.
     pub ciphertexts: Records,
-    /// The rest.
+    /// pk, m′, and where the candidates and X(ρ′) go.
     pub seeds: Seeds<S>,
 }
 
@@ -106,8 +109,8 @@ impl<S: Params> Hashing for DecapsSeeds<S> {
 
     fn hash(self, warp: HashingWarp) {
         let rest = after_seed([self.rejection_keys, self.ciphertexts].map(|part| part.get(warp.record())));
-        let rejection = self.seeds.after_id(warp, SEED_BYTES + CIPHERTEXT_BYTES, rest).digest();
-        warp.store(self.seeds.candidates.field(SEED_BYTES), rejection);
+        let k_tilde = self.seeds.after_id(warp, SEED_BYTES + CIPHERTEXT_BYTES, rest).digest();
+        warp.store(self.seeds.candidates.field(SEED_BYTES), k_tilde);
         self.seeds.derive(warp, self.seeds.messages.get(warp.record()).load_array());
     }
 }

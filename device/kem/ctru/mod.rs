@@ -1,6 +1,9 @@
 //! CTRU and CNTR, the NTRU KEMs with an E8 code of Liang, Fang, Zheng and Zhao: their parameter sets and kernels.
 //!
-//! The arithmetic kernels give a record a warp, in which a lane holds three consecutive octets of every polynomial.
+//! The public key is h = g/f. Encryption rounds h · r from modulo q to modulo 1024, with the message m added as E8 code
+//! words. Decryption multiplies by f modulo 1024, and decodes.
+//!
+//! The arithmetic kernels give each record a warp, in which a lane holds three octets of every polynomial.
 
 mod decrypt;
 pub mod e8;
@@ -29,17 +32,17 @@ pub const CIPHERTEXT_BITS: usize = 10;
 /// Bits in a coefficient of the stored secret f.
 pub const SECRET_BITS: usize = 4;
 
-/// A message: four bits for each octet.
+/// The length of m, which has four bits for each octet.
 pub const MESSAGE_BYTES: usize = N / 16;
-/// The start of a public key, which stands for it in the hashes.
+/// The length of ID: the start of pk, which is hashed in place of all of it.
 pub const ID_BYTES: usize = 33;
-/// The transform of g/f, times 2^16.
+/// The length of pk, which holds R · NTT(h) for R = 2^16.
 pub const PUBLIC_KEY_BYTES: usize = N * KEY_BITS / 8;
-/// f, which starts a secret key. The public key follows it.
+/// The length of f, which starts sk.
 pub const SECRET_BYTES: usize = N * SECRET_BITS / 8;
-/// Where a secret key holds z, the key for rejected ciphertexts.
+/// The offset of z, the implicit rejection value, in sk.
 pub const REJECTION_KEY_AT: usize = SECRET_BYTES + PUBLIC_KEY_BYTES;
-/// The length of a secret key.
+/// The length of sk = f ‖ pk ‖ z.
 pub const SECRET_KEY_BYTES: usize = REJECTION_KEY_AT + SEED_BYTES;
 /// The length of a ciphertext.
 pub const CIPHERTEXT_BYTES: usize = N * CIPHERTEXT_BITS / 8;
@@ -51,11 +54,11 @@ pub trait Params: ParameterSet {
     /// Whether encryption adds an error and the message before it rounds (CTRU), or only the message after it (CNTR).
     const HAS_ERROR: bool;
 
-    /// SHAKE output that makes one polynomial of noise.
+    /// The length of the SHAKE output from which CBD samples one polynomial.
     const NOISE_BYTES: usize = N * 2 * Self::ETA / 8;
-    /// The same for all that an encryption needs.
+    /// The length of the SHAKE output for r, and for e if the set has one.
     const ENCRYPTION_NOISE_BYTES: usize = if Self::HAS_ERROR { 2 } else { 1 } * Self::NOISE_BYTES;
-    /// A coefficient of f is stored as what it lacks of this, its greatest value.
+    /// 2η + 1, the greatest coefficient of f. The secret key stores this minus each coefficient.
     const SECRET_BIAS: u32 = 2 * Self::ETA as u32 + 1;
 }
 
@@ -95,4 +98,4 @@ export_kernels! {
 }
 
 /// Coefficients that a lane holds.
-const HELD: usize = 24;
+const PER_LANE: usize = 24;
