@@ -24,9 +24,15 @@ pub const STEP: usize = 32;
 /// Octets in a step.
 pub const STEP_OCTETS: usize = STEP / 8;
 
-/// Tiles of sums across one step's coefficients. Column c of tile n is coefficient 8⌊c/2⌋ + 2n + c mod 2 of the step,
-/// so that the four tiles leave each lane with a whole octet.
-const TILES: usize = 4;
+/// Tiles of sums across one step's coefficients.
+pub const TILES: usize = 4;
+
+/// The coefficient of a step that `column` of `tile` stands for. In this order, the four tiles leave each lane with a
+/// whole octet.
+#[inline(always)]
+pub fn step_coefficient(tile: usize, column: usize) -> usize {
+    column / 2 * 8 + 2 * tile + column % 2
+}
 
 /// The sums across one step's coefficients.
 pub type StepSums = [Accumulator; TILES];

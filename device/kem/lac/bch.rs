@@ -11,13 +11,13 @@ use crate::hash::sha256::Digest;
 /// The longest code word, in words.
 pub const CODE_WORDS: usize = 14;
 const PARITY_WORDS: usize = 6;
-const MOST_ERRORS: usize = 20;
+const MAX_ERRORS: usize = 20;
 
 /// The generator of the field's units.
 const ALPHA: u32 = 2;
 
 /// A polynomial over the field, up to the degree of a locator.
-type Locator = [u32; MOST_ERRORS + 1];
+type Locator = [u32; MAX_ERRORS + 1];
 
 struct Code<S>(PhantomData<S>);
 
@@ -27,9 +27,9 @@ impl<S: Params> Code<S> {
         let (mut product, mut degree, mut exponent) = ([0; 32 * PARITY_WORDS], 0, 1);
         product[0] = 1;
         while exponent < S::FIELD.order() {
-            let (mut double, mut turn) = (exponent, 0);
-            while double > 2 * S::ERRORS as u32 && turn < S::FIELD.bits() {
-                (double, turn) = (2 * double % S::FIELD.order(), turn + 1);
+            let (mut double, mut doublings) = (exponent, 0);
+            while double > 2 * S::ERRORS as u32 && doublings < S::FIELD.bits() {
+                (double, doublings) = (2 * double % S::FIELD.order(), doublings + 1);
             }
             if double <= 2 * S::ERRORS as u32 {
                 let root = S::FIELD.power(ALPHA, exponent);
@@ -41,7 +41,7 @@ impl<S: Params> Code<S> {
             }
             exponent += 1;
         }
-        assert!(degree == S::PARITY_BITS && S::ERRORS <= MOST_ERRORS);
+        assert!(degree == S::PARITY_BITS && S::ERRORS <= MAX_ERRORS);
         let (mut words, mut term) = ([0; PARITY_WORDS], 0);
         while term < degree {
             words[term / 32] |= product[term + 1] << (31 - term % 32);
@@ -97,8 +97,8 @@ pub fn decode<S: Params>(received: [u32; CODE_WORDS]) -> Digest {
 }
 
 /// The received word's `remainder` at α^(i + 1), for each i below 2t.
-fn syndromes<S: Params>(mut remainder: [u32; PARITY_WORDS]) -> [u32; 2 * MOST_ERRORS] {
-    let (points, mut values) = (const { Code::<S>::powers::<{ 2 * MOST_ERRORS }>(1) }, [0; 2 * MOST_ERRORS]);
+fn syndromes<S: Params>(mut remainder: [u32; PARITY_WORDS]) -> [u32; 2 * MAX_ERRORS] {
+    let (points, mut values) = (const { Code::<S>::powers::<{ 2 * MAX_ERRORS }>(1) }, [0; 2 * MAX_ERRORS]);
     for _ in rolled(S::PARITY_BITS) {
         for half in 0..S::ERRORS {
             values[2 * half] = S::FIELD.product(points[2 * half + 1], values[2 * half]) ^ (remainder[0] >> 31);
@@ -114,7 +114,7 @@ fn syndromes<S: Params>(mut remainder: [u32; PARITY_WORDS]) -> [u32; 2 * MOST_ER
 
 /// Berlekamp and Massey's algorithm, with no division. In a binary code every other discrepancy is zero, so it takes two
 /// steps at a time.
-fn locator<S: Params>(mut pending: [u32; 2 * MOST_ERRORS]) -> Locator {
+fn locator<S: Params>(mut pending: [u32; 2 * MAX_ERRORS]) -> Locator {
     let term = |power: usize| -> Locator { from_fn(|i| u32::from(i == power)) };
     let (mut locator, mut correction, mut newest_first) = (term(0), term(1), term(0).map(|one| one * pending[0]));
     let (mut length, mut scale) = (0, 1);

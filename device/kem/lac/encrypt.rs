@@ -1,8 +1,8 @@
-//! The inner encryption, for encapsulation and for decapsulation's check.
+//! Encrypt(pk, m, seed), for encapsulation and for the re-encryption in decapsulation.
 
 use core::array::from_fn;
 
-use super::ring::{MODULUS, blocks, is_unreduced, multiply, scatter, stage_noisy, workspace_bytes};
+use super::ring::{MODULUS, add_error_and_stage, blocks, is_unreduced, multiply, scatter, workspace_bytes};
 use super::{Params, Q};
 use crate::arch::{Global, Kernel, Records, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace};
 use crate::codec::packing::Packed;
@@ -10,22 +10,21 @@ use crate::hash::SEED_BYTES;
 use crate::kem::output::KemOutput;
 use crate::kem::verdict::NOT_REDUCED;
 
-/// The ciphertext is a · r + e₁, and the top four bits of b · r + e₂ with the code word added twice over.
-/// Unless it compares, it also checks each key.
+/// c = Encrypt(pk, m, seed), with a warp for each record. In encapsulation it also checks pk.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Encrypt<S> {
-    /// The public keys.
+    /// pk, of which only b is read.
     pub public_keys: Records,
-    /// Their a.
+    /// a, from [`Uniform`](super::Uniform).
     pub polynomials: Records,
     /// The positions of r, e₁ and e₂.
     pub positions: Records,
-    /// The code words.
+    /// The code word of each m.
     pub codes: Records,
-    /// Output, unless it compares: the verdict on each key.
+    /// Output, in encapsulation: the verdict on each key.
     pub verdicts: Global<u8>,
-    /// Where the ciphertexts go.
+    /// Where c and the shared secret go.
     pub output: KemOutput,
     /// The parameter set.
     pub set: S,
@@ -42,27 +41,29 @@ impl<S: Params> Kernel for Encrypt<S> {
         }
         let staged = warp_workspace::<Self>();
         let positions = |index: usize| self.positions.field(index * S::POSITIONS_BYTES).get(record);
-        let key = [self.polynomials.get(record), self.public_keys.field(SEED_BYTES).get(record)];
-        let [first, second] = multiply::<S>(staged, key, scatter::<S>(positions(0)));
-        stage_noisy::<S>(staged, first, positions(1));
+        let [a, b] = [self.polynomials.get(record), self.public_keys.field(SEED_BYTES).get(record)];
+        let [a_r, b_r] = multiply::<S>(staged, [a, b], scatter::<S>(positions(0)));
+        // c₁ = a · r + e₁.
+        add_error_and_stage::<S>(staged, a_r, positions(1));
 
-        let error = scatter::<S>(positions(2));
+        // v = b · r + e₂ + ⌊q/2⌋ · (the code word, twice in a row), and c₂ is the top four bits of each coefficient.
+        let e2 = scatter::<S>(positions(2));
         for block in 0..blocks::<S>() {
             let octet = block * WARP + lane();
             if octet < 2 * S::CODE_BYTES {
                 let bits = u32::from(
                     self.codes.get::<u8>(record).at(octet.checked_sub(S::CODE_BYTES).unwrap_or(octet)).load(),
                 );
-                let nibbles = from_fn(|i| {
-                    // The reference lets this sum wrap in a byte, and that shows in its ciphertexts.
-                    let added = (MODULUS.reduce_signed(error[block][i]) + (bits >> i & 1) * (Q / 2)) & 0xff;
-                    MODULUS.reduce_signed(second[block][i].wrapping_add(added)) >> 4
+                let c2 = from_fn(|i| {
+                    // The reference code lets this sum wrap modulo 256. That changes its ciphertexts, so this does too.
+                    let u = (MODULUS.reduce_signed(e2[block][i]) + (bits >> i & 1) * (Q / 2)) & 0xff;
+                    MODULUS.reduce_signed(b_r[block][i].wrapping_add(u)) >> 4
                 });
-                Packed::new(nibbles, 4).store(staged.at(S::N), octet);
+                Packed::new(c2, 4).store(staged.at(S::N), octet);
             }
         }
         sync_warp();
-        let verdict = || if is_unreduced::<S>(key[1]) { NOT_REDUCED } else { 0 };
+        let verdict = || if is_unreduced::<S>(b) { NOT_REDUCED } else { 0 };
         self.output.check_key_and_finish(
             staged,
             record,

@@ -1,24 +1,24 @@
-//! The arithmetic of key generation.
+//! The arithmetic of KeyGen.
 
 use super::Params;
-use super::ring::{multiply, scatter, stage_noisy, workspace_bytes};
+use super::ring::{add_error_and_stage, multiply, scatter, workspace_bytes};
 use crate::arch::{Kernel, Records, sync_warp, warp_per_record, warp_record, warp_workspace};
 use crate::codec::staging::{copy_in, copy_out};
 use crate::hash::SEED_BYTES;
 
-/// Works out b = a · s + e, and writes both keys.
+/// Computes b = a · s + e, and writes both keys.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Keygen<S> {
-    /// The seeds of a.
+    /// σ_a, the seed of a.
     pub seeds: Records,
     /// a.
     pub polynomials: Records,
     /// The positions of s and of e.
     pub positions: Records,
-    /// Output: the public keys.
+    /// Output: pk.
     pub public_keys: Records,
-    /// Output: the secret keys.
+    /// Output: sk.
     pub secret_keys: Records,
     /// The parameter set.
     pub set: S,
@@ -34,13 +34,14 @@ impl<S: Params> Kernel for Keygen<S> {
             return;
         }
         let (workspace, positions) = (warp_workspace::<Self>(), self.positions.get(record));
-        let [product, _] = multiply::<S>(workspace, [self.polynomials.get(record); 2], scatter::<S>(positions));
-        let public_key = workspace.at(S::POSITIONS_BYTES);
+        let [a_s, _] = multiply::<S>(workspace, [self.polynomials.get(record); 2], scatter::<S>(positions));
+        // The workspace now becomes sk = s ‖ σ_a ‖ b.
+        let pk = workspace.at(S::POSITIONS_BYTES);
         copy_in(positions.cast(), workspace, S::POSITIONS_BYTES);
-        copy_in(self.seeds.get(record), public_key, SEED_BYTES);
-        stage_noisy::<S>(public_key.at(SEED_BYTES), product, positions.at(S::POSITIONS_BYTES));
+        copy_in(self.seeds.get(record), pk, SEED_BYTES);
+        add_error_and_stage::<S>(pk.at(SEED_BYTES), a_s, positions.at(S::POSITIONS_BYTES));
         sync_warp();
         copy_out(workspace, self.secret_keys.get(record), S::SECRET_KEY_BYTES);
-        copy_out(public_key, self.public_keys.get(record), S::PUBLIC_KEY_BYTES);
+        copy_out(pk, self.public_keys.get(record), S::PUBLIC_KEY_BYTES);
     }
 }

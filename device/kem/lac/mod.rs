@@ -1,7 +1,11 @@
 //! LAC, version 3a: its parameter sets and kernels.
 //!
-//! Its reference code takes addresses from secrets in the cipher, the shuffle, the product and the decoder. Here each of
-//! those touches the same memory in the same order, whatever the secret.
+//! - KeyGen: a = Uniform(σ_a) and b = a · s + e. The public key is pk = σ_a ‖ b.
+//! - Encrypt: c₁ = a · r + e₁, and c₂ is the top four bits of b · r + e₂ with two copies of m's BCH code word added.
+//! - Decrypt: the code word is read from c₂ − c₁ · s, and then corrected.
+//!
+//! In the reference code, addresses depend on secrets in the cipher, the shuffle, the product and the decoder. Here each
+//! of those touches the same memory in the same order, whatever the secret.
 
 pub mod bch;
 mod decrypt;
@@ -32,34 +36,34 @@ pub const Q: u32 = 251;
 pub trait Params: ParameterSet {
     /// Polynomials are modulo x^n + 1.
     const N: usize;
-    /// A small polynomial has so many coefficients of 1, and as many of −1.
+    /// w: a small polynomial has w coefficients of 1 and w of −1.
     const WEIGHT: usize;
-    /// The draws in one pass of the shuffle that places them.
+    /// The number of draws that the shuffle takes from one key stream.
     const DRAWS: usize;
     /// The length of a message, and of a shared secret.
     const MESSAGE_BYTES: usize;
     /// The field of the BCH code.
     const FIELD: BinaryField;
-    /// The errors that it corrects.
+    /// t, the number of errors that the code corrects.
     const ERRORS: usize;
-    /// Its parity bits.
+    /// ρ, the number of the code's parity bits.
     const PARITY_BITS: usize;
-    /// The bytes that are sent for them.
+    /// The length of the parity, with its padding.
     const PARITY_BYTES: usize;
 
-    /// A message and its parity.
+    /// The length of a code word, which is m and its parity.
     const CODE_BYTES: usize = Self::MESSAGE_BYTES + Self::PARITY_BYTES;
-    /// A small polynomial, as the 16-bit positions of its 1s and then of its −1s. A secret key starts with one.
+    /// The length of a small polynomial, as the 16-bit positions of its 1s and then of its −1s.
     const POSITIONS_BYTES: usize = 2 * Self::WEIGHT * size_of::<u16>();
-    /// The key stream of one pass of the shuffle, in whole runs.
+    /// The length of one key stream of the shuffle, rounded up to whole runs of AES blocks.
     const STREAM_BYTES: usize = (Self::DRAWS * size_of::<u16>()).next_multiple_of(RUN_BYTES);
     /// Words in a message.
     const MESSAGE_WORDS: usize = Self::MESSAGE_BYTES / size_of::<u32>();
-    /// A public key is the seed of a, and b.
+    /// The length of pk = σ_a ‖ b.
     const PUBLIC_KEY_BYTES: usize = SEED_BYTES + Self::N;
-    /// A secret key is s and the public key.
+    /// The length of sk = s ‖ pk.
     const SECRET_KEY_BYTES: usize = Self::POSITIONS_BYTES + Self::PUBLIC_KEY_BYTES;
-    /// A ciphertext is a polynomial, and two nibbles for each bit of the code word.
+    /// The length of c = c₁ ‖ c₂, where c₂ has two nibbles for each bit of the code word.
     const CIPHERTEXT_BYTES: usize = Self::N + 8 * Self::CODE_BYTES;
 }
 

@@ -3,19 +3,19 @@
 use core::array::from_fn;
 
 use super::{Params, Q};
-use crate::arch::{FragmentA, FragmentB, Global, Shared, Vector, WARP, lane, permute_bytes, rolled, sync_warp};
+use crate::arch::{FragmentA, FragmentB, FragmentCoordinates, Global, Shared, Vector, WARP, lane, rolled, sync_warp};
 use crate::codec::octets::SmallOctet;
-use crate::codec::packing::{EACH_BYTE, Octet, Packed};
+use crate::codec::packing::{EACH_BYTE, Octet, Packed, limb_of_halves};
 use crate::math::modular::Modulus;
 use crate::ring::each::{add_step, hankel, join_limbs};
-use crate::ring::{STEP, STEP_OCTETS, StepSums};
+use crate::ring::{STEP, STEP_OCTETS, StepSums, TILES, step_coefficient};
 
 pub const MODULUS: Modulus = Modulus::new(Q);
 
-const MOST_BLOCKS: usize = 4;
+const MAX_BLOCKS: usize = 4;
 
 /// A lane's octet of each block.
-pub type Blocks = [Octet; MOST_BLOCKS];
+pub type Blocks = [Octet; MAX_BLOCKS];
 
 pub const fn blocks<S: Params>() -> usize {
     S::N / (8 * WARP)
@@ -38,27 +38,29 @@ pub fn is_unreduced<S: Params>(polynomial: Global<u8>) -> bool {
 
 /// The small polynomial with these `positions`, in two's complement. Terms at one position add up. The whole warp must call it.
 ///
-/// Writing each term to its place would give the place away. But a position is a row and a column in a table of 32
-/// coefficients a row, so the table is a product: of the matrix that marks each term's row, and the one that marks its column.
+/// Storing each term at its position would make an address depend on a secret. So the polynomial is laid out in rows of
+/// 32 coefficients, and computed as the product of two matrices: one marks each term's row, and the other its column.
 pub fn scatter<S: Params>(positions: Global<u8>) -> Blocks {
-    // Both marks are 0x80, which one side takes for −128 and the other for 128.
+    // A mark is 0x80, which is −128 in the signed operand and 128 in the unsigned one. So each term counts as −2^14.
     let marks = |bytes: [u32; 2], wanted: usize| {
         bytes.map(|word| (0x80 * EACH_BYTE - (word ^ (wanted as u32 * EACH_BYTE))) & (0x80 * EACH_BYTE))
     };
-    let (group, mut sums) = (lane() / 4, [StepSums::default(); MOST_BLOCKS / 2]);
+    let (own, mut sums) = (FragmentCoordinates::own(), [StepSums::default(); MAX_BLOCKS / 2]);
     for sign in rolled(2) {
         sums.as_flattened_mut().iter_mut().for_each(|sums| sums.update(u32::wrapping_neg));
         for step in 0..S::WEIGHT / STEP {
-            let words: Vector = positions.cast().at(sign * S::WEIGHT / 8 + step * STEP_OCTETS + lane() % 4).load();
+            let octet = sign * S::WEIGHT / 8 + step * STEP_OCTETS + FragmentCoordinates::own().offset(1);
+            let words: Vector = positions.cast().at(octet).load();
             let [columns, rows] = [0, 5].map(|shift| {
-                [0, 2].map(|i| permute_bytes(words[i] >> shift, words[i + 1] >> shift, 0x6420) & (31 * EACH_BYTE))
+                [0, 2].map(|i| limb_of_halves([words[i] >> shift, words[i + 1] >> shift], 0) & (31 * EACH_BYTE))
             });
             for pair in 0..blocks::<S>() / 2 {
-                let in_rows = FragmentA::<i8>::new(marks(rows, 16 * pair + group), marks(rows, 16 * pair + 8 + group));
-                for tile in 0..4 {
+                let in_rows =
+                    FragmentA::<i8>::new(marks(rows, 16 * pair + own.row()), marks(rows, 16 * pair + 8 + own.row()));
+                for tile in 0..TILES {
                     sums[pair][tile].add_product(
                         in_rows,
-                        FragmentB::<u8>::new(marks(columns, group / 2 * 8 + 2 * tile + group % 2)),
+                        FragmentB::<u8>::new(marks(columns, step_coefficient(tile, own.b_column()))),
                     );
                 }
             }
@@ -86,9 +88,9 @@ pub fn multiply<S: Params>(workspace: Shared<u8>, wide: [Global<u8>; 2], small: 
         staged_wide(block).at(octets).store(hankel(both.map(|pair| (Q << 8 | Q).wrapping_sub(pair))));
     }
     sync_warp();
-    let mut sums = [StepSums::default(); MOST_BLOCKS];
-    for turn in rolled(steps / UNROLLED) {
-        for step in (0..UNROLLED).map(|step| turn * UNROLLED + step) {
+    let mut sums = [StepSums::default(); MAX_BLOCKS];
+    for iteration in rolled(steps / UNROLLED) {
+        for step in (0..UNROLLED).map(|step| iteration * UNROLLED + step) {
             let small = staged_small.at(STEP_OCTETS * (steps - 1 - step));
             add_step(&mut sums[..blocks::<S>()], |block| staged_wide(block).at(STEP_OCTETS * step).load(), small);
         }
@@ -97,14 +99,14 @@ pub fn multiply<S: Params>(workspace: Shared<u8>, wide: [Global<u8>; 2], small: 
     [sums.map(|sums| join_limbs(sums, |first, _| first)), sums.map(|sums| join_limbs(sums, |_, second| second))]
 }
 
-/// Steps in one turn of the loop, which lets the loads of one overlap the products of another.
+/// Steps in one iteration of the loop, which lets the loads of one overlap the products of another.
 const UNROLLED: usize = 4;
 
-/// Has the warp stage `product` plus the small polynomial at `positions`, reduced.
-pub fn stage_noisy<S: Params>(staged: Shared<u8>, product: Blocks, positions: Global<u8>) {
-    let error = scatter::<S>(positions);
+/// Stages `product` + e modulo q, where e is the small polynomial with these `positions`. The whole warp must call it.
+pub fn add_error_and_stage<S: Params>(staged: Shared<u8>, product: Blocks, positions: Global<u8>) {
+    let e = scatter::<S>(positions);
     for block in 0..blocks::<S>() {
-        let residues = from_fn(|i| MODULUS.reduce_signed(product[block][i].wrapping_add(error[block][i])));
+        let residues = from_fn(|i| MODULUS.reduce_signed(product[block][i].wrapping_add(e[block][i])));
         staged.cast().at(block * WARP + lane()).store(SmallOctet::truncating(residues));
     }
 }

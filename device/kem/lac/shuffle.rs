@@ -1,4 +1,5 @@
-//! The shuffle that places a small polynomial's coefficients, with no list to swap in.
+//! Positions(seed): the shuffle that places a small polynomial's coefficients. The list is never stored, because the
+//! addresses of its swaps would be secret.
 //!
 //! A draw u is kept if it is at least p, the number kept so far, and then swaps places p and u of the list 0, 1, …, n − 1.
 //! A warp first collects the draws that are kept. Then it follows each back through the swaps before it, to the place
@@ -15,32 +16,32 @@ use crate::arch::{
 use crate::codec::staging::copy_in;
 use crate::hash::aes::{self, BLOCKS, RUN_BYTES};
 
-/// Of the draws that are kept, a lane holds those whose numbers are its own modulo 32.
+/// The draws that are kept, in rows of 32: element `row` in lane l is draw number 32 · `row` + l.
 type Kept = [u32; 12];
 
-/// Less than any p, in two's complement.
+/// A draw that is never kept: as a signed number it is less than any p.
 const NO_DRAW: u32 = u32::MAX;
 
-/// Its records are the polynomials, and not the operations.
+/// Positions(seed), with a warp for each polynomial. An operation has several, and each is a record of the launch.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Shuffle<S> {
-    /// The key stream of each one's first pass.
+    /// The first key stream of each polynomial.
     pub streams: Records,
     /// Output: the positions.
     pub positions: Records,
-    /// The draws in a pass: the set's, or fewer in the tests of further passes.
+    /// The draws to take from a key stream: the set's number, or fewer in the tests that need a second stream.
     pub draws: u32,
     /// The parameter set.
     pub set: S,
 }
 
 impl<S: Params> Shuffle<S> {
-    const HELD: usize = 2 * S::WEIGHT / WARP;
-    /// The stream, and its draws at a word each.
+    const PER_LANE: usize = 2 * S::WEIGHT / WARP;
+    /// Shared memory for the stream, and for its draws at 32 bits each.
     const WARP_BYTES: usize = 3 * S::STREAM_BYTES;
 
-    /// One pass, with `count` draws kept before it. Returns the number kept after it.
+    /// Goes through the draws of one key stream, starting at p = `count`. Returns p after them.
     fn collect(self, stream: Shared<u16>, draws: Shared<u32>, kept: &mut Kept, mut count: u32) -> u32 {
         let rounds = self.draws.div_ceil(WARP as u32) as usize;
         for index in strided(lane(), rounds * WARP, WARP) {
@@ -49,7 +50,8 @@ impl<S: Params> Shuffle<S> {
         }
         sync_warp();
         for round in rolled(rounds) {
-            // Thirty-two draws fill at most one place of each lane, with the last that comes while p is that place.
+            // In 32 draws, p passes at most one of this lane's places. The draw that is kept there is the last one that
+            // is made while p equals that place.
             let (place, mut last) = (count + (lane() as u32).wrapping_sub(count) % WARP as u32, 0);
             for quad in 0..WARP / 4 {
                 let four: Vector = draws.at(round * WARP + 4 * quad).cast().load();
@@ -59,7 +61,7 @@ impl<S: Params> Shuffle<S> {
                 }
             }
             // A place that is not filled yet is written again later.
-            (0..Self::HELD).for_each(|slot| kept[slot] = choose(place / WARP as u32 == slot as u32, last, kept[slot]));
+            (0..Self::PER_LANE).for_each(|row| kept[row] = choose(place / WARP as u32 == row as u32, last, kept[row]));
         }
         sync_warp();
         count
@@ -76,15 +78,15 @@ impl<S: Params> Shuffle<S> {
 
     /// Swap j moved the value at place j to the place of its draw, and no later swap touches place j.
     fn follow_back(draws: Shared<u32>, mut places: Kept) -> Kept {
-        (0..Self::HELD).for_each(|slot| draws.at(slot * WARP + lane()).store(places[slot]));
+        (0..Self::PER_LANE).for_each(|row| draws.at(row * WARP + lane()).store(places[row]));
         sync_warp();
-        for slot in (0..Self::HELD).rev() {
+        for row in (0..Self::PER_LANE).rev() {
             for first in rolled(WARP / 4).map(|quad| WARP - 4 - 4 * quad) {
-                let four: Vector = draws.at(slot * WARP + first).cast().load();
+                let four: Vector = draws.at(row * WARP + first).cast().load();
                 for i in (0..4).rev() {
-                    let swap = (slot * WARP + first + i) as u32;
+                    let swap = (row * WARP + first + i) as u32;
                     places = from_fn(|later| {
-                        let is_after = later < Self::HELD && (later > slot || (later == slot && lane() > first + i));
+                        let is_after = later < Self::PER_LANE && (later > row || (later == row && lane() > first + i));
                         choose(is_after & (places[later] == four[i]), swap, places[later])
                     });
                 }
@@ -113,14 +115,14 @@ impl<S: Params> Kernel for Shuffle<S> {
         loop {
             sync_warp();
             count = self.collect(stream.cast(), draws, &mut kept, count);
-            // At a set's own number of draws, one pass falls short with a probability below 2^−130.
+            // At a set's own number of draws, one key stream falls short with a probability below 2^−130.
             if declassify((count < 2 * S::WEIGHT as u32).into()) == 0 {
                 break;
             }
             Self::renew(stream.cast());
         }
         let positions = Self::follow_back(draws, kept);
-        (0..Self::HELD)
-            .for_each(|slot| self.positions.get(polynomial).at(slot * WARP + lane()).store(positions[slot] as u16));
+        (0..Self::PER_LANE)
+            .for_each(|row| self.positions.get(polynomial).at(row * WARP + lane()).store(positions[row] as u16));
     }
 }

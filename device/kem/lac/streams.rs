@@ -1,4 +1,4 @@
-//! Expanding seeds: the key stream of any, and the public polynomial a from its own.
+//! PRG, which expands a seed with AES-256, and Uniform, which makes the public polynomial a from such a stream.
 
 use super::{Params, Q};
 use crate::arch::{
@@ -11,13 +11,13 @@ use crate::hash::aes::{self, BLOCKS};
 use crate::hash::sha256::{Digest, sha256};
 use crate::math::modular::Radices;
 
-/// AES-256 in counter mode. Its records are the runs of eight blocks, a thread for each.
+/// PRG: AES-256 in counter mode. Each record of the launch is a run of eight blocks, and has a thread.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct KeyStream<S> {
     /// Each operation's keys, end to end.
     pub keys: Records,
-    /// The keys of an operation, and the runs of a key.
+    /// The number of keys in an operation, and of runs in a stream.
     pub runs: Radices<2>,
     /// Output: all the streams, end to end.
     pub streams: Global<Vector>,
@@ -39,14 +39,14 @@ impl<S: Params> Kernel for KeyStream<S> {
     }
 }
 
-/// Makes a from its seed's key stream: each byte of q or more gives way to the next byte below q of a chain of hashes.
-/// The seed is part of the public key, so all of this is public.
+/// a = Uniform(σ_a). It starts from PRG(σ_a), and replaces each byte of q or more by the next byte below q from a chain
+/// of hashes of σ_a. The seed is part of the public key, so all of this is public.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Uniform<S> {
-    /// The seeds.
+    /// σ_a.
     pub seeds: Records,
-    /// Their key streams.
+    /// PRG(σ_a).
     pub streams: Records,
     /// Output: a.
     pub polynomials: Records,
@@ -62,25 +62,27 @@ impl<S: Params> Kernel for Uniform<S> {
         if record >= count {
             return;
         }
-        let (staged, held) = (warp_workspace::<Self>(), S::N / WARP);
+        let (staged, per_lane) = (warp_workspace::<Self>(), S::N / WARP);
         copy_in(self.streams.get(record), staged, S::N);
         sync_warp();
-        let own = staged.at(lane() * held);
-        let is_unfit = |index: usize| u32::from(own.cast::<u32>().at(index / 4).load().to_le_bytes()[index % 4]) >= Q;
-        let mut unfit = declassify((0..held).fold(0, |bits, index| bits | u32::from(is_unfit(index)) << index));
+        let own = staged.at(lane() * per_lane);
+        let is_rejected =
+            |index: usize| u32::from(own.cast::<u32>().at(index / 4).load().to_le_bytes()[index % 4]) >= Q;
+        let mut rejected =
+            declassify((0..per_lane).fold(0, |bits, index| bits | u32::from(is_rejected(index)) << index));
 
         let mut spare: Digest = self.seeds.get(record).load_array();
-        let (mut hashed_words, mut waiting) = (spare.len(), or_across_warp(u32::from(unfit != 0) << lane()));
+        let (mut hashed_words, mut waiting) = (spare.len(), or_across_warp(u32::from(rejected != 0) << lane()));
         while waiting != 0 {
             spare = sha256(spare, hashed_words, Global::new(0), 0).map(declassify);
             hashed_words = S::MESSAGE_WORDS;
             for index in 0..S::MESSAGE_BYTES {
                 let byte = spare[index / 4].to_le_bytes()[index % 4];
                 if u32::from(byte) < Q && lane() == waiting.trailing_zeros() as usize {
-                    own.at(unfit.trailing_zeros() as usize).store(byte);
-                    unfit &= unfit - 1;
+                    own.at(rejected.trailing_zeros() as usize).store(byte);
+                    rejected &= rejected - 1;
                 }
-                waiting = or_across_warp(u32::from(unfit != 0) << lane());
+                waiting = or_across_warp(u32::from(rejected != 0) << lane());
             }
         }
         sync_warp();
