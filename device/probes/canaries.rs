@@ -67,10 +67,10 @@ canaries! {
 
     /// Lets a secret choose a bank of shared memory.
     SecretBankCanary, shared CANARY_WORDS * size_of::<u32>(), |input, output| {
-        let cell = Shared::base().at(lane() * WARP + input.at(lane()).load() as usize % WARP);
-        cell.store(lane() as u32);
+        let word = Shared::base().at(lane() * WARP + input.at(lane()).load() as usize % WARP);
+        word.store(lane() as u32);
         sync_warp();
-        output.store(cell.load());
+        output.store(word.load());
     }
 
     /// Divides by a secret.

@@ -28,17 +28,17 @@ warp_probe! {
 /// The room for a polynomial, packed or not.
 pub const SLOT_BYTES: usize = 2048;
 
-fn load<S: Params>(slot: Global<u8>) -> Polynomial<S> {
-    Polynomial::from_octets(|octet| load_wide(slot, octet).map(|value| value as i16 as u32))
+fn load<S: Params>(bytes: Global<u8>) -> Polynomial<S> {
+    Polynomial::from_octets(|octet| load_wide(bytes, octet).map(|value| value as i16 as u32))
 }
 
-fn store<S: Params>(polynomial: Polynomial<S>, slot: Global<u8>) {
+fn store<S: Params>(polynomial: Polynomial<S>, bytes: Global<u8>) {
     for tile in 0..SLOT_BYTES / 16 / WARP {
         if tile >= S::TILES {
-            store_wide(slot, tile * WARP + lane(), [0; 8]);
+            store_wide(bytes, tile * WARP + lane(), [0; 8]);
         }
     }
-    polynomial.for_each_octet(|octet, values| store_wide(slot, octet, values));
+    polynomial.for_each_octet(|octet, values| store_wide(bytes, octet, values));
 }
 
 warp_probe! {

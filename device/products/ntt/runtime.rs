@@ -112,7 +112,7 @@ impl RuntimeTransform {
                 Layer::Halve => (depth - tree.splits()).min(3),
                 _ => 1,
             };
-            let pass = Pass { transform: self, direction, first, count, level };
+            let pass = FusedLayers { transform: self, direction, first, count, level };
             level = match (tree.layer(next), fused) {
                 (Layer::Split, _) => pass.run::<2>(&[Layer::Split]),
                 (Layer::Trisect, _) => pass.run::<3>(&[Layer::Trisect]),
@@ -152,7 +152,7 @@ struct Level {
 }
 
 /// A few layers of a transform, from `level` on.
-struct Pass {
+struct FusedLayers {
     transform: RuntimeTransform,
     direction: Direction,
     first: Buffer,
@@ -160,7 +160,7 @@ struct Pass {
     level: Level,
 }
 
-impl Pass {
+impl FusedLayers {
     /// Each thread takes `N` values of one factor at a time, and `layers` make `N` factors of it. Returns the
     /// level that it reaches.
     fn run<const N: usize>(self, layers: &[Layer]) -> Level {
@@ -204,17 +204,17 @@ impl Buffer {
         Self(self.0.at(words))
     }
 
-    fn cell(self, index: usize) -> Shared<u32> {
+    fn word(self, index: usize) -> Shared<u32> {
         self.0.at(index ^ (index / 8 % WARP))
     }
 
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub(super) fn load(self, index: usize) -> i32 {
-        self.cell(index).load() as i32
+        self.word(index).load() as i32
     }
 
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub(super) fn store(self, index: usize, value: i32) {
-        self.cell(index).store(value as u32);
+        self.word(index).store(value as u32);
     }
 }
