@@ -48,31 +48,31 @@ impl FragmentCoordinates {
 
     /// Its row in the upper half of A and of the sums. Its other row is eight further down.
     #[inline(always)]
-    pub fn row(&self) -> usize {
+    pub fn row(self) -> usize {
         self.group
     }
 
     /// Its column of B.
     #[inline(always)]
-    pub fn b_column(&self) -> usize {
+    pub fn b_column(self) -> usize {
         self.group
     }
 
     /// The first of its two neighbouring columns of the sums.
     #[inline(always)]
-    pub fn sum_column(&self) -> usize {
+    pub fn sum_column(self) -> usize {
         self.offset(2)
     }
 
     /// The first of its eight consecutive terms of A and B.
     #[inline(always)]
-    pub fn first_term(&self) -> usize {
+    pub fn first_term(self) -> usize {
         self.offset(8)
     }
 
     /// The start of its part of a row that is divided into parts of `length` elements, one for each lane that holds it.
     #[inline(always)]
-    pub fn offset(&self, length: usize) -> usize {
+    pub fn offset(self, length: usize) -> usize {
         length * self.member
     }
 }
