@@ -65,7 +65,8 @@ impl ShortCoins {
         Self { records, ..Self::default() }
     }
 
-    /// This thread's record of `N` seeds, which is first drawn and stored if it is pending. The whole warp must call it.
+    /// This thread's record of `N` seeds, which is first drawn and stored if it is pending. The whole warp must call
+    /// it.
     pub fn draw<const N: usize>(self, warp: HashingWarp) -> [Seed; N] {
         let place = |index: usize| self.records.field(index * SEED_BYTES);
         if !self.is_pending {

@@ -1,4 +1,4 @@
-//! Keccak-f[1600] (FIPS 202, section 3), with the whole state in one thread's registers.
+//! Keccak-f\[1600\] (FIPS 202, section 3), with the whole state in one thread's registers.
 
 use core::array::from_fn;
 

@@ -21,7 +21,8 @@ pub trait Hashing: Copy + Send + 'static {
 
 /// The number of threads that work on one sponge.
 ///
-/// The discriminant is the number of sponges in a warp. A `match` for that number would become a table in device memory.
+/// The discriminant is the number of sponges in a warp. A `match` for that number would become a table in device
+/// memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[repr(u32)]
 pub enum ThreadsPerSponge {
@@ -55,7 +56,8 @@ impl<K: Hashing> Sponges<K> {
         let in_warp = self.threads.sponges_in_warp();
         if warp_index * in_warp < count {
             let (first, records) = (warp_index * in_warp, (count - warp_index * in_warp).min(in_warp));
-            // The kernel is inlined twice, so that the copy for one thread a sponge has no branches for the other modes.
+            // The kernel is inlined twice, so that the copy for one thread a sponge has no branches for the other
+            // modes.
             match self.threads {
                 ThreadsPerSponge::One => self.kernel.hash(HashingWarp::on_each(first, records)),
                 threads => self.kernel.hash(HashingWarp {
@@ -179,8 +181,8 @@ impl HashingWarp {
         }
     }
 
-    /// Absorbs `blocks` whole blocks, of which `word(i)` gives word i. With fewer than two blocks every i is a constant.
-    /// With two or more, the state must be all zeros.
+    /// Absorbs `blocks` whole blocks, of which `word(i)` gives word i. With fewer than two blocks every i is a
+    /// constant. With two or more, the state must be all zeros.
     pub(super) fn absorb<const RATE: usize>(
         self,
         state: &mut keccak::State,

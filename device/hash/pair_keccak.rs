@@ -1,4 +1,4 @@
-//! Keccak-f[1600] by two threads half a warp apart, each with one half of every word. That halves a round's
+//! Keccak-f\[1600\] by two threads half a warp apart, each with one half of every word. That halves a round's
 //! instructions, at the cost of a shuffle before each of its 29 rotations.
 //!
 //! The whole warp must call each function, and both threads of a pair with the same state.

@@ -1,4 +1,4 @@
-//! Keccak-f[1600] across a warp, as in Li, Shen and Zhao: lane x + 5y holds word x + 5y of the state.
+//! Keccak-f\[1600\] across a warp, as in Li, Shen and Zhao: lane x + 5y holds word x + 5y of the state.
 //!
 //! Shuffles take most of the time, and a shuffle reads the same register in every lane. To save shuffles, the lanes of
 //! row 0 sum only the low half of each column's parity, and those of row 1 only the high half. The sums of the other

@@ -10,7 +10,8 @@ pub fn encode(nibble: u32) -> u32 {
     (0..4).fold(0, |word, bit| word ^ ((nibble >> bit & 1) * GENERATORS[bit]))
 }
 
-/// Decode: the nibble whose code word, times 512, is nearest to `w` modulo 1024. Ties are broken as in the reference code.
+/// Decode: the nibble whose code word, times 512, is nearest to `w` modulo 1024. Ties are broken as in the reference
+/// code.
 ///
 /// At a distance d from 0, a value costs d² as a 0 and (512 − d)² as a 1. The difference is 1024 · (256 − d), and only
 /// differences decide, so nothing is squared. The GPU's `min` and `abs` do not branch.

@@ -128,8 +128,8 @@ impl Denominator {
         CTRU.field.residue(self.prefix_products[RESIDUES - 1]) == 0
     }
 
-    /// R · `g_hat` ∘ f̂⁻¹, as pk holds it. Each norm has a factor 1/R, so its inverse in Montgomery form has R³, and the
-    /// two Montgomery products that follow leave R.
+    /// R · `g_hat` ∘ f̂⁻¹, as pk holds it. Each norm has a factor 1/R, so its inverse in Montgomery form has R³, and
+    /// the two Montgomery products that follow leave R.
     fn divide(self, g_hat: NttPoly<PER_LANE>) -> [i32; PER_LANE] {
         let (field, all) = (CTRU.field, self.prefix_products[RESIDUES - 1]);
         let mut inverse = (0..(Q - 2).ilog2()).rev().fold(all, |power, bit| {

@@ -140,7 +140,8 @@ impl<S: Params> Kernel for Decrypt<S> {
                 |first| {
                     let stored = from_halves(s.words(2 * (column_start + first)));
                     let values: Octet = from_fn(|i| if first + i < S::N { stored[i] } else { 0 });
-                    // Adding the bound maps exactly the valid entries to 0..=2 · bound. The GPU's `max` does not branch.
+                    // Adding the bound maps exactly the valid entries to 0..=2 · bound. The GPU's `max` does not
+                    // branch.
                     largest_biased = values
                         .into_iter()
                         .fold(largest_biased, |largest: u32, value| largest.max((value + S::BOUND as u32) & 0xffff));

@@ -4,8 +4,8 @@
 //! - Encrypt: c₁ = a · r + e₁, and c₂ is the top four bits of b · r + e₂ with two copies of m's BCH code word added.
 //! - Decrypt: the code word is read from c₂ − c₁ · s, and then corrected.
 //!
-//! In the reference code, addresses depend on secrets in the cipher, the shuffle, the product and the decoder. Here each
-//! of those touches the same memory in the same order, whatever the secret.
+//! In the reference code, addresses depend on secrets in the cipher, the shuffle, the product and the decoder. Here
+//! each of those touches the same memory in the same order, whatever the secret.
 
 pub mod bch;
 mod decrypt;
@@ -80,8 +80,9 @@ macro_rules! parameter_sets {
             declare_set! {
                 $(#[$doc])*
                 ///
-                /// **It is for research:** NIST did not take LAC into its third round, after attacks on earlier versions. Its bytes
-                /// are those of the authors' `ref` build of version 3a, with the rejection secret repaired.
+                /// **It is for research:** NIST did not take LAC into its third round, after attacks on earlier
+                /// versions. Its bytes are those of the authors' `ref` build of version 3a, with the rejection secret
+                /// repaired.
                 $set = $name
             }
 

@@ -79,7 +79,8 @@ pub struct RejectionSecret<S> {
     pub verdicts: Global<u8>,
     /// The shared secrets from [`EncapsSeeds`].
     pub secrets: Records,
-    /// Output: the shared secret if c is accepted and the one if it is rejected, or zeros for both if the key is invalid.
+    /// Output: the shared secret if c is accepted and the one if it is rejected, or zeros for both if the key is
+    /// invalid.
     pub candidates: Records,
     /// The parameter set.
     pub set: S,

@@ -10,7 +10,8 @@ pub fn encode<S: Params>(message: Global<u32>, octet: usize) -> Octet {
     Packed::load(message, S::MESSAGE_BITS, octet % (SEED_BYTES / S::MESSAGE_BITS)).residues()
 }
 
-/// Writes m = Decode of the polynomial whose octets `decrypted(block, octet)` gives modulo 2^B. The whole warp must call it.
+/// Writes m = Decode of the polynomial whose octets `decrypted(block, octet)` gives modulo 2^B. The whole warp must
+/// call it.
 pub fn decode<S: Params>(message: Global<u8>, decrypted: impl Fn(usize, usize) -> Octet) {
     if lane() >= S::RING.octets() {
         return;

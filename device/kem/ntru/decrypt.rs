@@ -85,7 +85,8 @@ impl<S: Params> Staged for Decrypt<S> {
         // Each term of this sum is zero exactly if the biased coefficient is 0, 1 or 2.
         faults |= Fault::Blinding.unless_zero(biased.map(|value| (value + 1) >> 2).sum());
         pack_ternary(biased.map(|value| value.wrapping_sub(1)), pair, workspace);
-        // This check comes last. Earlier, it would hold a register through the products, and ptxas would spill for sm_120.
+        // This check comes last. Earlier, it would hold a register through the products, and ptxas would spill for
+        // sm_120.
         faults |= Fault::Padding.unless_zero(unused_bits::<S>(packed));
         if lane() == 0 {
             self.faults.at(record).store(faults as u8);
