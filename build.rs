@@ -18,8 +18,10 @@ mod kernels {
     use std::error::Error;
     use std::path::{Path, PathBuf};
     use std::process::Command;
+    use std::sync::atomic::AtomicUsize;
+    use std::sync::atomic::Ordering::Relaxed;
     use std::time::SystemTime;
-    use std::{env, fs, thread};
+    use std::{env, fs, iter, thread};
 
     use tensorkem_device::modules::{self, FAMILIES, Module};
 
@@ -55,43 +57,59 @@ mod kernels {
             return Err("tensorkem's `cuda` feature is for Linux only: build without it to use the CPU".into());
         }
         let out = PathBuf::from(env::var("OUT_DIR")?);
-        if Path::new(PACKAGED).exists() {
-            for file in modules::all().map(compressed_name) {
-                fs::write(out.join(&file), fs::read(Path::new(PACKAGED).join(&file))?)?;
+        // cust links with `-lcuda`. An empty linker script satisfies that, and `runtime::cuda::loader` has the symbols.
+        fs::write(out.join("libcuda.so"), "/* The driver is loaded at run time. */")?;
+        println!("cargo::rustc-link-search=native={}", out.display());
+        let modules: Vec<Module> = if let Some(clippy) = clippy() {
+            lint_modules(&Compiler::pinned(&out, Some(clippy))?)?;
+            Vec::new()
+        } else if Path::new(PACKAGED).exists() {
+            for file in wanted_modules().map(compressed_name) {
+                let frame = fs::read(Path::new(PACKAGED).join(&file)).map_err(|error| format!("{file}: {error}"))?;
+                fs::write(out.join(&file), frame)?;
             }
+            wanted_modules().collect()
         } else {
-            build_modules(&out)?;
-        }
+            let compiler = Compiler::pinned(&out, None)?;
+            let stale: Vec<Module> = wanted_modules().filter(|&module| !compiler.is_fresh(module)).collect();
+            in_parallel(&stale, |module| compiler.build_module(module))?;
+            wanted_modules().collect()
+        };
         let row = |module: Module| {
             let condition = if module.name == modules::PROBES { "#[cfg(test)] " } else { "" };
             let file = compressed_name(module);
             format!("{condition}({:?}, include_bytes!(concat!(env!(\"OUT_DIR\"), \"/{file}\"))),\n", module.name)
         };
-        Ok(fs::write(out.join("modules.rs"), format!("&[\n{}]", modules::all().map(row).collect::<String>()))?)
+        Ok(fs::write(out.join("modules.rs"), format!("&[\n{}]", modules.into_iter().map(row).collect::<String>()))?)
+    }
+
+    /// The modules whose features are on.
+    fn wanted_modules() -> impl Iterator<Item = Module> {
+        let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+        modules::all().filter(move |module| features.split(',').any(|feature| feature == module.feature))
     }
 
     fn compressed_name(module: Module) -> String {
         format!("{}.ptx.zst", module.name)
     }
 
-    fn build_modules(out: &Path) -> Result {
-        // A checkout that has been moved must not be built from where it was.
-        let source = ["device", modules::SOURCE].into_iter().find(|folder| Path::new(folder).join("lib.rs").exists());
-        let source = source.ok_or("the source of tensorkem-device has moved: run `cargo clean -p tensorkem-device`")?;
-        println!("cargo::rerun-if-changed={source}");
-        println!("cargo::rerun-if-env-changed=RUST_SRC_PATH");
-        let compiler = Compiler::pinned(source.into(), out.to_owned())?;
-        compiler.build_sysroot()?;
+    /// Clippy's compiler, under `cargo clippy`.
+    fn clippy() -> Option<PathBuf> {
+        env::var_os("RUSTC_WORKSPACE_WRAPPER").map(PathBuf::from).filter(|wrapper| wrapper.ends_with("clippy-driver"))
+    }
 
-        let stale: Vec<Module> = modules::all().filter(|&module| !compiler.is_fresh(module)).collect();
-        let (jobs, compiler): (usize, _) = (env::var("NUM_JOBS")?.parse()?, &compiler);
+    /// Shows clippy the code that only the GPU compiles, and generates none. The sets of a family have the same source.
+    fn lint_modules(compiler: &Compiler) -> Result {
+        let mut modules: Vec<Module> = wanted_modules().collect();
+        modules.dedup_by_key(|module| module.family.unwrap_or(module.name));
+        in_parallel(&modules, |module| run(compiler.for_module(module).arg("--emit=metadata")).map(drop))
+    }
+
+    fn in_parallel(modules: &[Module], work: impl Fn(Module) -> Result + Sync) -> Result {
+        let (jobs, next): (usize, _) = (env::var("NUM_JOBS")?.parse()?, AtomicUsize::new(0));
+        let worker = || iter::from_fn(|| modules.get(next.fetch_add(1, Relaxed)).copied()).try_for_each(&work);
         thread::scope(|scope| {
-            // Neighbours are of one family and take about as long, so each worker takes one of every few.
-            let share = |worker: usize| stale.iter().skip(worker).step_by(jobs);
-            let workers: Vec<_> = (0..jobs.min(stale.len()))
-                .map(share)
-                .map(|mut share| scope.spawn(move || share.try_for_each(|&module| compiler.build_module(module))))
-                .collect();
+            let workers: Vec<_> = (0..jobs.min(modules.len())).map(|_| scope.spawn(worker)).collect();
             workers.into_iter().try_for_each(|worker| worker.join().map_err(|_| "a kernel build panicked")?)
         })
     }
@@ -100,13 +118,22 @@ mod kernels {
     struct Compiler {
         version: String,
         rustc: PathBuf,
+        /// With it, the kernels are only linted.
+        clippy: Option<PathBuf>,
         /// The folder of tensorkem-device. The compiler runs there, so that it records no absolute path of a source.
         source: PathBuf,
         out: PathBuf,
     }
 
     impl Compiler {
-        fn pinned(source: PathBuf, out: PathBuf) -> Result<Self> {
+        fn pinned(out: &Path, clippy: Option<PathBuf>) -> Result<Self> {
+            // A checkout that has been moved must not be built from where it was.
+            let source =
+                ["device", modules::SOURCE].into_iter().find(|folder| Path::new(folder).join("lib.rs").exists());
+            let source =
+                source.ok_or("the source of tensorkem-device has moved: run `cargo clean -p tensorkem-device`")?;
+            println!("cargo::rerun-if-changed={source}");
+            println!("cargo::rerun-if-env-changed=RUST_SRC_PATH");
             let toolchain = fs::read_to_string("rust-toolchain.toml")?;
             let version = toolchain.split('"').nth(1).ok_or("rust-toolchain.toml names no channel")?.to_owned();
             let mut rustc = env::var("RUSTC")?;
@@ -116,13 +143,15 @@ mod kernels {
                         format!("the kernels need Rust {version}: run `rustup toolchain install {version} -c rust-src`")
                     })?;
             }
-            Ok(Self { version, rustc: rustc.into(), source, out })
+            let compiler = Self { version, rustc: rustc.into(), clippy, source: source.into(), out: out.into() };
+            compiler.build_sysroot().map(|()| compiler)
         }
 
         /// Compiles `core` for the GPU, once.
         fn build_sysroot(&self) -> Result {
             let lib = self.sysroot().join("lib/rustlib/nvptx64-nvidia-cuda/lib");
-            if lib.join("libcompiler_builtins.rlib").exists() {
+            let (emit, extension) = if self.clippy.is_some() { ("metadata", "rmeta") } else { ("link", "rlib") };
+            if lib.join("libcompiler_builtins").with_extension(extension).exists() {
                 return Ok(());
             }
             fs::create_dir_all(&lib)?;
@@ -132,7 +161,7 @@ mod kernels {
             for (name, source) in [("core", self.core_source()?), ("compiler_builtins", builtins)] {
                 run(self
                     .for_gpu(&mut Command::new(&self.rustc))
-                    .args(["--crate-type=rlib", "--cap-lints=allow", "--crate-name", name, "--out-dir"])
+                    .args(["--crate-type=rlib", "--cap-lints=allow", "--emit", emit, "--crate-name", name, "--out-dir"])
                     .args([&lib, &source]))?;
             }
             Ok(())
@@ -148,7 +177,7 @@ mod kernels {
                 let (source, version) = (source.display(), &self.version);
                 return Err(format!(
                     "the kernels need rust-src, and {source} is missing: \
-                 run `rustup component add rust-src --toolchain {version}`, or `eval \"$(./dev env)\"`"
+                 run `rustup component add rust-src --toolchain {version}`"
                 )
                 .into());
             }
@@ -166,32 +195,26 @@ mod kernels {
                 .all(|source| modified(&source).is_some_and(|changed| changed < built))
         }
 
-        fn build_module(&self, module @ Module { name, family }: Module) -> Result {
-            let started = SystemTime::now();
-            // Under `cargo clippy` the wrapper is clippy, which thus also sees the code that only the GPU compiles.
-            let mut command = Command::new(&self.rustc);
-            if let Some(wrapper) = env::var_os("RUSTC_WORKSPACE_WRAPPER").filter(|wrapper| !wrapper.is_empty()) {
-                command = Command::new(wrapper);
-                command.arg(&self.rustc);
-            }
-            // A static library under fat LTO is one whole module, so its assembly needs no linker.
-            run(self
-                .for_gpu(&mut command)
+        /// All but `--emit`.
+        fn for_module(&self, module @ Module { name, family, .. }: Module) -> Command {
+            let mut command = Command::new(self.clippy.as_ref().unwrap_or(&self.rustc));
+            self.for_gpu(command.args(self.clippy.iter().map(|_| &self.rustc)))
                 .args(KEEP_ARRAYS_IN_REGISTERS)
-                .args([
-                    "--crate-type=staticlib",
-                    "-Clto=fat",
-                    "--emit=asm,dep-info",
-                    "--crate-name",
-                    &crate_name(module),
-                ])
+                // A static library under fat LTO is one whole module, so its assembly needs no linker.
+                .args(["--crate-type=staticlib", "-Clto=fat", "--crate-name", &crate_name(module)])
                 .args(family.map(|family| format!("--cfg=ptx_family={family:?}")))
                 .args(["--cfg", &format!("ptx_module={name:?}"), "--deny=unexpected_cfgs"])
                 .arg(known_values("ptx_module", modules::all().map(|module| module.name)))
-                .arg(known_values("ptx_family", FAMILIES.into_iter().map(|(family, _)| family)))
+                .arg(known_values("ptx_family", FAMILIES.into_iter().map(|family| family.name)))
                 .args(["lib.rs", "--out-dir"])
                 .arg(&self.out)
-                .current_dir(&self.source))?;
+                .current_dir(&self.source);
+            command
+        }
+
+        fn build_module(&self, module @ Module { name, .. }: Module) -> Result {
+            let started = SystemTime::now();
+            run(self.for_module(module).arg("--emit=asm,dep-info"))?;
             let ptx = fs::read_to_string(self.output(module, "s"))?;
             if let Some(call) = ptx.lines().find(|line| line.starts_with(".extern .func")) {
                 return Err(format!("module {name} calls a function that no GPU has (`==` on arrays?): {call}").into());

@@ -219,9 +219,3 @@ impl EngineFlags {
         Ok(self.backend.open()?.with_method(self.method))
     }
 }
-
-/// Which back end is in use, and why if it is not the first choice.
-pub fn describe(engine: &Engine) -> String {
-    let reason = engine.fallback_reason().map(|reason| format!(", because {reason}")).unwrap_or_default();
-    format!("the {} back end ({}){reason}", engine.backend(), engine.device_name())
-}

@@ -7,6 +7,7 @@ mod descriptors;
 mod input;
 mod list;
 mod lockstep;
+mod messages;
 mod operations;
 mod output;
 mod paths;
@@ -56,14 +57,8 @@ fn main() -> ExitCode {
         Command::BenchRing(arguments) => bench::ring::run(&arguments),
     };
     if let Err(error) = outcome {
-        note(format_args!("error: {error:#}"));
+        messages::note(format_args!("error: {error:#}"));
         return ExitCode::FAILURE;
     }
     ExitCode::SUCCESS
-}
-
-/// Like `eprintln!`, but a closed pipe is no reason to panic.
-fn note(message: impl std::fmt::Display) {
-    use std::io::Write;
-    let _ = writeln!(std::io::stderr(), "{message}");
 }

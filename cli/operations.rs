@@ -6,9 +6,10 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use tensorkem::key_files::{self, KeyPairs};
 use tensorkem::{AnyScheme, Batch, Engine, Error, Record, Seeds, derandomized, kind};
 
-use crate::arguments::{Common, Decaps, Encaps, Keygen, describe};
+use crate::arguments::{Common, Decaps, Encaps, Keygen};
 use crate::input::{Contents, Input, Layout};
 use crate::lockstep::for_each_batch;
+use crate::messages::{describe, note};
 use crate::output::{Output, commit};
 use crate::paths::require_distinct;
 
@@ -31,7 +32,7 @@ pub fn keygen(Keygen { common, count, seeds, coins, public_keys, secret_keys, pr
     let mut public_keys = Output::create::<kind::PublicKey>(public_keys, common.format, common.force)?;
     let mut secret_keys = Output::create::<kind::SecretKey>(secret_keys, common.format, common.force)?;
 
-    let shows_progress = !(public_keys.is_terminal || secret_keys.is_terminal);
+    let shows_progress = allow_progress([&public_keys, &secret_keys]);
     // The secrets go first, so that a batch whose secrets cannot be written sends no public key down a pipe.
     let done = for_each_batch(scheme, *count, [given.as_mut()], shows_progress, |length, [given]| {
         let Some(encoding) = encoding else {
@@ -54,7 +55,7 @@ pub fn keygen(Keygen { common, count, seeds, coins, public_keys, secret_keys, pr
             // A key file may hold the seed, so it is drawn here and not in the engine.
             None => write(&KeyPairs::from_seeds(&engine, &Seeds::random(scheme, length)?)?),
             Some((Some(stored), _)) => write(stored),
-            Some((None, coins)) => write(&derandomized::key_pairs(&engine, scheme, coins)?),
+            Some((None, coins)) => write(&KeyPairs::from_coins(&engine, scheme, coins)?),
         }
     })?;
     finish([secret_keys, public_keys], common, &engine, (done, "key pair"))
@@ -98,7 +99,7 @@ pub fn encaps(Encaps { common, public_keys, count, coins, ciphertexts, shared_se
     let prepared = prepare_lone(&keys, |key| engine.prepare_public(Record::from_slice(scheme, key)?))?;
 
     let inputs = [prepared.is_none().then_some(&mut keys), coins.as_mut()];
-    let shows_progress = !(ciphertexts.is_terminal || shared_secrets.is_terminal);
+    let shows_progress = allow_progress([&ciphertexts, &shared_secrets]);
     let done = for_each_batch(scheme, *count, inputs, shows_progress, |length, [keys, coins]| {
         let each = || Batch::from_slice(scheme, keys.map_or(&[], Input::batch));
         let sent = match (&prepared, coins) {
@@ -127,7 +128,7 @@ pub fn decaps(Decaps { common, secret_keys, ciphertexts, shared_secrets }: &Deca
     let prepared = prepare_lone(&keys, |key| engine.prepare(Record::from_slice(scheme, key)?))?;
 
     let inputs = [prepared.is_none().then_some(&mut keys), Some(&mut ciphertexts)];
-    let done = for_each_batch(scheme, None, inputs, !shared_secrets.is_terminal, |_, inputs @ [keys, _]| {
+    let done = for_each_batch(scheme, None, inputs, allow_progress([&shared_secrets]), |_, inputs @ [keys, _]| {
         let [key_bytes, ciphertexts] = inputs.map(|input| input.map_or(&[][..], Input::batch));
         let ciphertexts = Batch::from_slice(scheme, ciphertexts)?;
         let received = match &prepared {
@@ -137,6 +138,11 @@ pub fn decaps(Decaps { common, secret_keys, ciphertexts, shared_secrets }: &Deca
         shared_secrets.write(&received?.into_shared_secrets().map_err(|error| blame(keys, error))?)
     })?;
     finish([shared_secrets], common, &engine, (done, "decapsulation"))
+}
+
+/// A progress bar would be mixed with records that go to the terminal.
+fn allow_progress<const N: usize>(outputs: [&Output; N]) -> bool {
+    !outputs.iter().any(|output| output.is_terminal)
 }
 
 /// A file with one key serves the whole batch.
@@ -163,7 +169,7 @@ fn finish<const N: usize>(outputs: [Output; N], common: &Common, engine: &Engine
         format!("{count} {} {what}{} on {}", common.scheme, if count == 1 { "" } else { "s" }, describe(engine));
     commit(outputs)?;
     if !is_silent {
-        crate::note(summary);
+        note(summary);
     }
     Ok(())
 }

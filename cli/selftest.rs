@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
 
-use crate::arguments::{Selftest, describe};
+use crate::arguments::Selftest;
+use crate::messages::describe;
 
 pub fn run(arguments: &Selftest) -> Result<()> {
     let (engine, schemes) = arguments.open()?;

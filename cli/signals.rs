@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use crate::messages::note;
 use crate::tail::Tail;
 
 /// What an unfinished output has put on the disk.
@@ -61,7 +62,7 @@ pub fn fail_now(message: impl Display) -> ! {
     // This thread may hold the lock itself, so it does not wait for ever.
     let leftovers = (0..100).find_map(|_| LEFTOVERS.try_lock().inspect_err(|_| thread::sleep(PAUSE)).ok());
     leftovers.iter().flat_map(|leftovers| leftovers.iter()).for_each(Leftover::remove);
-    crate::note(format_args!("error: {message}"));
+    note(format_args!("error: {message}"));
     exit_at_once(1)
 }
 

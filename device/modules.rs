@@ -8,27 +8,39 @@ pub const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
 /// The module of the kernels that only tests launch.
 pub const PROBES: &str = "probes";
 
-/// Each family's name as a `ptx_family`, and its parameter sets. Each set has a module.
-pub const FAMILIES: [(&str, &[&str]); 6] = [
-    ("ctru", ctru::SETS),
-    ("frodo", frodo::SETS),
-    ("lac", lac::SETS),
-    ("lwr", lwr::SETS),
-    ("ml_kem", ml_kem::SETS),
-    ("ntru", ntru::SETS),
+/// A family of schemes.
+#[derive(Clone, Copy)]
+pub struct Family {
+    /// The name of its folder, which is the `ptx_family` while one of its sets is compiled.
+    pub name: &'static str,
+    /// tensorkem's Cargo feature for it.
+    pub feature: &'static str,
+    /// The names of its parameter sets. Each has a module.
+    pub sets: &'static [&'static str],
+}
+
+/// Every family.
+pub const FAMILIES: [Family; 6] = [
+    Family { name: "ctru", feature: "ctru", sets: ctru::SETS },
+    Family { name: "frodo", feature: "frodokem", sets: frodo::SETS },
+    Family { name: "lac", feature: "lac", sets: lac::SETS },
+    Family { name: "lwr", feature: "saber", sets: lwr::SETS },
+    Family { name: "ml_kem", feature: "ml-kem", sets: ml_kem::SETS },
+    Family { name: "ntru", feature: "ntru", sets: ntru::SETS },
 ];
 
-/// The modules that are no set's.
-const OTHERS: [&str; 9] = [
-    "common",
-    "copy",
-    "ees1171ep1",
-    "fused-products",
-    "integer-products",
-    "ntt-products",
-    "stored-products",
-    "variable-time-products",
-    PROBES,
+/// The modules that are no set's, each with the Cargo feature that needs it.
+const OTHERS: [(&str, &str); 9] = [
+    ("common", "cuda"),
+    ("copy", "cuda"),
+    ("ees1171ep1", "ntru"),
+    ("fused-products", "ring-products"),
+    ("integer-products", "ring-products"),
+    ("ntt-products", "ring-products"),
+    ("stored-products", "ring-products"),
+    ("variable-time-products", "ring-products"),
+    // The crate's own tests always have the emulator.
+    (PROBES, "emulator"),
 ];
 
 /// The kernels that the driver compiles together.
@@ -38,12 +50,14 @@ pub struct Module {
     pub name: &'static str,
     /// The `ptx_family`, if it is a parameter set's.
     pub family: Option<&'static str>,
+    /// tensorkem's Cargo feature without which it is left out.
+    pub feature: &'static str,
 }
 
 /// Every module.
 pub fn all() -> impl Iterator<Item = Module> {
-    let sets = FAMILIES
-        .into_iter()
-        .flat_map(|(family, sets)| sets.iter().map(move |&name| Module { name, family: Some(family) }));
-    sets.chain(OTHERS.map(|name| Module { name, family: None }))
+    let sets = FAMILIES.into_iter().flat_map(|Family { name: family, feature, sets }| {
+        sets.iter().map(move |&name| Module { name, family: Some(family), feature })
+    });
+    sets.chain(OTHERS.map(|(name, feature)| Module { name, family: None, feature }))
 }

@@ -1,6 +1,6 @@
 //! A gateway on loopback refreshes the session keys of 10,000 sensors, all of which ask at once.
 //!
-//!     eval "$(./dev env)"; cargo run --release --features cuda --example gateway
+//!     cargo run --release --features cuda --example gateway
 //!
 //! Sensors encapsulate to the gateway's one key, and then the gateway encapsulates to each sensor's. They share a few
 //! connections, as they would behind concentrators. Their own KEM work is done outside the timing, since real sensors

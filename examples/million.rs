@@ -1,6 +1,6 @@
 //! A million Saber encapsulations to one key, from and to pinned memory. Without a GPU it does ten thousand.
 //!
-//!     eval "$(./dev env)"; cargo run --release --features cuda --example million
+//!     cargo run --release --features cuda --example million
 
 use std::time::Instant;
 

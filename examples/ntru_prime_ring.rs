@@ -1,6 +1,6 @@
 //! r · h + e for a batch of r and e in Z_4591\[x\]/(x^761 − x − 1), the ring of sntrup761, by every method that suits.
 //!
-//!     eval "$(./dev env)"; cargo run --release --features cuda --example ntru_prime_ring
+//!     cargo run --release --features cuda --example ntru_prime_ring
 
 use rand::random_range;
 use tensorkem::ring::{Operand, Product, Reduction, Ring};

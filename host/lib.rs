@@ -1,48 +1,57 @@
 #![doc = include_str!("../docs/library.md")]
+#![cfg_attr(
+    not(all(
+        feature = "ml-kem",
+        feature = "frodokem",
+        feature = "saber",
+        feature = "ntru",
+        feature = "ctru",
+        feature = "lac"
+    )),
+    allow(dead_code, unused_imports, reason = "the families share code, and each uses a part")
+)]
 
-mod backend;
-mod batch;
+// The layers, from the top down. Each imports only from those below it; see docs/architecture.md.
+mod interop;
+
 pub mod batcher;
-pub mod derandomized;
-mod engine;
-mod error;
-pub mod exchange;
-pub mod insecure_unpadded_ntru;
-#[cfg(feature = "kem")]
-pub mod kem_traits;
-#[cfg(feature = "pkcs8")]
-pub mod key_files;
-pub mod looks_like;
-pub mod memory;
-mod method;
-mod operations;
-mod outcome;
-mod prepared;
-mod record;
-mod relatives;
+
+mod kem;
+#[cfg(feature = "ring-products")]
 pub mod ring;
+
+mod engine;
+
+mod schemes;
+
+#[cfg(feature = "ring-products")]
+mod products;
+
+mod data;
+
 #[allow(unsafe_code, reason = "the runtime owns raw memory and calls the driver")]
 #[cfg_attr(not(all(feature = "cuda", feature = "emulator")), allow(dead_code, reason = "each driver uses a part"))]
 mod runtime;
-mod scheme;
-mod schemes;
-mod seeds;
-mod selftest;
+
 #[cfg(test)]
 mod tests;
-#[cfg(feature = "rustls")]
-pub mod tls;
 
-pub use backend::{Backend, EngineBuilder};
-pub use batch::{Batch, Ciphertexts, PublicKeys, SecretKeys, Seeds, SharedSecrets, kind};
 pub use batcher::Batcher;
-pub use engine::Engine;
-pub use error::{Error, InvalidKey, KeyDefect, Result};
-pub use method::Method;
-pub use outcome::{Decapsulated, Encapsulated};
-pub use prepared::{PreparedPublicKey, PreparedSecretKey};
-pub use record::{OwnedRecord, Record};
-pub use scheme::{AnyScheme, Scheme, Sizes, Standing};
+pub use data::{
+    AnyScheme, Backend, Batch, Ciphertexts, Error, InvalidKey, KeyDefect, Method, OwnedRecord, PublicKeys, Record,
+    Result, Scheme, SecretKeys, Seeds, SharedSecrets, Sizes, Standing, kind, looks_like, memory,
+};
+pub use engine::{Engine, EngineBuilder};
+#[cfg(feature = "kem")]
+pub use interop::kem_traits;
+#[cfg(feature = "pkcs8")]
+pub use interop::key_files;
+#[cfg(feature = "rustls")]
+pub use interop::tls;
+pub use kem::{Decapsulated, Encapsulated, PreparedPublicKey, PreparedSecretKey, derandomized, exchange};
+#[cfg(feature = "ntru")]
+#[doc(inline)]
+pub use ring::insecure_unpadded_ntru;
 pub use schemes::sets::*;
 
 #[cfg(doctest)]

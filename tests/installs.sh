@@ -6,7 +6,23 @@ checkout=$1 archives=$2 oldest_rust=$3
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-export CARGO_TARGET_DIR=$work/target
+export CARGO_TARGET_DIR=$work/target CUDA_LIBRARY_PATH=$checkout/.cargo/cuda
+
+fail() { echo "$*" >&2 && exit 1; }
+
+# at_most MEGABYTES BYTES WHAT
+at_most() {
+    echo "$3 has $2 bytes"
+    (($2 <= $1 * 1000000)) || fail "that is more than $1 MB"
+}
+
+stripped_bytes() { strip -o "$work/stripped" "$1" && wc -c <"$work/stripped"; }
+
+# assert_finds_the_driver_at_run_time FILE
+assert_finds_the_driver_at_run_time() {
+    [[ $(readelf --dynamic "$1") != *libcuda* ]] || fail "$1 is linked against libcuda"
+    [[ ! $(nm --dynamic "$1") =~ \ cu[A-Z] ]] || fail "$1 imports or exports a function of the driver"
+}
 
 for features in "" cuda; do
     echo "== cargo install from git, with features: ${features:-none}"
@@ -17,17 +33,26 @@ for features in "" cuda; do
     bin/tensorkem decaps "${flags[@]}" --secret-keys sk --ciphertexts ct --shared-secrets received
     cmp sent received
 done
+at_most 20 "$(stripped_bytes bin/tensorkem)" "the command line"
+assert_finds_the_driver_at_run_time bin/tensorkem
 
-echo "== a new crate on a vendored copy, with features: cuda"
+echo "== a program and a shared library on a vendored copy, with features: cuda, ml-kem"
 cargo new --quiet --vcs none vendored
-cp "$checkout/examples/million.rs" vendored/src/main.rs
 (
     cd vendored
-    cargo add --quiet --git "file://$checkout" --features cuda tensorkem
+    cargo build --quiet --release
+    empty=$(stripped_bytes "$CARGO_TARGET_DIR/release/vendored")
+    sed s/Saber/MlKem768/g "$checkout/examples/million.rs" >src/main.rs
+    echo '#[unsafe(no_mangle)] extern "C" fn opens() -> bool { tensorkem::Engine::new(Default::default()).is_ok() }' >src/lib.rs
+    cargo add --quiet --git "file://$checkout" --no-default-features --features cuda,ml-kem tensorkem
+    printf '\n[lib]\ncrate-type = ["cdylib"]\n' >>Cargo.toml
     mkdir .cargo
     sources=$(cargo vendor --respect-source-config 2>/dev/null)
     echo "$sources" >.cargo/config.toml
+    cargo build --release --frozen
     cargo run --release --frozen
+    at_most 3 $(($(stripped_bytes "$CARGO_TARGET_DIR/release/vendored") - empty)) "what ML-KEM adds to a program"
+    assert_finds_the_driver_at_run_time "$CARGO_TARGET_DIR/release/libvendored.so"
 )
 
 # This toolchain has no rust-src.
@@ -52,5 +77,5 @@ for features in "" "$(echo tensorkem/{cuda,emulator,kem,pkcs8,rustls})"; do
 done
 # Each module is a Zstandard frame, which starts with these bytes.
 frames=$(LC_ALL=C grep --text --only-matching $'\x28\xb5\x2f\xfd' "$CARGO_TARGET_DIR/release/consumer" | wc -l)
-((frames > 30)) || { echo "it has no kernels" >&2 && exit 1; }
+((frames > 30)) || fail "it has no kernels"
 echo "== every install works"

@@ -13,7 +13,7 @@ pub enum Looks {
     Der,
     Pem,
     Hex,
-    /// Such as Base64, JSON or a file of test answers.
+    /// Such as Base64, JSON or a file of test vectors.
     OtherText,
 }
 

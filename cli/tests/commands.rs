@@ -297,6 +297,15 @@ fn unknown_names_get_help() {
 }
 
 #[test]
+fn with_no_gpu_in_sight_it_runs_on_the_cpu_and_says_why() {
+    let folder = Folder::new();
+    let run = folder.command("selftest --scheme ml-kem-512").env("CUDA_VISIBLE_DEVICES", "").assert().success();
+    let report = String::from_utf8_lossy(&run.get_output().stdout);
+    assert!(report.starts_with("Testing the cpu back end") && report.contains(", because "), "{report}");
+    assert_eq!(report.contains("this build has no GPU support"), !cfg!(feature = "cuda"), "{report}");
+}
+
+#[test]
 fn list_selftest_and_bench_report() {
     let folder = Folder::with_records("raw");
     let text = |line: &str| String::from_utf8(folder.succeeds(line)).unwrap();

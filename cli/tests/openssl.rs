@@ -64,7 +64,7 @@ impl Drop for Server {
 fn s_client_shakes_hands_with_the_example_server() {
     let program = Path::new(env!("CARGO_BIN_EXE_tensorkem")).with_file_name("examples").join("https_server");
     let started = Command::new(program).arg("127.0.0.1:0").stdout(Stdio::piped()).spawn();
-    let mut server = Server(started.expect("`cargo test` builds the example"));
+    let mut server = Server(started.expect("the example has been built"));
     let banner = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
     let address = banner.strip_prefix("https://").unwrap().split(' ').next().unwrap();
 

@@ -4,5 +4,6 @@
 pub mod copy;
 pub mod octets;
 pub mod packing;
+pub mod span;
 pub mod staging;
 pub mod unaligned;

@@ -1,9 +1,10 @@
 //! The module of the kernels that several families launch.
 
 use crate::arch::export_kernels;
+use crate::codec::span::CopySpans;
 use crate::hash::Sponges;
 use crate::hash::coins::ExpandCoins;
 use crate::kem::key_checks::{CompareKeyHashes, RefuseZeros};
 use crate::kem::key_hash::HashPublicKey;
 
-export_kernels!("common": Sponges<ExpandCoins>, Sponges<HashPublicKey>, RefuseZeros, CompareKeyHashes);
+export_kernels!("common": Sponges<ExpandCoins>, Sponges<HashPublicKey>, RefuseZeros, CompareKeyHashes, CopySpans);

@@ -1,16 +1,15 @@
 //! A batcher's settings.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use super::desk::Desk;
+use super::kem::{Batcher, OPERATIONS};
 use super::queue::Queue;
 use super::service::Service;
+use super::staging::StagingBuffers;
 use super::trickle::Trickle;
 use super::workers::Workers;
-use super::{Batcher, WhenFull};
-use crate::runtime::{Executor, ProcessBound};
-use crate::{Backend, Engine, Error, Result, Scheme};
+use crate::data::{Backend, Error, Result, Scheme};
+use crate::engine::{Engine, Executor};
 
 /// What the CPU may serve.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -39,8 +38,20 @@ pub struct BatcherBuilder<S> {
     trickle: Option<usize>,
 }
 
+impl<S: Scheme> Batcher<S> {
+    /// A batcher with the default settings.
+    pub fn new(engine: &Engine, scheme: S) -> Result<Self> {
+        Self::builder(engine, scheme).build()
+    }
+
+    /// A batcher's settings, to be changed before it is built.
+    pub fn builder(engine: &Engine, scheme: S) -> BatcherBuilder<S> {
+        BatcherBuilder::new(engine, scheme)
+    }
+}
+
 impl<S: Scheme> BatcherBuilder<S> {
-    pub(super) fn new(engine: &Engine, scheme: S) -> Self {
+    fn new(engine: &Engine, scheme: S) -> Self {
         let sizes = scheme.any().sizes();
         Self {
             engine: engine.clone(),
@@ -91,16 +102,17 @@ impl<S: Scheme> BatcherBuilder<S> {
     pub fn build(self) -> Result<Batcher<S>> {
         self.check()?;
         let Self { engine, scheme, max_batch, max_wait, in_flight, queue, routing, trickle } = self;
-        let desk = || Desk::new(&engine, scheme.any(), max_batch);
-        let mut desks = std::iter::repeat_with(desk).take(in_flight).collect::<Result<Vec<_>>>()?;
+        let operations = OPERATIONS.iter().map(|describe| describe(scheme.any(), engine.method()));
+        let operations = operations.collect::<Result<Vec<_>>>()?;
+        let buffers = || StagingBuffers::new(&engine, &operations, max_batch);
+        let mut staging = std::iter::repeat_with(buffers).take(in_flight).collect::<Result<Vec<_>>>()?;
         let given = if routing == Routing::GpuOnly { Some(0) } else { trickle };
-        let trickle = Trickle::measure(&mut desks[0], max_wait, given)?;
+        let trickle = Trickle::measure(&operations, &mut staging[0], max_wait, given)?;
         let can_fail_over = routing == Routing::Failover && engine.backend() != Backend::Cpu;
         let failover = can_fail_over.then(|| Engine::new(Backend::Cpu)).transpose()?;
         let (queue, counters) = (Queue::new(queue, max_batch, max_wait), Default::default());
-        let workers =
-            Workers::start(Service { scheme: scheme.any(), engine, failover, queue, trickle, counters }, desks)?;
-        Ok(Batcher { scheme, when_full: WhenFull::default(), workers: Arc::new(ProcessBound::new(workers)) })
+        let service = Service { operations, engine, failover, queue, trickle, counters };
+        Ok(Batcher::on(scheme, Workers::start(service, staging)?))
     }
 
     fn check(&self) -> Result {
@@ -119,14 +131,14 @@ impl<S: Scheme> BatcherBuilder<S> {
             let reason = self.engine.fallback_reason().unwrap_or("the engine was built for the CPU").to_owned();
             return Err(Error::Unavailable { backend: Backend::Cuda, reason });
         }
-        self.scheme.any().resolve(self.engine.method()).map(drop)
+        Ok(())
     }
 }
 
 #[test]
 fn a_default_batch_has_at_most_8_mib_of_any_kind_of_record() -> Result {
     let engine = Engine::new(Backend::Cpu)?;
-    for scheme in crate::AnyScheme::all() {
+    for scheme in crate::data::AnyScheme::all() {
         let (sizes, requests) = (scheme.sizes(), BatcherBuilder::new(&engine, scheme).max_batch);
         let kinds = [sizes.public_key, sizes.secret_key, sizes.ciphertext];
         assert!(kinds.iter().all(|bytes| (1..=8 << 20).contains(&(requests * bytes))), "{scheme}");

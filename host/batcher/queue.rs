@@ -13,29 +13,29 @@ use std::time::{Duration, Instant};
 use crossbeam_queue::ArrayQueue;
 use event_listener::{Event, Listener};
 
-use super::job::Ticket;
-use crate::Error;
+use super::job::QueuedJob;
+use crate::data::Error;
 use crate::runtime::lock;
 
-/// A ticket that waits for room. Its caller owns it, and leaves the line by dropping it.
-pub type Place = Mutex<Option<Ticket>>;
+/// A job that waits for room in the queue. Its caller owns it, and withdraws it by dropping it.
+pub type Waiter = Mutex<Option<QueuedJob>>;
 
 pub struct Queue {
-    tickets: ArrayQueue<Ticket>,
+    jobs: ArrayQueue<QueuedJob>,
     max_batch: usize,
     max_wait: Duration,
-    /// Held by the leader. No ticket in the queue came before this time.
+    /// Held by the leader. No job in the queue came before this time.
     leadership: Mutex<Instant>,
     /// The length at which the leader wants waking.
     wake_at: AtomicUsize,
     arrivals: Event,
-    /// Those who wait for room, in order.
-    line: Mutex<VecDeque<Weak<Place>>>,
-    has_line: AtomicBool,
-    /// No ticket is let in.
+    /// The jobs that wait for room, in order.
+    waiters: Mutex<VecDeque<Weak<Waiter>>>,
+    has_waiters: AtomicBool,
+    /// No job is let in.
     closed: AtomicBool,
     /// The workers take no more.
-    deserted: AtomicBool,
+    drained: AtomicBool,
 }
 
 /// The leader is not waiting.
@@ -44,69 +44,69 @@ const NEVER: usize = usize::MAX;
 impl Queue {
     pub fn new(capacity: usize, max_batch: usize, max_wait: Duration) -> Self {
         Self {
-            tickets: ArrayQueue::new(capacity),
+            jobs: ArrayQueue::new(capacity),
             max_batch: max_batch.min(capacity),
             max_wait,
             leadership: Mutex::new(Instant::now()),
             wake_at: AtomicUsize::new(NEVER),
             arrivals: Event::new(),
-            line: Mutex::default(),
-            has_line: AtomicBool::new(false),
+            waiters: Mutex::default(),
+            has_waiters: AtomicBool::new(false),
             closed: AtomicBool::new(false),
-            deserted: AtomicBool::new(false),
+            drained: AtomicBool::new(false),
         }
     }
 
     pub fn len(&self) -> usize {
-        self.tickets.len()
+        self.jobs.len()
     }
 
     pub fn capacity(&self) -> usize {
-        self.tickets.capacity()
+        self.jobs.capacity()
     }
 
-    /// Gives the ticket back if there is no room. Any other will be answered, after an [`alert`](Self::alert).
-    pub fn push(&self, ticket: Ticket) -> Result<(), Ticket> {
+    /// Gives the job back if there is no room. Any other will be answered, after an [`alert`](Self::alert).
+    pub fn push(&self, queued: QueuedJob) -> Result<(), QueuedJob> {
         if self.closed.load(SeqCst) {
-            ticket.fail(Error::ShutDown);
+            queued.fail(Error::ShutDown);
             return Ok(());
         }
-        let pushed = if self.has_line.load(SeqCst) { Err(ticket) } else { self.tickets.push(ticket) };
+        let pushed = if self.has_waiters.load(SeqCst) { Err(queued) } else { self.jobs.push(queued) };
         self.fail_latecomers();
         pushed.inspect_err(|_| self.alert())
     }
 
-    /// Has the ticket join the queue in its turn.
-    pub fn line_up(&self, ticket: Ticket) -> Arc<Place> {
-        let (place, mut line) = (Arc::new(Mutex::new(Some(ticket))), lock(&self.line));
-        line.push_back(Arc::downgrade(&place));
-        self.has_line.store(true, SeqCst);
-        drop(line);
-        self.advance_line();
-        place
+    /// Has the job join the queue in its turn.
+    pub fn push_when_room(&self, queued: QueuedJob) -> Arc<Waiter> {
+        let (waiter, mut waiters) = (Arc::new(Mutex::new(Some(queued))), lock(&self.waiters));
+        waiters.push_back(Arc::downgrade(&waiter));
+        self.has_waiters.store(true, SeqCst);
+        drop(waiters);
+        self.admit_waiters();
+        waiter
     }
 
-    fn advance_line(&self) {
-        if !self.has_line.load(SeqCst) {
+    fn admit_waiters(&self) {
+        if !self.has_waiters.load(SeqCst) {
             return;
         }
-        let (mut line, mut refused) = (lock(&self.line), Vec::new());
-        while let Some(first) = line.front() {
-            if let Some(place) = first.upgrade() {
-                let mut ticket = lock(&place);
-                refused.extend(ticket.take_if(|_| self.closed.load(SeqCst)));
-                *ticket = ticket.take().and_then(|ticket| self.tickets.push(ticket).err());
-                if ticket.is_some() {
+        let (mut waiters, mut refused) = (lock(&self.waiters), Vec::new());
+        while let Some(first) = waiters.front() {
+            if let Some(waiter) = first.upgrade() {
+                let mut queued = lock(&waiter);
+                refused.extend(queued.take_if(|_| self.closed.load(SeqCst)));
+                *queued = queued.take().and_then(|queued| self.jobs.push(queued).err());
+                if queued.is_some() {
                     break;
                 }
             }
-            line.pop_front();
+            waiters.pop_front();
         }
-        self.has_line.store(!line.is_empty(), SeqCst);
-        drop(line);
+        self.has_waiters.store(!waiters.is_empty(), SeqCst);
+        drop(waiters);
         self.alert();
         self.fail_latecomers();
-        refused.into_iter().for_each(|ticket| ticket.fail(Error::ShutDown));
+        refused.into_iter().for_each(|queued| queued.fail(Error::ShutDown));
     }
 
     /// Wakes the leader if the queue has the length that it waits for.
@@ -117,23 +117,23 @@ impl Queue {
         }
     }
 
-    /// Up to `most` tickets, oldest first.
-    pub fn take(&self, most: usize) -> Vec<Ticket> {
+    /// Up to `most` jobs, oldest first.
+    pub fn take(&self, most: usize) -> Vec<QueuedJob> {
         let taken = self.pop(most);
-        self.advance_line();
+        self.admit_waiters();
         taken
     }
 
-    fn pop(&self, most: usize) -> Vec<Ticket> {
+    fn pop(&self, most: usize) -> Vec<QueuedJob> {
         let mut taken = Vec::with_capacity(most.min(self.len()));
-        taken.extend(std::iter::from_fn(|| self.tickets.pop()).take(most));
+        taken.extend(std::iter::from_fn(|| self.jobs.pop()).take(most));
         taken
     }
 
     /// Waits for a batch to be full or due. It may be empty, if callers served themselves. `None` is the end.
-    pub fn next_batch(&self) -> Option<Vec<Ticket>> {
+    pub fn next_batch(&self) -> Option<Vec<QueuedJob>> {
         let mut oldest = lock(&self.leadership);
-        if self.tickets.is_empty() {
+        if self.jobs.is_empty() {
             self.wait_for(1, None);
             *oldest = Instant::now();
         }
@@ -144,9 +144,9 @@ impl Queue {
             *oldest = now;
         }
         drop(oldest);
-        self.advance_line();
+        self.admit_waiters();
         if closed && batch.is_empty() {
-            self.deserted.store(true, SeqCst);
+            self.drained.store(true, SeqCst);
             self.fail_latecomers();
             return None;
         }
@@ -170,17 +170,17 @@ impl Queue {
         self.wake_at.store(NEVER, SeqCst);
     }
 
-    /// Refuses new tickets, and has the workers end when they have taken the rest.
+    /// Refuses new jobs, and has the workers end when they have taken the rest.
     pub fn close(&self) {
         self.closed.store(true, SeqCst);
         self.arrivals.notify(usize::MAX);
-        self.advance_line();
+        self.admit_waiters();
     }
 
-    /// Fails the tickets that slipped in as the queue closed.
+    /// Fails the jobs that slipped in as the queue closed.
     fn fail_latecomers(&self) {
-        if self.deserted.load(SeqCst) {
-            self.pop(usize::MAX).into_iter().for_each(|ticket| ticket.fail(Error::ShutDown));
+        if self.drained.load(SeqCst) {
+            self.pop(usize::MAX).into_iter().for_each(|queued| queued.fail(Error::ShutDown));
         }
     }
 }

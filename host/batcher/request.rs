@@ -8,15 +8,26 @@ use std::time::Duration;
 
 use futures_channel::oneshot::Receiver;
 
-use super::job::{Answer, Job, Operation, Ticket, panicked};
-use super::queue::Place;
+use super::job::{Answer, Inputs, Job, Outputs, QueuedJob, panicked};
+use super::queue::Waiter;
 use super::service::Service;
-use super::{Batcher, WhenFull};
-use crate::runtime::{Process, ProcessBound, Storage};
-use crate::{Error, Result, Scheme};
+use super::workers::Workers;
+use crate::data::{Error, Result, Scheme};
+use crate::runtime::{Process, ProcessBound};
 
 /// The most work that one poll does on an executor's thread.
 const LONGEST_POLL: Duration = Duration::from_micros(250);
+
+/// What a request does if the queue has no room.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum WhenFull {
+    /// It stays with its caller, and joins the queue in its turn.
+    #[default]
+    Wait,
+    /// It fails with [`Error::Busy`](crate::Error::Busy).
+    Busy,
+}
 
 /// A request that has been submitted. Await it, on any executor, or [`wait`](Self::wait) for it. Dropping it cancels it.
 #[must_use = "dropping a request cancels it"]
@@ -24,36 +35,44 @@ pub struct Request<S, T> {
     scheme: S,
     process: Process,
     answer: Result<Receiver<Answer>>,
-    unpack: fn(S, [Storage; 2]) -> T,
-    duty: Option<ProcessBound<Duty>>,
-    /// Its place in the line, if the queue was full.
-    _place: Option<Arc<Place>>,
+    unpack: fn(S, Outputs) -> T,
+    trickle: Option<ProcessBound<PendingTrickle>>,
+    /// Its job, while that waits for room in the queue.
+    _waiter: Option<Arc<Waiter>>,
 }
 
 /// A request that joins a trickle wakes no worker, so it must serve the trickle, or wake one after all.
-struct Duty {
+struct PendingTrickle {
     service: Arc<Service>,
-    /// Other tasks have had a turn, in which they may have made the trickle a crowd.
+    /// Other tasks have had a turn, in which they may have added more requests than a trickle has.
     has_yielded: bool,
 }
 
-impl Drop for Duty {
+impl Drop for PendingTrickle {
     fn drop(&mut self) {
         self.service.queue.alert();
     }
 }
 
 impl<S: Scheme, T> Request<S, T> {
-    pub(super) fn submit(batcher: &Batcher<S>, operation: Result<Operation>, unpack: fn(S, [Storage; 2]) -> T) -> Self {
-        let (service, mut duty, mut place) = (&batcher.workers.service, None, None);
-        let answer = batcher.workers.usable().and(operation).and_then(|operation| {
-            let (ticket, answer) = Ticket::new(Job::new(service.scheme, operation));
-            match (service.queue.push(ticket), batcher.when_full) {
+    /// Asks for the operation in this place among those of the `workers`' service.
+    pub(super) fn submit(
+        scheme: S,
+        workers: &ProcessBound<Workers>,
+        when_full: WhenFull,
+        operation: usize,
+        inputs: Result<Inputs>,
+        unpack: fn(S, Outputs) -> T,
+    ) -> Self {
+        let (service, mut trickle, mut waiter) = (&workers.service, None, None);
+        let answer = workers.usable().map_err(Error::from).and(inputs).and_then(|inputs| {
+            let (queued, answer) = QueuedJob::new(Job::new(&service.operations, operation, inputs));
+            match (service.queue.push(queued), when_full) {
                 (Ok(()), _) if service.has_trickle() => {
-                    duty = Some(ProcessBound::new(Duty { service: service.clone(), has_yielded: false }))
+                    trickle = Some(ProcessBound::new(PendingTrickle { service: service.clone(), has_yielded: false }))
                 }
                 (Ok(()), _) => service.queue.alert(),
-                (Err(ticket), WhenFull::Wait) => place = Some(service.queue.line_up(ticket)),
+                (Err(queued), WhenFull::Wait) => waiter = Some(service.queue.push_when_room(queued)),
                 (Err(_), WhenFull::Busy) => {
                     service.counters().busy += 1;
                     return Err(Error::Busy { queue: service.queue.capacity() });
@@ -61,7 +80,7 @@ impl<S: Scheme, T> Request<S, T> {
             }
             Ok(answer)
         });
-        Self { scheme: batcher.scheme, process: Process::current(), answer, unpack, duty, _place: place }
+        Self { scheme, process: Process::current(), answer, unpack, trickle, _waiter: waiter }
     }
 
     /// Whether it has failed without reaching the queue.
@@ -72,9 +91,9 @@ impl<S: Scheme, T> Request<S, T> {
     /// Blocks this thread until the answer comes.
     pub fn wait(mut self) -> Result<T> {
         self.process.require_current()?;
-        if let Some(duty) = self.duty.take() {
+        if let Some(trickle) = self.trickle.take() {
             std::thread::yield_now();
-            duty.service.serve_trickle(Duration::MAX);
+            trickle.service.serve_trickle(Duration::MAX);
         }
         pollster::block_on(self)
     }
@@ -87,13 +106,13 @@ impl<S: Scheme, T> Future for Request<S, T> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
         self.process.require_current()?;
-        if let Some(duty) = self.duty.as_mut().filter(|duty| !duty.has_yielded) {
-            duty.has_yielded = true;
+        if let Some(trickle) = self.trickle.as_mut().filter(|trickle| !trickle.has_yielded) {
+            trickle.has_yielded = true;
             context.waker().wake_by_ref();
             return Poll::Pending;
         }
-        if let Some(duty) = self.duty.take() {
-            duty.service.serve_trickle(LONGEST_POLL);
+        if let Some(trickle) = self.trickle.take() {
+            trickle.service.serve_trickle(LONGEST_POLL);
         }
         let answer = ready!(Pin::new(self.answer.as_mut().map_err(|error| error.clone())?).poll(context));
         let job = answer.unwrap_or_else(|_| Err(panicked()))?;

@@ -3,12 +3,12 @@
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle, ThreadId};
 
-use super::desk::Desk;
 use super::service::Service;
+use super::staging::StagingBuffers;
+use crate::data::{Error, Result};
 use crate::runtime::lock;
-use crate::{Error, Result};
 
-/// A thread for each desk. They end when this is dropped.
+/// A thread for each set of staging buffers. They end when this is dropped.
 pub struct Workers {
     pub service: Arc<Service>,
     ids: Vec<ThreadId>,
@@ -17,11 +17,12 @@ pub struct Workers {
 }
 
 impl Workers {
-    pub fn start(service: Service, desks: Vec<Desk>) -> Result<Self> {
+    pub fn start(service: Service, staging: Vec<StagingBuffers>) -> Result<Self> {
         let mut workers = Self { service: Arc::new(service), ids: Vec::new(), threads: Mutex::default() };
-        for desk in desks {
-            let (service, backend) = (workers.service.clone(), desk.engine().backend());
-            let spawned = thread::Builder::new().name("tensorkem-batch".to_owned()).spawn(move || service.work(desk));
+        for buffers in staging {
+            let (service, backend) = (workers.service.clone(), buffers.engine().backend());
+            let spawned =
+                thread::Builder::new().name("tensorkem-batch".to_owned()).spawn(move || service.work(buffers));
             let refusal = |error| Error::Unavailable { backend, reason: format!("a thread cannot start: {error}") };
             let thread = spawned.map_err(refusal)?;
             workers.ids.push(thread.thread().id());

@@ -4,9 +4,10 @@ use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::memory::{Borrowed, Host, HostMemory, Memory, OwnedMemory};
-use crate::runtime::{self, Output, Source};
-use crate::{Engine, Error, Result};
+use crate::data::memory::{Borrowed, Host, HostMemory, Memory, OwnedMemory};
+use crate::data::{Error, Result};
+use crate::engine::Engine;
+use crate::runtime::{Source, Storage};
 
 /// `u16`, for wide coefficients and positions, or `i8`, for small coefficients.
 pub trait Coefficient: sealed::Plain {}
@@ -47,11 +48,8 @@ impl<T: Coefficient, M: OwnedMemory> Coefficients<T, M> {
         self.memory.storage().clear();
     }
 
-    /// Makes room for `count` records of `length`, which the caller must then write or clear.
-    pub(crate) fn output(&mut self, engine: &Engine, count: usize, length: usize) -> Result<Output<'_>> {
-        let record_bytes = length * size_of::<T>();
-        let target = self.memory.storage().resize(engine.runtime(), count.saturating_mul(record_bytes))?;
-        Ok(Output { target, record_bytes, secret: true })
+    pub(crate) fn storage(&mut self) -> &mut Storage {
+        self.memory.storage()
     }
 }
 
@@ -83,8 +81,7 @@ impl<T: Coefficient, M: Memory> Coefficients<T, M> {
 
     /// Copies them, in place of what `copy` held.
     pub fn copy_into(&self, engine: &Engine, copy: &mut Coefficients<T, impl OwnedMemory>) -> Result {
-        let mut write = || runtime::copy(engine.runtime(), self.memory.source(), copy.output(engine, self.len(), 1)?);
-        write().inspect_err(|_| copy.clear())
+        engine.copy_records(self.memory.source(), size_of::<T>(), true, copy.storage())
     }
 }
 
@@ -100,7 +97,7 @@ impl<T: Coefficient, M: HostMemory + OwnedMemory> Coefficients<T, M> {
     pub fn zeroed(engine: &Engine, len: usize) -> Result<Self> {
         let mut zeros = Self::empty();
         // Host memory is zeroed when it is allocated.
-        zeros.output(engine, len, 1)?;
+        zeros.storage().resize(engine.runtime(), len.saturating_mul(size_of::<T>()))?;
         Ok(zeros)
     }
 

@@ -1,13 +1,12 @@
 #![doc = include_str!("../../docs/ring.md")]
 
-mod algebra;
 mod coefficients;
+#[cfg(feature = "ntru")]
+#[doc(hidden)]
+pub mod insecure_unpadded_ntru;
 mod multiply;
-pub(crate) mod plans;
-mod product;
-pub(crate) mod reference;
 
-pub(crate) use self::multiply::LeftOperand;
-pub use algebra::{Reduction, Ring};
 pub use coefficients::{Coefficient, Coefficients, Operands, Values};
-pub use product::{Operand, Product, Role};
+
+pub use crate::data::Role;
+pub use crate::products::{Operand, Product, Reduction, Ring};

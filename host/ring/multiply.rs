@@ -1,32 +1,11 @@
-//! The calls that multiply: they hold the operands against the product, and hand them to a plan or to the CPU's code.
+//! A ring product as an operation, and the calls that hold the operands against it and run it.
 
-use super::{Coefficient, Coefficients, Operands, Product, Role, Values, plans, reference};
-use crate::memory::OwnedMemory;
-use crate::runtime::{Extent, Input, Pass, Records, ZeroCheck};
-use crate::{Engine, Error, InvalidKey, KeyDefect, Method, Result};
-
-/// Why a record of a product is refused.
-#[derive(Clone, Copy)]
-enum Refusal {
-    OutOfBounds(Role),
-    KeyOfZeros,
-}
-
-/// What the left operand of a product is to its caller. A key must not be all zeros.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum LeftOperand {
-    AnyValues,
-    PublicKey,
-    SecretKey,
-}
-
-impl LeftOperand {
-    fn zero_check(self, product: &Product) -> Option<ZeroCheck<Refusal>> {
-        let record_bytes = product.operand_length(Role::Left) * product.operand(Role::Left)?.value_bytes();
-        let public_at = (self == Self::PublicKey).then_some(0);
-        (self != Self::AnyValues).then_some(ZeroCheck { input: 0, record_bytes, public_at, cause: Refusal::KeyOfZeros })
-    }
-}
+use super::coefficients::{Coefficients, Operands, Values};
+use crate::data::memory::OwnedMemory;
+use crate::data::{Error, Method, Result, Role};
+use crate::engine::{Column, Engine, Operation, Refusal, all_or_nothing};
+use crate::products::{self, Product, reference};
+use crate::runtime::{Argument, Chunking, Purpose, Storage};
 
 impl Engine {
     /// Works out `product` for each record of `(left, right)` or `(left, right, addend)`, as residues from 0 to q − 1.
@@ -44,55 +23,57 @@ impl Engine {
         operands: impl Into<Operands<'a>>,
         results: &mut Coefficients<u16, impl OwnedMemory>,
     ) -> Result {
-        self.multiply_checking(product, LeftOperand::AnyValues, operands.into(), results)
+        let describe = |method| multiplication(*product, method, operand_columns(product));
+        self.run_product(product, describe, operands.into(), results.storage())
     }
 
-    pub(crate) fn multiply_checking(
+    /// Runs an operation whose inputs are the operands of `product`. `describe` gives it, for a method that suits.
+    pub(super) fn run_product(
         &self,
         product: &Product,
-        left: LeftOperand,
-        operands: Operands<'_>,
-        results: &mut Coefficients<u16, impl OwnedMemory>,
+        describe: impl FnOnce(Method) -> Operation,
+        Operands(operands): Operands<'_>,
+        results: &mut Storage,
     ) -> Result {
-        let plan = |pass: &mut Pass, method, operands, results| plans::plan(pass, product, method, operands, results);
-        self.run_product(product, left, operands, results, plan, |operands, result| {
-            reference::multiply(product, operands, result)
+        all_or_nothing(&mut [results], |results| {
+            let (method, count) = (product.resolve(self.method())?, count_records(product, operands)?);
+            let checked = *product;
+            let operation = describe(method)
+                .with_chunking(Chunking::by_bytes(moved_bytes(product) * products::traffic(method)))
+                .with_verdicts(move |verdict| out_of_bounds(&checked, products::first_culprit(verdict)));
+            let arguments = Role::ALL.map(|role| argument(product, role, operands[role as usize]));
+            self.run(&operation, count, &arguments, results)?.require_none()
         })
     }
+}
 
-    /// Holds the operands against `product`. Then runs `plan` on each chunk or, on the CPU, `reference` on each record.
-    pub(crate) fn run_product(
-        &self,
-        product: &Product,
-        left: LeftOperand,
-        Operands(operands): Operands<'_>,
-        results: &mut Coefficients<impl Coefficient, impl OwnedMemory>,
-        plan: impl Fn(&mut Pass, Method, [Records; 3], Records),
-        reference: impl Fn([&[u8]; 3], &mut [u8]) -> Result<(), Role> + Sync,
-    ) -> Result {
-        let mut write = || {
-            let (method, count) = (product.resolve(self.method())?, count_records(product, operands)?);
-            let inputs = Role::ALL.map(|role| input(product, role, operands[role as usize]));
-            let outputs = [results.output(self, count, product.result_length())?];
-            let refused = self.executor().run(
-                Extent::of_records(count, moved_bytes(product) * plans::traffic(method)),
-                (inputs, outputs),
-                left.zero_check(product),
-                |pass, operands, [results]| plan(pass, method, operands, results),
-                |operands, [result]| reference(operands, result).map_err(Refusal::OutOfBounds),
-                |_, verdict| Ok(Refusal::OutOfBounds(plans::first_culprit(verdict))),
-            )?;
-            refused.first().map_or(Ok(()), |&(record, refusal)| {
-                let Refusal::OutOfBounds(operand) = refusal else {
-                    return Err(InvalidKey { index: record, defect: KeyDefect::AllZeros }.into());
-                };
-                let declared = product.operand(operand).expect("only operands that exist are checked");
-                let record = (!declared.fixed).then_some(record);
-                Err(Error::OperandOutOfBounds { operand, record, allowed: declared.allowed(product.ring()) })
-            })
+/// left · right + addend.
+pub(super) fn multiplication(product: Product, method: Method, operands: [Column; 3]) -> Operation {
+    Operation::new(
+        Purpose { scheme: "ring", operation: "multiply" },
+        operands,
+        [Column::secret("product", product.result_length() * size_of::<u16>())],
+        move |commands, operands, [results]| products::plan(commands, &product, method, operands, results),
+        move |operands, [result]| reference::multiply(&product, operands, result),
+    )
+}
+
+/// The three operands, each held against its bound. One that the product lacks has no bytes.
+pub(super) fn operand_columns(product: &Product) -> [Column; 3] {
+    Role::ALL.map(|role| {
+        let (name, ring) = (role.name(), product.ring());
+        let Some((operand, refusal)) = product.operand(role).zip(out_of_bounds(product, role)) else {
+            return Column::secret(name, 0);
         };
-        write().inspect_err(|_| results.clear())
-    }
+        Column::secret(name, product.operand_length(role) * operand.value_bytes())
+            .validated_by(move |record| reference::is_within_bound(operand, ring, record).then_some(()).ok_or(refusal))
+    })
+}
+
+fn out_of_bounds(product: &Product, role: Role) -> Option<Refusal> {
+    let operand = product.operand(role)?;
+    let (least, most) = operand.allowed(product.ring()).into_inner();
+    Some(Refusal::OutOfBounds { operand: role, is_fixed: operand.is_fixed(), least, most })
 }
 
 /// The size of the batch, which is 1 if every operand is fixed.
@@ -110,11 +91,11 @@ fn count_records(product: &Product, operands: [Option<Values<'_>>; 3]) -> Result
         if values.value_bytes != operand.value_bytes() {
             let (wanted, other) = if operand.is_small() { ("i8", "u16") } else { ("u16", "i8") };
             return mismatch(format!("its values must be {wanted}, and are {other}"));
-        } else if operand.fixed && given != length {
+        } else if operand.is_fixed() && given != length {
             return mismatch(format!("it is fixed, so it must have {length} values, and has {given}"));
         } else if !given.is_multiple_of(length) {
             return mismatch(format!("its {given} values are not a whole number of records of {length}"));
-        } else if !operand.fixed {
+        } else if !operand.is_fixed() {
             let (count, first) = *batch.get_or_insert((given / length, role));
             if given / length != count {
                 let advice = "to use one record for the whole batch, declare its operand fixed";
@@ -125,13 +106,11 @@ fn count_records(product: &Product, operands: [Option<Values<'_>>; 3]) -> Result
     Ok(batch.map_or(1, |(count, _)| count))
 }
 
-fn input<'a>(product: &Product, role: Role, values: Option<Values<'a>>) -> Input<'a> {
+fn argument<'a>(product: &Product, role: Role, values: Option<Values<'a>>) -> Argument<'a> {
     match product.operand(role).zip(values) {
-        None => Input::ABSENT,
-        Some((operand, Values { source, .. })) if operand.fixed => Input::Repeated(source),
-        Some((_, Values { source, value_bytes })) => {
-            Input::Records { source, record_bytes: product.operand_length(role) * value_bytes, secret: true }
-        }
+        None => Argument::ABSENT,
+        Some((operand, values)) if operand.is_fixed() => Argument::Repeated(values.source),
+        Some((_, values)) => Argument::Each(values.source),
     }
 }
 
@@ -140,7 +119,11 @@ fn input<'a>(product: &Product, role: Role, values: Option<Values<'a>>) -> Input
 fn moved_bytes(product: &Product) -> usize {
     let bytes = |role: Role| {
         let length = product.polynomial_length(role).max(product.ring().n());
-        Some(product.operand(role).filter(|operand| !operand.fixed)?.value_bytes() * product.polynomials(role) * length)
+        Some(
+            product.operand(role).filter(|operand| !operand.is_fixed())?.value_bytes()
+                * product.polynomials(role)
+                * length,
+        )
     };
     Role::ALL.into_iter().filter_map(bytes).sum::<usize>() + product.result_length() * size_of::<u16>()
 }

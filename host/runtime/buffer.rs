@@ -5,9 +5,9 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use super::driver::{Command, Driver, SPARE_STREAM};
+use super::error::Result;
 #[cfg(target_os = "linux")]
 use super::inheritance::Inheritance;
-use crate::Result;
 
 /// Device memory.
 pub struct DeviceBuffer {

@@ -1,22 +1,27 @@
 //! Moving one chunk's inputs to the device and its outputs back.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use tensorkem_device::codec::span::{CopySpans, Span};
 use tensorkem_device::hash::coins::Generator;
 
+use super::columns::{Argument, Input, Output};
+use super::command_list::{Arena, CommandList};
 use super::driver::Command;
 use super::host_copy::copy_on_host;
-use super::lanes::{Footprint, Lane};
-use super::pass::{Arena, Pass};
-use super::{SpongeLimits, Global, Input, Output, Records, Source, Target};
+use super::sponge_limits::SpongeLimits;
+use super::storage::{Source, Target};
+use super::streams::{Footprint, Stream};
+use super::{Global, Records};
 
 /// If a chunk sends no more bytes than this to the host, a kernel copies them sooner than the copy engine would.
 const SHORT_DOWNLOADS: usize = 16 << 10;
 
 /// An output, held by pointer: the device writes one part of it while the host fills another.
-pub struct Column {
-    place: Destination,
+pub struct RawOutput {
+    destination: Destination,
     record_bytes: usize,
     secret: bool,
 }
@@ -28,28 +33,29 @@ enum Destination {
     Device(Global<u8>),
 }
 
-impl Column {
+impl RawOutput {
     pub fn new(output: &mut Output<'_>) -> Self {
-        let place = match &mut output.target {
+        let destination = match &mut output.target {
             Target::Ordinary(bytes) => Destination::Ordinary(bytes.as_mut_ptr()),
             Target::Pinned(bytes) => Destination::Pinned(bytes.as_mut_ptr()),
             Target::Device(address) => Destination::Device(*address),
         };
-        Self { place, record_bytes: output.record_bytes, secret: output.secret }
+        Self { destination, record_bytes: output.record_bytes, secret: output.secret }
     }
 
     pub fn is_on_device(&self) -> bool {
-        matches!(self.place, Destination::Device(_))
+        matches!(self.destination, Destination::Device(_))
     }
 }
 
 /// Where a chunk runs.
 #[derive(Clone, Copy)]
-pub struct Seat<'a> {
+pub struct Placement<'a> {
+    /// Which of the runtime's devices.
     pub device: usize,
-    pub lane: &'a Lane,
+    pub stream: &'a Stream,
     pub footprint: Footprint,
-    /// Whether it is the call's last in this lane.
+    /// Whether it is the call's last chunk on this stream.
     pub is_last: bool,
 }
 
@@ -57,39 +63,40 @@ pub struct Seat<'a> {
 pub struct Chunk<'a> {
     records: Range<usize>,
     capacity: usize,
-    /// Which of the runtime's devices runs it.
     device: usize,
-    pub pass: Pass,
+    pub commands: CommandList,
+    /// The start of the stream's pinned memory, and what has been taken of it.
     pinned: *mut u8,
-    arena: Arena,
-    pub to_stage: Vec<(&'a [u8], *mut u8)>,
-    pub delivery: Delivery,
+    pinned_arena: Arena,
+    /// What the host must copy to pinned memory before the commands are queued.
+    pub to_stage: Vec<(Cow<'a, [u8]>, *mut u8)>,
+    pub staged_results: StagedResults,
     /// The source, the destination and the length of each.
     downloads: Vec<(Global<u8>, *mut u8, usize)>,
 }
 
 impl<'a> Chunk<'a> {
-    /// Without a seat, the chunk only serves to be measured.
-    pub fn new(records: Range<usize>, capacity: usize, crews: SpongeLimits, seat: Option<Seat<'_>>) -> Self {
-        let (lane, footprint) = (seat.map(|seat| seat.lane), seat.map(|seat| seat.footprint).unwrap_or_default());
-        let device = lane.and_then(|lane| lane.device.as_ref()).map_or(0, |buffer| buffer.address);
-        let pinned =
-            lane.and_then(|lane| lane.pinned.as_ref()).map_or(NonNull::dangling(), |buffer| buffer.raw().cast());
+    /// Without a placement, the chunk only serves to be measured.
+    pub fn new(records: Range<usize>, capacity: usize, limits: SpongeLimits, placement: Option<Placement<'_>>) -> Self {
+        let stream = placement.map(|placement| placement.stream);
+        let footprint = placement.map(|placement| placement.footprint).unwrap_or_default();
+        let scratch = Global::new(stream.and_then(|stream| stream.device.as_ref()).map_or(0, |buffer| buffer.address));
+        let pinned = stream.and_then(|stream| stream.pinned.as_ref());
         Self {
-            pass: Pass::new(records.len(), capacity, crews, Global::new(device), Arena::fitting(footprint.device)),
-            pinned: pinned.as_ptr(),
-            arena: Arena::fitting(footprint.pinned),
+            commands: CommandList::new(records.len(), capacity, limits, scratch, Arena::fitting(footprint.device)),
+            pinned: pinned.map_or(NonNull::dangling(), |buffer| buffer.raw().cast()).as_ptr(),
+            pinned_arena: Arena::fitting(footprint.pinned),
             to_stage: Vec::new(),
             downloads: Vec::new(),
-            delivery: Delivery { first: records.start, to_unstage: Vec::new(), verdicts: None },
+            staged_results: StagedResults { first: records.start, to_unstage: Vec::new(), verdicts: None },
             records,
             capacity,
-            device: seat.map_or(0, |seat| seat.device),
+            device: placement.map_or(0, |placement| placement.device),
         }
     }
 
     pub fn footprint(&self) -> Footprint {
-        Footprint { device: self.pass.arena.used, pinned: self.arena.used }
+        Footprint { device: self.commands.arena.used, pinned: self.pinned_arena.used }
     }
 
     fn bytes(&self, record_bytes: usize) -> Range<usize> {
@@ -97,109 +104,124 @@ impl<'a> Chunk<'a> {
     }
 
     fn staging(&mut self, bytes: usize, secret: bool) -> *mut u8 {
-        self.pinned.wrapping_add(self.arena.take(bytes, secret))
+        self.pinned.wrapping_add(self.pinned_arena.take(bytes, secret))
     }
 
-    /// Sends `bytes` of ordinary memory to `to`, through `room` bytes of the lane's pinned memory.
-    fn upload_staged(&mut self, bytes: &'a [u8], room: usize, secret: bool, to: Global<u8>) {
-        let staging = self.staging(room, secret);
+    /// Sends `bytes` of ordinary memory to `room` bytes of scratch space, through as much pinned memory.
+    fn upload_staged(&mut self, bytes: Cow<'a, [u8]>, room: usize, secret: bool) -> Global<u8> {
+        let (staging, to) = (self.staging(room, secret), self.commands.reserve(room, secret));
+        self.commands.upload(staging, to, bytes.len());
         self.to_stage.push((bytes, staging));
-        self.pass.commands.push(Command::Upload { from: staging, to: to.address(), bytes: bytes.len() });
-    }
-
-    fn upload_secret(&mut self, bytes: &'a [u8]) -> Global<u8> {
-        let to = self.pass.secret_space(bytes.len());
-        if !bytes.is_empty() {
-            self.upload_staged(bytes, bytes.len(), true, to);
-        }
         to
     }
 
-    fn repeat(&mut self, source: Source<'a>) -> Records {
-        Records::repeat(source.on_device().unwrap_or_else(|| self.upload_secret(source.on_host().unwrap_or_default())))
+    /// Where the device finds `source`. Unless it is there already, it goes to `room` bytes of scratch space.
+    fn upload(&mut self, source: Source<'a>, room: usize, secret: bool) -> Global<u8> {
+        match source {
+            Source::Ordinary(bytes) => self.upload_staged(bytes.into(), room, secret),
+            Source::Pinned(bytes) => {
+                let to = self.commands.reserve(room, secret);
+                self.commands.upload(bytes.as_ptr(), to, bytes.len());
+                to
+            }
+            Source::Device { buffer, offset, .. } => Global::new(buffer.address).at(offset),
+        }
     }
 
-    pub fn bring_in(&mut self, input: &'a Input<'a>) -> Records {
-        match *input {
-            Input::Repeated(source) => self.repeat(source),
-            Input::Replicated(copies) => self.repeat(copies[self.device].source()),
-            Input::Records { source, record_bytes, secret } => {
+    fn upload_spans(&mut self, spans: impl Iterator<Item = Span>) -> Records {
+        let bytes: Vec<u8> = spans.flat_map(Span::to_bytes).collect();
+        Records::new(self.upload_staged(bytes.into(), self.capacity * Span::BYTES, false), Span::BYTES)
+    }
+
+    /// Queues what makes this chunk's part of `input` readable on the device, and says where it will be.
+    pub fn bring_in(&mut self, Input { argument, record_bytes, secret }: Input<'a>) -> Records {
+        match *argument {
+            Argument::Each(source) => {
                 let part = source.slice(self.bytes(record_bytes));
-                if let Some(address) = part.on_device() {
-                    return Records::new(address, record_bytes);
-                }
-                let records = self.pass.scratch(record_bytes, secret);
-                let to = records.get::<u8>(0);
-                match part {
-                    Source::Pinned(bytes) => {
-                        self.pass.commands.push(Command::Upload {
-                            from: bytes.as_ptr(),
-                            to: to.address(),
-                            bytes: bytes.len(),
-                        });
-                    }
-                    _ => {
-                        self.upload_staged(part.on_host().unwrap_or_default(), self.capacity * record_bytes, secret, to)
-                    }
-                }
+                Records::new(self.upload(part, self.capacity * record_bytes, secret), record_bytes)
+            }
+            Argument::Repeated(source) => Records::repeat(self.upload(source, source.len(), true)),
+            Argument::Varying(all) => {
+                let part = all.bytes_of(self.records.clone());
+                let start = self.upload(all.source.slice(part.clone()), all.room(self.capacity), secret);
+                let each = self.records.clone().map(|record| all.bytes_of(record..record + 1));
+                self.upload_spans(
+                    each.map(|bytes| Span { start: start.at(bytes.start - part.start), bytes: bytes.len() }),
+                )
+            }
+            Argument::Indexed { table, indices } => {
+                let (first, rows) = (table.rows_on(self.device), table.bytes().len() / record_bytes);
+                let span = |index: usize| Span {
+                    start: first.at(index * record_bytes),
+                    bytes: if index < rows { record_bytes } else { 0 },
+                };
+                let spans = self.upload_spans(indices[self.records.clone()].iter().map(|&index| span(index as usize)));
+                let records = self.commands.scratch(record_bytes, secret);
+                self.commands.launch(CopySpans { spans, records, record_bytes });
                 records
             }
-            Input::Coins { ref seed, record_bytes } => {
-                let (prefix, first_index) = (self.upload_secret(seed.prefix()).cast(), self.records.start as u64);
-                self.pass.expand_coins(Generator { prefix, first_index }, record_bytes)
+            Argument::Prepared { key, expanded } => {
+                self.commands.expansion = Some(expanded.expansion_on(self.device));
+                Records::repeat(key.rows_on(self.device))
+            }
+            Argument::Coins(ref seed) => {
+                let prefix = self.upload_staged(seed.prefix().into(), seed.prefix().len(), true).cast();
+                self.commands.expand_coins(Generator { prefix, first_index: self.records.start as u64 }, record_bytes)
             }
         }
     }
 
-    pub fn make_room(&mut self, column: &Column) -> Records {
-        match column.place {
+    /// Where the kernels write this chunk's part of `output`.
+    pub fn make_room(&mut self, output: &RawOutput) -> Records {
+        match output.destination {
             Destination::Device(start) => {
-                Records::new(start.at(self.bytes(column.record_bytes).start), column.record_bytes)
+                Records::new(start.at(self.bytes(output.record_bytes).start), output.record_bytes)
             }
-            _ => self.pass.scratch(column.record_bytes, column.secret),
+            _ => self.commands.scratch(output.record_bytes, output.secret),
         }
     }
 
-    pub fn send_out(&mut self, column: &Column, records: Records) {
-        let part = self.bytes(column.record_bytes);
-        let to = match column.place {
+    pub fn send_out(&mut self, output: &RawOutput, records: Records) {
+        let part = self.bytes(output.record_bytes);
+        let to = match output.destination {
             Destination::Device(_) => return,
             Destination::Pinned(start) => start.wrapping_add(part.start),
             Destination::Ordinary(start) => {
-                let staging = self.staging(self.capacity * column.record_bytes, column.secret);
-                self.delivery.to_unstage.push((staging, start.wrapping_add(part.start), part.len()));
+                let staging = self.staging(self.capacity * output.record_bytes, output.secret);
+                self.staged_results.to_unstage.push((staging, start.wrapping_add(part.start), part.len()));
                 staging
             }
         };
         self.downloads.push((records.get(0), to, part.len()));
     }
 
-    /// Sends the outputs and the verdicts, and adds `wiping`. Each turn from kernels to copies or back costs
+    /// Sends the outputs and the verdicts, and adds `wiping`. Each change from kernels to copies or back costs
     /// microseconds, so the wiping goes straight after the kernels unless outputs have to leave first.
     pub fn finish(&mut self, mut wiping: Option<Command>) {
-        self.pass.commands.extend(wiping.take_if(|_| self.downloads.is_empty()));
-        if let Some(verdicts) = self.pass.verdicts {
+        self.commands.list.extend(wiping.take_if(|_| self.downloads.is_empty()));
+        if let Some(verdicts) = self.commands.verdicts {
             let (to, bytes) = (self.staging(self.capacity, false), self.records.len());
             self.downloads.push((verdicts, to, bytes));
-            self.delivery.verdicts = Some((to, bytes));
+            self.staged_results.verdicts = Some((to, bytes));
         }
         let is_short = self.downloads.iter().map(|&(_, _, bytes)| bytes).sum::<usize>() <= SHORT_DOWNLOADS;
         let download =
             |(from, to, bytes): (Global<u8>, _, _)| Command::Download { from: from.address(), to, bytes, is_short };
-        self.pass.commands.extend(self.downloads.drain(..).map(download).chain(wiping));
+        self.commands.list.extend(self.downloads.drain(..).map(download).chain(wiping));
     }
 }
 
-/// What a chunk leaves in its lane's pinned memory.
-pub struct Delivery {
+/// What a chunk leaves in its stream's pinned memory.
+pub struct StagedResults {
+    /// The index of the chunk's first record.
     first: usize,
     to_unstage: Vec<(*const u8, *mut u8, usize)>,
     verdicts: Option<(*const u8, usize)>,
 }
 
-impl Delivery {
+impl StagedResults {
     /// # Safety
-    /// The chunk's commands have finished, and its lane and its outputs are still borrowed.
+    /// The chunk's commands have finished, and its stream and its outputs are still borrowed.
     pub unsafe fn collect(self, verdicts: &mut Vec<(usize, u8)>) {
         for (from, to, bytes) in self.to_unstage {
             // SAFETY: both ranges lie in memory that the caller holds, and no other chunk covers either.

@@ -4,7 +4,7 @@ use shake::{ExtendableOutput, Shake256, Update};
 use tensorkem_device::hash::coins::PREFIX_BYTES;
 use zeroize::Zeroizing;
 
-use crate::{Error, Result};
+use super::error::{Error, Result};
 
 /// Twice what the category 5 sets need, since one seed stands behind every record of a call.
 pub const SEED_BYTES: usize = 64;
@@ -53,7 +53,7 @@ impl CoinSeed {
     }
 
     /// Writes record `index`.
-    pub(super) fn expand(&self, index: usize, coins: &mut [u8]) {
+    pub fn expand(&self, index: usize, coins: &mut [u8]) {
         Shake256::default().chain(self.prefix()).chain((index as u64).to_le_bytes()).finalize_xof_into(coins);
     }
 }

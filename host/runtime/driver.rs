@@ -4,14 +4,14 @@ use std::ptr::NonNull;
 
 use tensorkem_device::arch::{self, Exported};
 
-use super::SpongeLimits;
-use crate::Result;
+use super::error::Result;
+use super::sponge_limits::SpongeLimits;
 
 /// Streams for chunks. One can copy in and one copy out while two compute, each filling the other's gaps.
-pub const LANES: usize = 4;
+pub const STREAMS: usize = 4;
 
-/// The stream for work outside the lanes, which comes after theirs.
-pub const SPARE_STREAM: usize = LANES;
+/// The stream for work that is no chunk's, such as wiping a batch.
+pub const SPARE_STREAM: usize = STREAMS;
 
 /// One step of a stream's work.
 pub enum Command {
@@ -46,7 +46,7 @@ unsafe impl Send for Command {}
 pub trait Driver: Send + Sync {
     fn name(&self) -> String;
 
-    fn crews(&self) -> SpongeLimits;
+    fn sponge_limits(&self) -> SpongeLimits;
 
     /// Device memory, aligned to 256 bytes. `bytes` is not zero.
     fn allocate(&self, bytes: usize) -> Result<u64>;

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::{Error, Result};
+use super::error::{Error, Result};
 
 /// The forks between this process and the first that used the library. Reading it costs no system call.
 static FORKS: AtomicUsize = AtomicUsize::new(0);

@@ -8,7 +8,7 @@ use std::thread;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use zeroize::zeroize_bytes;
 
-use super::ProcessBound;
+use super::fork::ProcessBound;
 
 const PIECE: usize = 1 << 16;
 
@@ -35,7 +35,7 @@ pub fn wipe_on_host(bytes: &mut [u8]) {
 }
 
 /// The caller takes pieces too, and waits only for those that a helper has begun. A rayon scope would not do: a caller
-/// that is itself a rayon worker would take up other tasks meanwhile, and one could wait for the lanes that it holds.
+/// that is itself a rayon worker would take up other tasks meanwhile, and one could wait for the streams that it holds.
 fn share(from: Option<&[u8]>, to: &mut [u8]) {
     if to.len() < 2 * BYTES_FOR_A_HELPER {
         return fill(from, to);

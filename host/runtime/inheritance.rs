@@ -9,7 +9,7 @@ use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::{Mutex, MutexGuard, Once};
 
-use super::lock;
+use super::lock::lock;
 
 /// The address and the length of each batch.
 type Batches = BTreeMap<usize, usize>;

@@ -1,164 +1,177 @@
-//! Cuts a batch into chunks and deals them to the lanes of every device in turn. While one lane's chunk is copied in,
-//! others compute or are copied out.
+//! Cuts a batch into chunks and deals them to the streams of every device in turn. While one stream's chunk is copied
+//! in, others compute or are copied out.
 
 use std::ops::Range;
 
-use super::chunk::{Chunk, Column, Delivery, Seat};
-use super::driver::LANES;
+use super::Records;
+use super::chunk::{Chunk, Placement, RawOutput, StagedResults};
+use super::columns::{Argument, Input, Output};
+use super::command_list::{ALIGNMENT, CommandList};
+use super::devices::Runtime;
+use super::driver::STREAMS;
+use super::error::{Error, Result};
 use super::host_copy::copy_on_host;
-use super::lanes::{Footprint, Lane, Lease};
-use super::pass::{ALIGNMENT, Pass};
-use super::{SpongeLimits, Input, Output, Records, Runtime};
-use crate::{Error, Result};
+use super::sponge_limits::SpongeLimits;
+use super::streams::{Footprint, Lease, Stream};
 
-/// A batch's length, and the most records in one of its chunks.
+/// The most records in a chunk.
 #[derive(Clone, Copy)]
-pub struct Extent {
-    pub count: usize,
+pub struct Chunking {
     /// If the chunk is in device memory throughout.
-    pub resident_chunk: usize,
+    pub on_device: usize,
     /// If it crosses the bus. Nothing overlaps the first copy or the last, so they are kept short.
-    pub host_chunk: usize,
-    /// Who works on each sponge, unless that is left to the driver.
-    pub crews: Option<SpongeLimits>,
+    pub over_bus: usize,
+    /// Limits that take the place of the driver's.
+    pub sponge_limits: Option<SpongeLimits>,
 }
 
-impl Extent {
+impl Chunking {
     /// For operations that hash: 2^16 threads fill an H100.
-    pub const fn of_operations(count: usize) -> Self {
-        Self { count, resident_chunk: 1 << 16, host_chunk: 1 << 14, crews: None }
-    }
+    pub const FOR_HASHING: Self = Self { on_device: 1 << 16, over_bus: 1 << 14, sponge_limits: None };
 
     /// For work that takes as long as its bytes take to move: 100 µs within an H100, or 300 µs over its bus.
-    pub fn of_records(count: usize, record_bytes: usize) -> Self {
+    pub fn by_bytes(record_bytes: usize) -> Self {
         let records = |bytes: usize| 1 << (bytes / record_bytes).max(1).ilog2();
-        Self { count, resident_chunk: records(1 << 28), host_chunk: records(1 << 24), crews: None }
+        Self { on_device: records(1 << 28), over_bus: records(1 << 24), sponge_limits: None }
     }
 }
 
-type Plan<'a> = dyn Fn(&mut Pass, &[Records], &[Records]) + 'a;
+/// Writes down the kernels of one chunk, given where its inputs and its outputs are on the device.
+type Plan<'a> = dyn Fn(&mut CommandList, &[Records], &[Records]) + 'a;
 
-/// See [`Runtime::run`].
-pub fn run(
-    runtime: &Runtime,
-    extent @ Extent { count, .. }: Extent,
-    inputs: &[Input<'_>],
-    outputs: &mut [Output<'_>],
-    plan: &Plan<'_>,
-) -> Result<Vec<(usize, u8)>> {
-    let driver = runtime.first_driver()?;
-    inputs.iter().filter_map(Input::source).try_for_each(|source| source.require_reachable(driver))?;
-    if count == 0 {
-        return Ok(Vec::new());
-    }
-    let columns = outputs.iter_mut().map(Column::new).collect();
-    let mut job = Job { inputs, outputs: columns, plan, crews: driver.crews() };
-    let Seating { mut leases, capacity, footprint } = job.seat(runtime, extent)?;
-    let chunks = count.div_ceil(capacity);
-    let in_flight = count.div_ceil(leases.len()).clamp(capacity, LANES * capacity);
-    job.crews = extent.crews.unwrap_or(job.crews.share(capacity, in_flight));
-
-    let mut turns = take_turns(&mut leases);
-    let (lanes, mut verdicts) = (turns.len(), Vec::new());
-    // The last round starts nothing, and only collects.
-    for index in 0..chunks + lanes {
-        let Turn { device, lane, in_flight } = &mut turns[index % lanes];
-        if let Some(delivery) = in_flight.take() {
-            lane.synchronize()?;
-            // SAFETY: the lane is idle, and the outputs are borrowed for the whole call.
-            unsafe { delivery.collect(&mut verdicts) };
+impl Runtime {
+    /// Runs `plan` over a batch of `count` records, and returns the index and the value of every verdict that is not
+    /// zero.
+    ///
+    /// When it returns, with or without an error, the device is done with every argument and no secret is left in the
+    /// working memory.
+    pub fn run(
+        &self,
+        count: usize,
+        chunking: Chunking,
+        inputs: &[Input<'_>],
+        outputs: &mut [Output<'_>],
+        plan: &Plan<'_>,
+    ) -> Result<Vec<(usize, u8)>> {
+        let driver = self.first_driver()?;
+        let mut sources = inputs.iter().filter_map(|input| input.argument.source());
+        sources.try_for_each(|source| source.require_reachable(driver))?;
+        if count == 0 {
+            return Ok(Vec::new());
         }
-        if index < chunks {
-            let is_last = index + lanes >= chunks;
-            let seat = Seat { device: *device, lane, footprint, is_last };
-            let chunk = job.chunk(index * capacity..count.min((index + 1) * capacity), capacity, Some(seat));
-            for (bytes, staging) in chunk.to_stage {
-                // SAFETY: the lane is idle, and `reserve` made its pinned memory large enough.
-                copy_on_host(bytes, unsafe { std::slice::from_raw_parts_mut(staging, bytes.len()) });
+        let outputs = outputs.iter_mut().map(RawOutput::new).collect();
+        let mut call = Call { count, chunking, inputs, outputs, plan, sponge_limits: driver.sponge_limits() };
+        let Reservation { mut leases, chunks, capacity, footprint } = call.reserve(self)?;
+        let in_flight = count.div_ceil(leases.len()).clamp(capacity, STREAMS * capacity);
+        call.sponge_limits = chunking.sponge_limits.unwrap_or(call.sponge_limits.share(capacity, in_flight));
+
+        let mut active = interleave(&mut leases);
+        let (streams, mut verdicts) = (active.len(), Vec::new());
+        // The last round starts nothing, and only collects.
+        for index in 0..chunks.len() + streams {
+            let ActiveStream { device, stream, in_flight } = &mut active[index % streams];
+            if let Some(results) = in_flight.take() {
+                stream.synchronize()?;
+                // SAFETY: the stream is idle, and the outputs are borrowed for the whole call.
+                unsafe { results.collect(&mut verdicts) };
             }
-            for command in chunk.pass.commands {
-                // SAFETY: the commands reach the lane's pinned memory and this chunk's part of the arguments. Neither is
-                // touched until the stream is synchronised, which dropping the lease does at the latest.
-                unsafe { lane.submit(command) }?;
+            let Some(records) = chunks.get(index) else { continue };
+            let is_last = index + streams >= chunks.len();
+            let placement = Placement { device: *device, stream, footprint, is_last };
+            let chunk = call.chunk(records.clone(), capacity, Some(placement));
+            for (bytes, staging) in chunk.to_stage {
+                // SAFETY: the stream is idle, and `reserve` made its pinned memory large enough.
+                copy_on_host(&bytes, unsafe { std::slice::from_raw_parts_mut(staging, bytes.len()) });
+            }
+            for command in chunk.commands.list {
+                // SAFETY: the commands reach the stream's pinned memory and this chunk's part of the arguments. Neither
+                // is touched until the stream is synchronised, which dropping the lease does at the latest.
+                unsafe { stream.submit(command) }?;
             }
             if is_last {
-                lane.expect_wiped();
+                stream.expect_wiped();
             }
-            *in_flight = Some(chunk.delivery);
+            *in_flight = Some(chunk.staged_results);
         }
+        Ok(verdicts)
     }
-    Ok(verdicts)
 }
 
-/// The lanes of a call, each with room for a chunk of `capacity` records.
-struct Seating<'a> {
+/// The streams of a call, each with room for any of its `chunks`, which have up to `capacity` records.
+struct Reservation<'a> {
     leases: Vec<Lease<'a>>,
+    chunks: Vec<Range<usize>>,
     capacity: usize,
     footprint: Footprint,
 }
 
-/// A lane, and the chunk that it is running.
-struct Turn<'a> {
+/// A stream, and the chunk that it is running.
+struct ActiveStream<'a> {
     device: usize,
-    lane: &'a mut Lane,
-    in_flight: Option<Delivery>,
+    stream: &'a mut Stream,
+    in_flight: Option<StagedResults>,
 }
 
-/// The first lane of each device, then the second of each, and so on. A busy device lent fewer, and so gets less work.
-fn take_turns<'a>(leases: &'a mut [Lease<'_>]) -> Vec<Turn<'a>> {
+/// The first stream of each device, then the second of each, and so on. A busy device lent fewer, and so gets less work.
+fn interleave<'a>(leases: &'a mut [Lease<'_>]) -> Vec<ActiveStream<'a>> {
     let devices = 0..leases.len();
-    let mut lanes: Vec<_> = leases.iter_mut().map(|lease| lease.lanes.iter_mut()).collect();
-    let next = |device: usize| Some(Turn { device, lane: lanes[device].next()?, in_flight: None });
-    (0..LANES).flat_map(|_| devices.clone()).filter_map(next).collect()
+    let mut streams: Vec<_> = leases.iter_mut().map(|lease| lease.streams.iter_mut()).collect();
+    let next = |device: usize| Some(ActiveStream { device, stream: streams[device].next()?, in_flight: None });
+    (0..STREAMS).flat_map(|_| devices.clone()).filter_map(next).collect()
 }
 
-struct Job<'a> {
+/// The arguments of [`Runtime::run`].
+struct Call<'a> {
+    count: usize,
+    chunking: Chunking,
     inputs: &'a [Input<'a>],
-    outputs: Vec<Column>,
+    outputs: Vec<RawOutput>,
     plan: &'a Plan<'a>,
-    crews: SpongeLimits,
+    sponge_limits: SpongeLimits,
 }
 
-impl<'a> Job<'a> {
+impl<'a> Call<'a> {
     /// Whether a column is in the first device's memory, which the others cannot reach.
     fn touches_device_memory(&self) -> bool {
-        self.outputs.iter().any(Column::is_on_device)
-            || self.inputs.iter().filter_map(Input::source).any(|source| source.on_device().is_some())
+        self.outputs.iter().any(RawOutput::is_on_device)
+            || self.inputs.iter().filter_map(|input| input.argument.source()).any(|source| source.on_host().is_none())
     }
 
-    /// Takes lanes and their memory. If that runs out, it asks for none to spare, and then halves the chunks.
-    fn seat<'r>(&self, runtime: &'r Runtime, extent: Extent) -> Result<Seating<'r>> {
+    /// Whether the bytes that go over the bus grow with the batch, apart from verdicts, spans and indices.
+    fn crosses_bus(&self) -> bool {
+        let per_record = self.inputs.iter().filter(|input| !matches!(input.argument, Argument::Repeated(_)));
+        !self.outputs.iter().all(RawOutput::is_on_device)
+            || per_record.filter_map(|input| input.argument.source()).any(|source| source.on_host().is_some())
+    }
+
+    /// Takes streams and their memory. If that runs out, it asks for none to spare, and then halves the chunks.
+    fn reserve<'r>(&self, runtime: &'r Runtime) -> Result<Reservation<'r>> {
         let devices = if self.touches_device_memory() { &runtime.devices[..1] } else { &runtime.devices };
-        let share = Extent { count: extent.count.div_ceil(devices.len()), ..extent };
-        let (mut limit, mut shortage) = (runtime.working_memory / LANES / ALIGNMENT * ALIGNMENT, None);
+        let (mut limit, mut shortage) = (runtime.working_memory / STREAMS / ALIGNMENT * ALIGNMENT, None);
         loop {
-            let (capacity, footprint) = self.fit(share, limit).map_err(|needed| {
-                shortage.unwrap_or(Error::WorkingMemory { needed: needed * LANES, limit: runtime.working_memory })
+            let (capacity, footprint) = self.fit(self.count.div_ceil(devices.len()), limit).map_err(|needed| {
+                shortage.unwrap_or(Error::WorkingMemory { needed: needed * STREAMS, limit: runtime.working_memory })
             })?;
-            let chunks = extent.count.div_ceil(capacity);
+            let chunks = self.cut(capacity);
             // Every caller takes the devices in the same order, so no two wait for each other.
-            let mut leases: Vec<Lease> =
-                devices.iter().take(chunks).map(|device| device.lanes.lease(chunks.div_ceil(devices.len()))).collect();
-            let mut lanes: Vec<&mut Lane> = leases.iter_mut().flat_map(|lease| &mut lease.lanes).collect();
-            match lanes.iter_mut().try_for_each(|lane| lane.reserve(footprint, limit)) {
+            let each = chunks.len().div_ceil(devices.len());
+            let mut leases: Vec<_> =
+                devices.iter().take(chunks.len()).map(|device| device.streams.lease(each)).collect();
+            let mut streams: Vec<&mut Stream> = leases.iter_mut().flat_map(|lease| &mut lease.streams).collect();
+            match streams.iter_mut().try_for_each(|stream| stream.reserve(footprint, limit)) {
                 Err(error @ Error::OutOfMemory { .. }) => {
-                    lanes.into_iter().try_for_each(Lane::release)?;
+                    streams.into_iter().try_for_each(Stream::release)?;
                     let needed = footprint.largest();
                     (limit, shortage) = (if limit > needed { needed } else { needed / 2 }, Some(error));
                 }
-                outcome => return outcome.map(|()| Seating { leases, capacity, footprint }),
+                outcome => return outcome.map(|()| Reservation { leases, chunks, capacity, footprint }),
             }
         }
     }
 
-    /// The largest chunk that fits a lane of `limit` bytes, or else the bytes that one record needs.
-    fn fit(&self, extent: Extent, limit: usize) -> Result<(usize, Footprint), usize> {
-        let resident = self.outputs.iter().all(Column::is_on_device)
-            && !self
-                .inputs
-                .iter()
-                .any(|input| matches!(input, Input::Records { source, .. } if source.on_host().is_some()));
-        let mut capacity = extent.count.min(if resident { extent.resident_chunk } else { extent.host_chunk });
+    /// The largest chunk of up to `most` records that fits `limit` bytes, or else the bytes that one record needs.
+    fn fit(&self, most: usize, limit: usize) -> Result<(usize, Footprint), usize> {
+        let mut capacity = most.min(if self.crosses_bus() { self.chunking.over_bus } else { self.chunking.on_device });
         loop {
             let footprint = self.chunk(0..0, capacity, None).footprint();
             let bytes = footprint.largest();
@@ -170,14 +183,26 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// The records of each chunk: `capacity` of them, or fewer where long records fill its space.
+    fn cut(&self, capacity: usize) -> Vec<Range<usize>> {
+        let starting_at = |first: usize| {
+            let ends = self.inputs.iter().filter_map(|input| match input.argument {
+                Argument::Varying(records) => Some(records.end_of_chunk(first, capacity)),
+                _ => None,
+            });
+            (first < self.count).then(|| first..ends.fold(self.count.min(first + capacity), usize::min))
+        };
+        std::iter::successors(starting_at(0), |chunk| starting_at(chunk.end)).collect()
+    }
+
     /// Writes down the work on `records`, and touches no memory.
-    fn chunk(&self, records: Range<usize>, capacity: usize, seat: Option<Seat<'_>>) -> Chunk<'a> {
-        let mut chunk = Chunk::new(records, capacity, self.crews, seat);
-        let inputs: Vec<Records> = self.inputs.iter().map(|input| chunk.bring_in(input)).collect();
-        let outputs: Vec<Records> = self.outputs.iter().map(|column| chunk.make_room(column)).collect();
-        (self.plan)(&mut chunk.pass, &inputs, &outputs);
-        self.outputs.iter().zip(outputs).for_each(|(column, records)| chunk.send_out(column, records));
-        chunk.finish(seat.filter(|seat| seat.is_last).and_then(|seat| seat.lane.wiping()));
+    fn chunk(&self, records: Range<usize>, capacity: usize, placement: Option<Placement<'_>>) -> Chunk<'a> {
+        let mut chunk = Chunk::new(records, capacity, self.sponge_limits, placement);
+        let inputs: Vec<Records> = self.inputs.iter().map(|&input| chunk.bring_in(input)).collect();
+        let outputs: Vec<Records> = self.outputs.iter().map(|output| chunk.make_room(output)).collect();
+        (self.plan)(&mut chunk.commands, &inputs, &outputs);
+        self.outputs.iter().zip(outputs).for_each(|(output, records)| chunk.send_out(output, records));
+        chunk.finish(placement.filter(|placement| placement.is_last).and_then(|placement| placement.stream.wiping()));
         chunk
     }
 }

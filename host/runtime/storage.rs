@@ -5,10 +5,14 @@ use std::sync::Arc;
 
 use zeroize::Zeroize;
 
+use super::Global;
 use super::buffer::{DeviceBuffer, PinnedBuffer};
+use super::devices::Runtime;
+use super::driver::Driver;
+use super::error::{Error, Result};
+use super::fork::ProcessBound;
 use super::host_copy::wipe_on_host;
-use super::{Driver, Global, Place, ProcessBound, Runtime};
-use crate::{Error, Result};
+use super::place::Place;
 
 enum Buffer {
     Ordinary(Heap),

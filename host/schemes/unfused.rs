@@ -1,15 +1,14 @@
 //! Launching a scheme's arithmetic with any method's product.
 
 use tensorkem_device::arch::Exported;
-use tensorkem_device::kem::unfused::{Arithmetic, Handover, Unfused};
+use tensorkem_device::kem::unfused::{Arithmetic, Unfused, UnfusedBuffers};
 use tensorkem_device::math::modular::Modulus;
 use tensorkem_device::products::{Polynomials, Results};
 use tensorkem_device::ring::module;
 
-use crate::Method;
-use crate::ring::plans::{self, Factor, Work};
-use crate::ring::{Reduction, Ring};
-use crate::runtime::Pass;
+use crate::data::Method;
+use crate::products::{self, Factor, Reduction, Ring, Work};
+use crate::runtime::CommandList;
 
 /// The product within an [`Arithmetic`] kernel.
 #[derive(Clone, Copy)]
@@ -25,23 +24,26 @@ pub struct Multiplication {
 }
 
 /// Launches `kernel` as it is for the fused method, and else before and after the method's own kernels.
-pub fn launch_arithmetic<K: Arithmetic + Exported>(pass: &mut Pass, multiplication: Multiplication, kernel: K)
-where
+pub fn launch_arithmetic<K: Arithmetic + Exported>(
+    commands: &mut CommandList,
+    multiplication: Multiplication,
+    kernel: K,
+) where
     Unfused<K>: Exported,
 {
     let (Multiplication { method, q, bound, fixed_wide, fixed_small }, (rows, inner)) = (multiplication, K::SHAPE);
     if method == Method::Fused {
-        return pass.launch(kernel);
+        return commands.launch(kernel);
     }
     let reduction = match K::RING {
         module::Ring::Negacyclic(_) => Reduction::Negacyclic,
         module::Ring::Trinomial => Reduction::Trinomial,
     };
     let n = K::RING.degree();
-    let handover = Handover {
-        wide: pass.secret_records(rows * inner * n * size_of::<u16>(), fixed_wide),
-        small: pass.secret_records(inner * n, fixed_small),
-        products: pass.secret_scratch(rows * n * size_of::<u16>()),
+    let handover = UnfusedBuffers {
+        wide: commands.secret_records(rows * inner * n * size_of::<u16>(), fixed_wide),
+        small: commands.secret_records(inner * n, fixed_small),
+        products: commands.secret_scratch(rows * n * size_of::<u16>()),
         multiplied: false,
     };
     let work = Work {
@@ -51,7 +53,7 @@ where
         inner,
         results: Results::new(Polynomials::new(handover.products, 1, n, true), Modulus::new(q)),
     };
-    pass.launch(Unfused(kernel, handover));
-    plans::multiply(pass, method, work);
-    pass.launch(Unfused(kernel, Handover { multiplied: true, ..handover }));
+    commands.launch(Unfused(kernel, handover));
+    products::multiply(commands, method, work);
+    commands.launch(Unfused(kernel, UnfusedBuffers { multiplied: true, ..handover }));
 }

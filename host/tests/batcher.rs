@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 
-use super::rigged::{Call, Rigged, fault};
+use super::rigged::{self, Call, Rigged, fault};
 use crate::batcher::{BatcherBuilder, Routing, WhenFull};
 use crate::{Batcher, Engine, Error, LightSaber, Method, Result};
 
@@ -23,7 +23,7 @@ fn stall(device: &Rigged) -> (Receiver<()>, Sender<()>) {
     device.stall(|call| matches!(call, Call::Launch { kernel: "KeygenProduct", .. }))
 }
 
-fn fail_key_generation(device: &Rigged, how: fn() -> Result) {
+fn fail_key_generation(device: &Rigged, how: fn() -> rigged::Result) {
     device
         .on_call(move |call| if matches!(call, Call::Launch { kernel: "KeygenProduct", .. }) { how() } else { Ok(()) });
 }
@@ -115,8 +115,10 @@ fn a_key_prepared_for_a_method_that_its_scheme_lacks_is_still_served() -> Result
 fn a_failed_batch_fails_only_its_own_requests() -> Result {
     let (device, engine) = Rigged::with_engine(1 << 24);
     let (batcher, public) = (by_size(&engine, 2).in_flight(1).build()?, engine.keygen::<LightSaber>(1)?.0);
-    let failures: [(fn() -> Result, _); 2] =
-        [(|| Err(fault()), fault()), (|| panic!("an injected panic"), Error::device("the batch panicked".to_owned()))];
+    let failures: [(fn() -> rigged::Result, _); 2] = [
+        (|| Err(fault()), fault().into()),
+        (|| panic!("an injected panic"), Error::device("the batch panicked".to_owned())),
+    ];
     for (how, error) in failures {
         fail_key_generation(&device, how);
         let (keygen, encaps) = (batcher.keygen(), batcher.encapsulate(public.get(0)?));

@@ -3,9 +3,9 @@
 use super::public_parts::public_parts;
 use super::support::{is_heavy, random};
 use crate::exchange::{self, Pending};
+use crate::kem::call::Input;
 use crate::kind::Kind;
 use crate::memory::OwnedMemory;
-use crate::operations::{Coins, Keys};
 use crate::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Method, Record, Result};
 use crate::{PublicKeys, SecretKeys, derandomized};
 
@@ -98,21 +98,21 @@ impl Case {
             _ => sizes.encaps_coins,
         };
         let given = self.coins.map(|label| random(label, self.count * coin_bytes));
-        let coins = given.as_deref().map_or(Coins::Fresh(self.count), Coins::Given);
+        let coins = given.as_deref().map_or(Input::FreshCoins(self.count), Input::GivenCoins);
         let (mut sent, mut received) = (Encapsulated::<_, M>::empty(scheme), Decapsulated::<_, M>::empty(scheme));
         let outcome = match step {
             Step::Keygen => {
                 let (mut public, mut secret) = (PublicKeys::<_, M>::empty(scheme), SecretKeys::<_, M>::empty(scheme));
-                let outcome = engine.run_keygen(coins, &mut public, &mut secret);
+                let outcome = engine.keygen_with(coins, &mut public, &mut secret);
                 return read(engine, outcome, &public, &secret);
             }
             Step::Encaps => {
                 let keys: PublicKeys<_, M> = self.place(engine, &self.public_keys)?;
-                engine.run_encapsulate(Keys::each(&keys), coins, &mut sent)
+                sent.fill(engine, scheme, [keys.input(), coins])
             }
             Step::EncapsOne => {
                 let key = engine.prepare_public(Record::from_slice(scheme, &self.public_keys[..sizes.public_key])?)?;
-                key.key.encapsulate(coins, &mut sent)
+                key.encapsulate_with(coins, &mut sent)
             }
             Step::Decaps | Step::DecapsOne => {
                 let ciphertexts: Ciphertexts<_, M> = self.place(engine, &self.ciphertexts)?;
@@ -131,12 +131,12 @@ impl Case {
             Step::Respond => {
                 let (offers, mut replies) =
                     (self.place::<_, M>(engine, &self.public_keys)?, Batch::<_, _, M>::empty(scheme));
-                let outcome = exchange::run_respond(engine, &offers, coins, &mut replies, &mut sent.shared_secrets);
+                let outcome = exchange::respond_with(engine, &offers, coins, &mut replies, &mut sent.shared_secrets);
                 return read(engine, outcome, &replies, &sent.shared_secrets);
             }
             Step::StartAndFinish => {
                 let (mut offers, mut pending) = (Batch::<_, _, M>::empty(scheme), Pending::<_, M>::empty(scheme));
-                exchange::run_start(engine, coins, &mut offers, &mut pending)
+                exchange::start_with(engine, coins, &mut offers, &mut pending)
                     .inspect_err(|_| assert!(offers.is_empty() && pending.is_empty(), "a partial result"))?;
                 let replies = self.place::<_, M>(engine, &self.ciphertexts)?;
                 let outcome = exchange::finish_into(engine, pending, &replies, &mut sent.shared_secrets);

@@ -4,34 +4,25 @@
 #[path = "../../tests/api/support.rs"]
 mod support;
 
-mod batcher;
-mod case_files;
 mod cases;
-mod counters;
-mod ctru;
-mod devices;
-mod emulator;
-mod extending;
-mod faults;
-mod frodo;
-mod kernels;
-mod lac;
-mod lwr;
-#[cfg(unix)]
-mod mishaps;
-mod ml_kem;
-mod ntru;
-mod ntt;
-mod products;
 mod public_parts;
 mod rigged;
+mod schemes;
+
+// These use several families.
+#[cfg(feature = "default")]
+mod batcher;
+#[cfg(feature = "default")]
+mod kernels;
+#[cfg(feature = "default")]
 mod runtime;
-mod traces;
-mod wiping;
+#[cfg(feature = "default")]
+mod secrets;
 
 use std::sync::Arc;
 
-use crate::runtime::{Driver, Executor, Extent, Input, Output, Pass, Records, Runtime, Source, Target};
+use crate::engine::Executor;
+use crate::runtime::{Argument, Chunking, CommandList, Driver, Input, Output, Records, Runtime, Source, Target};
 use crate::{AnyScheme, Backend, Engine, Result};
 
 fn engine_on(drivers: Vec<Arc<dyn Driver>>, working_memory: usize) -> Engine {
@@ -42,12 +33,21 @@ fn halves(bytes: &[u8]) -> Vec<u16> {
     bytemuck::pod_collect_to_vec(bytes)
 }
 
-fn input(bytes: &[u8], record_bytes: usize) -> Input<'_> {
-    Input::Records { source: Source::Ordinary(bytes), record_bytes, secret: false }
-}
-
 fn output(bytes: &mut [u8], record_bytes: usize) -> Output<'_> {
     Output { target: Target::Ordinary(bytes), record_bytes, secret: false }
+}
+
+/// Runs a plan on the records of `bytes`.
+fn run_plan(
+    runtime: &Runtime,
+    (bytes, record_bytes): (&[u8], usize),
+    outputs: &mut [Output<'_>],
+    plan: impl Fn(&mut CommandList, Records, &[Records]),
+) -> Result {
+    let input = Input { argument: &Argument::Each(Source::Ordinary(bytes)), record_bytes, secret: false };
+    let count = bytes.len() / record_bytes;
+    runtime.run(count, Chunking::FOR_HASHING, &[input], outputs, &|commands, from, to| plan(commands, from[0], to))?;
+    Ok(())
 }
 
 /// Runs a plan that turns each record of `bytes` into one of `output_bytes`.
@@ -55,12 +55,12 @@ fn transform(
     runtime: &Runtime,
     (bytes, record_bytes): (&[u8], usize),
     output_bytes: usize,
-    plan: impl Fn(&mut Pass, Records, Records),
+    plan: impl Fn(&mut CommandList, Records, Records),
 ) -> Result<Vec<u8>> {
     let count = bytes.len() / record_bytes;
     let mut result = vec![0xa5; count * output_bytes];
-    let (inputs, outputs) = ([input(bytes, record_bytes)], [output(&mut result, output_bytes)]);
-    runtime.run(Extent::of_operations(count), inputs, outputs, |pass, [from], [to]| plan(pass, from, to))?;
+    let outputs = &mut [output(&mut result, output_bytes)];
+    run_plan(runtime, (bytes, record_bytes), outputs, |commands, from, to| plan(commands, from, to[0]))?;
     Ok(result)
 }
 
@@ -72,5 +72,6 @@ fn probe<K: tensorkem_device::arch::Exported>(
     output_bytes: usize,
 ) -> Vec<u8> {
     let engine = Engine::new(backend).unwrap();
-    transform(engine.runtime().unwrap(), input, output_bytes, |pass, from, to| pass.launch(kernel(from, to))).unwrap()
+    transform(engine.runtime().unwrap(), input, output_bytes, |commands, from, to| commands.launch(kernel(from, to)))
+        .unwrap()
 }

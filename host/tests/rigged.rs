@@ -6,8 +6,10 @@ use std::ptr::NonNull;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, RwLock};
 
-use crate::runtime::{self, Command, SpongeLimits, Driver, SPARE_STREAM};
-use crate::{Backend, Engine, Error, Result};
+use crate::runtime::{self, Command, Driver, Error, SPARE_STREAM, SpongeLimits};
+use crate::{Backend, Engine};
+
+pub type Result<T = ()> = std::result::Result<T, Error>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Call {
@@ -136,7 +138,7 @@ fn read_pinned(address: usize, bytes: usize) -> Vec<u8> {
 }
 
 pub fn fault() -> Error {
-    Error::device("an injected fault".to_owned())
+    Error::Device("an injected fault".to_owned())
 }
 
 #[allow(unsafe_code, reason = "it hands the driver's unsafe calls on")]
@@ -145,8 +147,8 @@ impl Driver for Rigged {
         self.device.name()
     }
 
-    fn crews(&self) -> SpongeLimits {
-        self.device.crews()
+    fn sponge_limits(&self) -> SpongeLimits {
+        self.device.sponge_limits()
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {

@@ -1,29 +1,20 @@
 //! The library as its users call it, on every back end.
+#![cfg_attr(not(feature = "default"), allow(dead_code, reason = "one family's tests use a part of the helpers"))]
 
 #[macro_use]
 mod support;
 
+mod schemes;
+
+// These use several families.
+#[cfg(feature = "default")]
 mod batcher;
-mod batches;
-mod ctru;
-mod engines;
-mod exchange;
-mod frodo;
+#[cfg(feature = "default")]
+mod interop;
+#[cfg(feature = "default")]
 mod kem;
-mod kem_traits;
-mod key_checks;
-mod key_files;
-mod lac;
-mod lengths;
-mod lwr;
-mod millions;
-mod ml_kem;
-mod ntru;
-mod peers;
+#[cfg(feature = "default")]
 mod ring;
-mod stress;
-mod tls;
-mod unpadded_ntru;
 
 use tensorkem::{AnyScheme, Backend, Engine};
 

@@ -99,7 +99,7 @@ fn only_public_keys_and_retries_are_declassified() {
     // ρ has eight words, and there are two copies of each hash.
     let expected = [
         (&["ml-kem-512", "ml-kem-768", "ml-kem-1024"][..], &[("IndependentHashes", 16), ("EncryptEach", 1)][..]),
-        (&["common"], &[("RefuseZeros", 2)]),
+        (&["common"], &[("RefuseZeros", 2), ("CopySpans", 3)]),
         (&["ctru-768", "cntr-768"], &[("Keygen", 1)]),
         (&["lac128", "lac192", "lac256"], &[("Uniform", 9), ("Shuffle", 1), ("Encrypt", 1)]),
     ];
@@ -167,7 +167,7 @@ fn every_product_but_the_transform_is_on_the_tensor_cores() {
             assert!(users.contains(&format!("{set}::{kernel}")), "{set}::{kernel}");
         }
     }
-    for set in ["frodokem-640-shake", "efrodokem-976-shake", "frodokem-1344-shake", "frodo-ii", "tensorfro"] {
+    for set in ["frodokem-640-shake", "frodokem-976-shake", "frodokem-1344-shake", "frodo-ii", "tensorfro"] {
         for kernel in ["KeygenProduct", "EncryptEach", "EncryptFixed", "MaskMessage", "Decrypt"] {
             assert!(users.contains(&format!("{set}::{kernel}")), "{set}::{kernel}");
         }

@@ -6,7 +6,7 @@ use tensorkem::memory::{Host, OwnedMemory};
 use tensorkem::{AnyScheme, Backend, Engine, SharedSecrets};
 
 use super::measure::{SAMPLE, Timing, time};
-use crate::bench::{Median, stopwatch};
+use crate::bench::timing::{Median, stopwatch};
 
 /// Reports every step, with all its inputs and outputs in memory `M`.
 pub fn measure<M: OwnedMemory>(

@@ -6,7 +6,7 @@ use tensorkem::kind::Kind;
 use tensorkem::memory::{Host, Memory, OwnedMemory};
 use tensorkem::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, PublicKeys, SecretKeys};
 
-use crate::bench::{Median, sample_indices};
+use crate::bench::timing::{Median, sample_indices};
 
 /// Records that are checked on the CPU.
 pub const SAMPLE: usize = 64;

@@ -17,9 +17,9 @@ use tensorkem::{Backend, Engine};
 pub use self::arguments::Arguments;
 use self::measure::Timing;
 use self::subject::Subject;
-use super::Measurement;
-use super::plot::{Panel, Plot};
-use crate::arguments::describe;
+use crate::bench::measurement::Measurement;
+use crate::bench::plot::{Panel, Plot};
+use crate::messages::describe;
 
 #[derive(Serialize)]
 struct Row {

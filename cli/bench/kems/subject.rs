@@ -12,7 +12,7 @@ use tensorkem::{AnyScheme, Backend, Engine, Method};
 
 use super::measure::{Timing, measure};
 use super::{exchange, unpadded};
-use crate::bench::stopwatch;
+use crate::bench::timing::stopwatch;
 
 #[derive(Clone, Copy)]
 pub enum Subject {

@@ -9,7 +9,7 @@ use tensorkem::ring::{Coefficient, Coefficients};
 use tensorkem::{Backend, Engine};
 
 use super::measure::{SAMPLE, Timing, time};
-use crate::bench::sample_indices;
+use crate::bench::timing::sample_indices;
 
 pub const NAME: &str = "ees1171ep1";
 

@@ -14,10 +14,9 @@ use tensorkem::{Backend, Engine, Method};
 pub use self::arguments::Arguments;
 use self::arguments::{RingName, Side};
 use self::operands::Batch;
-use super::Measurement;
-use super::plot::Panel;
-use crate::arguments::describe;
-use crate::note;
+use crate::bench::measurement::Measurement;
+use crate::bench::plot::Panel;
+use crate::messages::{describe, note};
 
 #[derive(Serialize)]
 struct Row<'a> {

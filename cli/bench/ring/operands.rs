@@ -11,7 +11,7 @@ use tensorkem::memory::{Borrowed, Device, Host, Memory};
 use tensorkem::ring::{Coefficient, Coefficients, Operand, Operands, Product, Role, Values};
 use tensorkem::{Backend, Engine};
 
-use crate::bench::{Median, sample_indices};
+use crate::bench::timing::{Median, sample_indices};
 
 /// Records that are checked on the CPU.
 const SAMPLE: usize = 16;

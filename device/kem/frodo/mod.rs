@@ -35,6 +35,9 @@ pub const ENCRYPTION_TAG: u8 = 0x96;
 
 /// A parameter set.
 pub trait Params: ParameterSet {
+    /// The set whose kernels do all that depends on no salt. For eFrodoKEM it is the salted set of the same size.
+    type Arithmetic: Params;
+
     /// A is n × n.
     const N: usize;
     /// n̄, the columns of S and of the public matrix P = A · S + E.
@@ -94,6 +97,7 @@ pub trait Params: ParameterSet {
 
 /// What the kernels assume of a set. Sums may wrap, since the modulus divides 2^16.
 const fn assert_supported<S: Params>() {
+    assert!(S::SECRET_KEY_BYTES == S::Arithmetic::SECRET_KEY_BYTES && S::SALT_AT == S::Arithmetic::SALT_AT);
     assert!(
         S::Q_BITS + S::SCALE_BITS <= 16
             && S::BOUND << S::SCALE_BITS <= i8::MAX as usize
@@ -113,7 +117,8 @@ macro_rules! parameter_sets {
     ($(
         $(#[$doc:meta])*
         $set:ident = $name:literal, n $n:literal, columns $columns:literal, rows $rows:literal,
-        bits q $q:literal, message $message:literal, secret $secret:literal, salted $salted:literal, $table:ident;
+        bits q $q:literal, message $message:literal, secret $secret:literal, salted $salted:literal, $table:ident,
+        arithmetic $arithmetic:ty;
     )*) => {
         /// The names of the family's sets.
         pub const SETS: &[&str] = &[$($name),*];
@@ -122,6 +127,7 @@ macro_rules! parameter_sets {
             declare_set!($(#[$doc])* $set = $name);
 
             impl Params for $set {
+                type Arithmetic = $arithmetic;
                 const N: usize = $n;
                 const N_BAR: usize = $columns;
                 const M_BAR: usize = $rows;
@@ -139,25 +145,34 @@ macro_rules! parameter_sets {
 
 parameter_sets! {
     /// FrodoKEM-640-SHAKE, which aims at NIST security level 1.
-    FrodoKem640Shake = "frodokem-640-shake", n 640, columns 8, rows 8, bits q 15, message 2, secret 128, salted true, TABLE_640;
+    FrodoKem640Shake = "frodokem-640-shake", n 640, columns 8, rows 8, bits q 15, message 2, secret 128, salted true, TABLE_640, arithmetic Self;
     /// FrodoKEM-976-SHAKE, which aims at NIST security level 3.
-    FrodoKem976Shake = "frodokem-976-shake", n 976, columns 8, rows 8, bits q 16, message 3, secret 192, salted true, TABLE_976;
+    FrodoKem976Shake = "frodokem-976-shake", n 976, columns 8, rows 8, bits q 16, message 3, secret 192, salted true, TABLE_976, arithmetic Self;
     /// FrodoKEM-1344-SHAKE, which aims at NIST security level 5.
-    FrodoKem1344Shake = "frodokem-1344-shake", n 1344, columns 8, rows 8, bits q 16, message 4, secret 256, salted true, TABLE_1344;
+    FrodoKem1344Shake = "frodokem-1344-shake", n 1344, columns 8, rows 8, bits q 16, message 4, secret 256, salted true, TABLE_1344, arithmetic Self;
     /// eFrodoKEM-640-SHAKE, the bytes of NIST's third round. It has no salt, so it is for keys that get few ciphertexts.
-    EFrodoKem640Shake = "efrodokem-640-shake", n 640, columns 8, rows 8, bits q 15, message 2, secret 128, salted false, TABLE_640;
+    EFrodoKem640Shake = "efrodokem-640-shake", n 640, columns 8, rows 8, bits q 15, message 2, secret 128, salted false, TABLE_640, arithmetic FrodoKem640Shake;
     /// eFrodoKEM-976-SHAKE, the bytes of NIST's third round. It has no salt, so it is for keys that get few ciphertexts.
-    EFrodoKem976Shake = "efrodokem-976-shake", n 976, columns 8, rows 8, bits q 16, message 3, secret 192, salted false, TABLE_976;
+    EFrodoKem976Shake = "efrodokem-976-shake", n 976, columns 8, rows 8, bits q 16, message 3, secret 192, salted false, TABLE_976, arithmetic FrodoKem976Shake;
     /// eFrodoKEM-1344-SHAKE, the bytes of NIST's third round. It has no salt, so it is for keys that get few ciphertexts.
-    EFrodoKem1344Shake = "efrodokem-1344-shake", n 1344, columns 8, rows 8, bits q 16, message 4, secret 256, salted false, TABLE_1344;
+    EFrodoKem1344Shake = "efrodokem-1344-shake", n 1344, columns 8, rows 8, bits q 16, message 4, secret 256, salted false, TABLE_1344, arithmetic FrodoKem1344Shake;
     /// Frodo-II, with the dimensions in Lee et al.'s TensorCrypto. **Experimental, and compatible with nothing else.**
-    FrodoII = "frodo-ii", n 570, columns 1, rows 256, bits q 11, message 1, secret 128, salted false, TABLE_NARROW;
+    FrodoII = "frodo-ii", n 570, columns 1, rows 256, bits q 11, message 1, secret 128, salted false, TABLE_NARROW, arithmetic Self;
     /// TensorFro, with the dimensions in Lee et al.'s TensorCrypto. **Experimental, and compatible with nothing else.**
-    TensorFro = "tensorfro", n 560, columns 11, rows 12, bits q 11, message 1, secret 128, salted false, TABLE_NARROW;
+    TensorFro = "tensorfro", n 560, columns 11, rows 12, bits q 11, message 1, secret 128, salted false, TABLE_NARROW, arithmetic Self;
 }
 
 export_kernels! {
+    <S: Params = Compiled> S::NAME: Sponges<KeygenSeeds>, Sponges<EncryptionSeeds>, Sponges<Finish>,
+}
+
+// These are launched for a set's `Arithmetic`.
+#[cfg(not(any(
+    ptx_module = "efrodokem-640-shake",
+    ptx_module = "efrodokem-976-shake",
+    ptx_module = "efrodokem-1344-shake"
+)))]
+export_kernels! {
     <S: Params = Compiled> S::NAME:
-    KeygenProduct, EncryptEach, PrepareMatrix, EncryptFixed, MaskMessage, Decrypt, Pack, StoreSecret,
-    Sponges<KeygenSeeds>, Sponges<HashKey>, Sponges<EncryptionSeeds>, Sponges<Finish>,
+    KeygenProduct, EncryptEach, PrepareMatrix, EncryptFixed, MaskMessage, Decrypt, Pack, StoreSecret, Sponges<HashKey>,
 }

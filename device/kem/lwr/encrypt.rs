@@ -104,7 +104,7 @@ pub struct EncryptEach<S> {
     /// A, from [`ExpandMatrix`](super::ExpandMatrix).
     pub matrices: Records,
     /// m, the noise, and where ct goes.
-    pub ciphertexts: EncryptionArgs<S>,
+    pub args: EncryptionArgs<S>,
 }
 
 impl<S: Params> Kernel for EncryptEach<S> {
@@ -129,8 +129,8 @@ impl<S: Params> Arithmetic for EncryptEach<S> {
         let (a, b) = (self.matrices.get(record), self.public_keys.get(record));
         self.matrices.prefetch(record, S::MATRIX_BYTES);
         self.public_keys.prefetch(record, S::ROUNDED_BYTES);
-        self.ciphertexts.noise(record).prefetch(S::NOISE_BYTES);
-        self.ciphertexts.prefetch(record);
+        self.args.noise(record).prefetch(S::NOISE_BYTES);
+        self.args.prefetch(record);
 
         let workspace = warp_workspace::<Self>();
         // A · r and bᵀ · r.
@@ -138,7 +138,7 @@ impl<S: Params> Arithmetic for EncryptEach<S> {
             record,
             workspace,
             |i, j, octet| a_above_b::<S>(a, b, i, j, octet),
-            |block| self.ciphertexts.secret(record, block * WARP + lane()),
+            |block| self.args.secret(record, block * WARP + lane()),
         );
         let Some(products) = products else { return };
         // ct = u ‖ c, where u = Round(A · r), and c comes from bᵀ · r and m.
@@ -146,10 +146,10 @@ impl<S: Params> Arithmetic for EncryptEach<S> {
             if i < S::RANK {
                 round_and_pack::<S>(workspace, i, octet, sums);
             } else {
-                self.ciphertexts.stage_masked(workspace, record, octet, sums);
+                self.args.stage_masked(workspace, record, octet, sums);
             }
         });
         sync_warp();
-        self.ciphertexts.finish(workspace, record);
+        self.args.finish(workspace, record);
     }
 }

@@ -1,52 +1,55 @@
 //! The real device, through `cust`.
-//!
-//! `cust` supplies the device, the context, the streams and the types. The other calls are in [`raw`].
 
-mod codes;
+mod failures;
 mod kernels;
+mod loader;
 mod modules;
-mod raw;
 mod registers;
 
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::Mutex;
+use std::{mem, slice};
 
-use cust::context::Context;
+use cust::CudaFlags;
+use cust::context::legacy::UnownedContext;
+use cust::context::{Context, CurrentContext, legacy};
 use cust::device::{Device, DeviceAttribute};
+use cust::error::CudaResult;
+use cust::memory::{self, AsyncCopyDestination, DevicePointer, DeviceSlice};
 use cust::stream::{Stream, StreamFlags};
-use cust::sys::{self, CUcontext};
+use cust::sys::{self, CUstream};
 use tensorkem_device::codec::copy::CopyBytes;
 
-use self::codes::{SUCCESS, check, check_allocation, explain};
+use self::failures::{check, check_allocation, explain_last_failure, to_result};
 use self::kernels::Kernels;
+use super::Global;
 use super::driver::{Command, Driver, Launch, SPARE_STREAM};
-use super::{SpongeLimits, Global, Place, lock};
-use crate::{Error, Result};
+use super::error::{Error, Result};
+use super::lock::lock;
+use super::place::Place;
+use super::sponge_limits::SpongeLimits;
 
 /// The INT8 tensor instruction that the kernels use came with compute capability 8.0.
 const OLDEST_MAJOR_VERSION: i32 = 8;
 
 /// For each multiprocessor. More warps on a sponge each would wait for its one unit for shuffles, and more pairs would
 /// put a second warp on one of its four schedulers.
-const CREWS_EACH: SpongeLimits = SpongeLimits { warps: 8, pairs: 64 };
+const SPONGE_LIMITS_EACH: SpongeLimits = SpongeLimits { warps: 8, pairs: 64 };
 
-/// Gives the thread back the context that it had, which may be the caller's own.
-struct Restore(CUcontext);
+/// Gives the thread back the context that it had, which may be the caller's own, or none.
+struct Restore(UnownedContext);
 
 impl Restore {
-    fn current() -> Self {
-        let mut context = ptr::null_mut();
-        // SAFETY: the pointer outlives the call. If it fails, there is no context to restore.
-        unsafe { raw::cuCtxGetCurrent(&mut context) };
-        Self(context)
+    fn current() -> CudaResult<Self> {
+        legacy::CurrentContext::get_current().map(Self)
     }
 }
 
 impl Drop for Restore {
     fn drop(&mut self) {
-        // SAFETY: the context was current on this thread a moment ago.
-        unsafe { raw::cuCtxSetCurrent(self.0) };
+        // It fails only if the driver has shut down.
+        let _ = legacy::CurrentContext::set_current(&self.0);
     }
 }
 
@@ -55,23 +58,16 @@ pub struct Cuda {
     multiprocessors: usize,
     kernels: Mutex<Kernels>,
     streams: Vec<Stream>,
-    /// Last, so that it outlives the streams.
+    /// The device's primary context, which other users of CUDA in the process may share. Nothing here resets it,
+    /// changes its flags or waits for the whole of it.
     context: Context,
 }
 
-// SAFETY: the driver's handles are valid on every thread on which the context is bound, and each call binds it.
-unsafe impl Send for Cuda {}
-// SAFETY: as above, and the driver's calls are thread-safe.
-unsafe impl Sync for Cuda {}
-
 impl Cuda {
     pub fn open(ordinal: usize) -> Result<Self, String> {
-        // SAFETY: takes no pointer.
-        match unsafe { raw::cuInit(0) } {
-            SUCCESS => {}
-            code => return Err(explain(code)),
-        }
-        let failed = |error: cust::error::CudaError| format!("GPU {ordinal} cannot be opened: {error:?}");
+        loader::load_driver().map_err(|reason| format!("no NVIDIA driver can be loaded: {reason}"))?;
+        cust::init(CudaFlags::empty()).map_err(|_| explain_last_failure())?;
+        let failed = |_| format!("GPU {ordinal} cannot be opened: {}", explain_last_failure());
         let present = Device::num_devices().map_err(failed)?;
         let Some(ordinal) = u32::try_from(ordinal).ok().filter(|&ordinal| ordinal < present) else {
             return Err(format!("there is no GPU {ordinal}: the driver sees {present}, numbered from 0"));
@@ -83,52 +79,53 @@ impl Cuda {
             return Err(format!("{name} has compute capability {major}.x, and the kernels need 8.0 or later"));
         }
         let multiprocessors = device.get_attribute(DeviceAttribute::MultiprocessorCount).map_err(failed)? as usize;
-        let (_restore, mut retained) = (Restore::current(), ptr::null_mut());
-        // A busy or broken GPU shows here, with a code that `Context::new` could not hold.
-        // SAFETY: the pointer outlives the call.
-        match unsafe { raw::cuDevicePrimaryCtxRetain(&mut retained, device.as_raw()) } {
-            SUCCESS => {}
-            code => return Err(format!("{name} cannot be opened: {}", explain(code))),
+        let _restore = Restore::current().map_err(failed)?;
+        let context = Context::new(device).map_err(failed)?;
+        let streams = (0..=SPARE_STREAM).map(|_| non_blocking_stream()).collect::<Result<_, _>>().map_err(failed)?;
+        let cuda = Self { multiprocessors, name, kernels: Mutex::default(), streams, context };
+        // Any call may need this kernel, so that no warming up could be sure to load it.
+        let loaded = lock(&cuda.kernels).get(&Launch::new(CopyBytes::default(), 0));
+        match loaded {
+            Err(Error::Device(reason) | Error::Unusable(reason)) => {
+                Err(format!("{} cannot be used: {reason}", cuda.name))
+            }
+            _ => Ok(cuda),
         }
-        let context = Context::new(device);
-        // SAFETY: balances the call above.
-        unsafe { raw::cuDevicePrimaryCtxRelease_v2(device.as_raw()) };
-        let context = context.map_err(failed)?;
-        let streams = (0..=SPARE_STREAM).map(|_| Stream::new(StreamFlags::NON_BLOCKING, None));
-        // Any call may need it, so that no warming up could be sure to load it.
-        let mut kernels = Kernels::default();
-        kernels
-            .function(&Launch::new(CopyBytes::default(), 0))
-            .map_err(|error| format!("{name} cannot be used: {error}"))?;
-        Ok(Self {
-            multiprocessors,
-            name,
-            kernels: Mutex::new(kernels),
-            streams: streams.collect::<Result<_, _>>().map_err(failed)?,
-            context,
-        })
     }
 
     /// A context is current on each thread separately, and the caller's thread may be new or may have switched.
     fn bind(&self) -> Result<Restore> {
-        let restore = Restore::current();
-        // SAFETY: the context lives as long as `self`.
-        check("binding the context", unsafe { raw::cuCtxSetCurrent(self.context.as_raw()) }).map(|()| restore)
+        let bind = |restore: Restore| CurrentContext::set_current(&self.context).map(|()| restore);
+        check("binding the context", Restore::current().and_then(bind))
     }
 
-    fn launch(&self, stream: sys::CUstream, launch: &Launch) -> Result {
-        let function = lock(&self.kernels).function(launch)?;
-        let mut parameters: [*mut c_void; 2] =
+    fn launch(&self, stream: &Stream, launch: &Launch) -> Result {
+        let kernel = lock(&self.kernels).get(launch)?;
+        let parameters: [*mut c_void; 2] =
             [ptr::from_ref(&*launch.arguments).cast_mut().cast(), ptr::from_ref(&launch.count).cast_mut().cast()];
         let [blocks, threads, shared_bytes] =
             [launch.blocks, launch.threads, launch.shared_bytes].map(|size| size as u32);
-        let (parameters, extra) = (parameters.as_mut_ptr(), ptr::null_mut());
         // SAFETY: `export_kernels!` gave the kernel these two parameters, which the driver copies before it returns.
-        let code = unsafe {
-            raw::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared_bytes, stream, parameters, extra)
-        };
-        check(launch.name, code)
+        check(launch.name, unsafe { stream.launch(kernel.function(), blocks, threads, shared_bytes, &parameters) })
     }
+}
+
+/// A stream that neither waits for the default stream, where other users of the context work, nor holds it up.
+/// `Stream::new` drops that flag.
+fn non_blocking_stream() -> CudaResult<Stream> {
+    let mut stream = ptr::null_mut();
+    // SAFETY: the pointer outlives the call. A `Stream` is its handle and nothing else, as its size shows.
+    unsafe {
+        to_result(sys::cuStreamCreateWithPriority(&mut stream, StreamFlags::NON_BLOCKING.bits(), 0))?;
+        Ok(mem::transmute::<CUstream, Stream>(stream))
+    }
+}
+
+/// # Safety
+/// The bytes lie within one allocation of device memory.
+unsafe fn on_device(address: u64, bytes: usize) -> DeviceSlice<u8> {
+    // SAFETY: the terms are the same.
+    unsafe { DeviceSlice::from_raw_parts(DevicePointer::from_raw(address), bytes) }
 }
 
 impl Driver for Cuda {
@@ -136,31 +133,29 @@ impl Driver for Cuda {
         self.name.clone()
     }
 
-    fn crews(&self) -> SpongeLimits {
-        SpongeLimits { warps: CREWS_EACH.warps * self.multiprocessors, pairs: CREWS_EACH.pairs * self.multiprocessors }
+    fn sponge_limits(&self) -> SpongeLimits {
+        let SpongeLimits { warps, pairs } = SPONGE_LIMITS_EACH;
+        SpongeLimits { warps: warps * self.multiprocessors, pairs: pairs * self.multiprocessors }
     }
 
     fn allocate(&self, bytes: usize) -> Result<u64> {
         let _bound = self.bind()?;
-        let mut address = 0;
-        // SAFETY: the pointer outlives the call.
-        check_allocation(Place::Device, bytes, unsafe { raw::cuMemAlloc_v2(&mut address, bytes) })?;
-        Ok(address)
+        // SAFETY: only kernels and copies reach the memory, and any bytes are valid there.
+        Ok(check_allocation(Place::Device, bytes, unsafe { memory::cuda_malloc::<u8>(bytes) })?.as_raw())
     }
 
     fn free(&self, address: u64) {
         let _bound = self.bind();
         // SAFETY: takes no host pointer. It fails only if the context is lost, and the memory with it.
-        unsafe { raw::cuMemFree_v2(address) };
+        let _ = unsafe { memory::cuda_free(DevicePointer::<u8>::from_raw(address)) };
     }
 
+    /// All GPUs of a 64-bit process share one address space, so each can reach the memory.
     fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>> {
         let _bound = self.bind()?;
-        let mut start = ptr::null_mut();
-        // SAFETY: the pointer outlives the call.
-        let code = unsafe { raw::cuMemHostAlloc(&mut start, bytes, sys::CU_MEMHOSTALLOC_PORTABLE) };
-        check_allocation(Place::Pinned, bytes, code)?;
-        let start = NonNull::new(start.cast::<u8>()).ok_or(Error::OutOfMemory { memory: Place::Pinned, bytes })?;
+        // SAFETY: the memory is initialised below.
+        let start = check_allocation(Place::Pinned, bytes, unsafe { memory::cuda_malloc_locked::<u8>(bytes) })?;
+        let start = NonNull::new(start).ok_or(Error::OutOfMemory { memory: Place::Pinned, bytes })?;
         // SAFETY: the driver has just allocated this many bytes.
         unsafe { start.write_bytes(0, bytes) };
         Ok(NonNull::slice_from_raw_parts(start, bytes))
@@ -168,43 +163,47 @@ impl Driver for Cuda {
 
     unsafe fn free_pinned(&self, memory: NonNull<[u8]>) {
         let _bound = self.bind();
-        // SAFETY: the caller is done with memory from `cuMemHostAlloc`.
-        unsafe { raw::cuMemFreeHost(memory.as_ptr().cast()) };
+        // SAFETY: the caller is done with memory from `allocate_pinned`.
+        let _ = unsafe { memory::cuda_free_locked(memory.cast::<u8>().as_ptr()) };
     }
 
     unsafe fn submit(&self, stream: usize, command: Command) -> Result {
-        let _bound = self.bind()?;
-        let stream = self.streams[stream].as_inner();
-        // SAFETY: the caller keeps the host memory as the copy needs it.
-        let code = unsafe {
+        let (_bound, stream) = (self.bind()?, &self.streams[stream]);
+        // SAFETY: a command's addresses lie within its allocations, and the caller keeps the host memory as it needs.
+        let outcome = unsafe {
             match command {
-                Command::Upload { from, to, bytes } => raw::cuMemcpyHtoDAsync_v2(to, from.cast(), bytes, stream),
+                Command::Upload { from, to, bytes } => {
+                    on_device(to, bytes).async_copy_from(slice::from_raw_parts(from, bytes), stream)
+                }
                 Command::Download { from, to, bytes, is_short: true } => {
                     // Pinned memory has the same address on the GPU.
                     let [from, to] = [from, to.expose_provenance() as u64].map(Global::new);
                     return self.launch(stream, &Launch::new(CopyBytes { from, to }, bytes));
                 }
-                Command::Download { from, to, bytes, .. } => raw::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, stream),
-                Command::Copy { from, to, bytes } => raw::cuMemcpyDtoDAsync_v2(to, from, bytes, stream),
-                Command::Zero { at, bytes } => raw::cuMemsetD8Async(at, 0, bytes, stream),
+                Command::Download { from, to, bytes, .. } => {
+                    on_device(from, bytes).async_copy_to(slice::from_raw_parts_mut(to, bytes), stream)
+                }
+                Command::Copy { from, to, bytes } => {
+                    on_device(to, bytes).async_copy_from(&on_device(from, bytes), stream)
+                }
+                Command::Zero { at, bytes } => on_device(at, bytes).set_8_async(0, stream),
                 Command::Launch(launch) => return self.launch(stream, &launch),
             }
         };
-        check("queueing a copy", code)
+        check("queueing a copy", outcome)
     }
 
     fn synchronize(&self, stream: usize) -> Result {
         // It waits even without the context, which a stream knows for itself.
         let _bound = self.bind();
-        // SAFETY: the stream lives as long as `self`.
-        check("running a batch", unsafe { raw::cuStreamSynchronize(self.streams[stream].as_inner()) })
+        check("running a batch", self.streams[stream].synchronize())
     }
 }
 
 impl Drop for Cuda {
     fn drop(&mut self) {
         let _bound = self.bind();
-        // SAFETY: every call has returned.
-        unsafe { lock(&self.kernels).unload() };
+        *lock(&self.kernels) = Kernels::default();
+        self.streams.clear();
     }
 }

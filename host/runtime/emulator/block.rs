@@ -6,7 +6,7 @@ use std::ptr;
 use std::rc::Rc;
 
 use corosensei::stack::DefaultStack;
-use corosensei::{Coroutine, CoroutineResult, Yielder};
+use corosensei::{Coroutine, Yielder};
 use tensorkem_device::arch::hosted::{Collective, Machine, Site, Space, with_machine};
 use tensorkem_device::arch::{Vector, WARP};
 
@@ -17,9 +17,9 @@ use crate::runtime::driver::Launch;
 
 const STACK_BYTES: usize = 256 << 10;
 
-/// Why a thread stopped.
-type Pause = Result<(Collective, Site), Fault>;
-type Thread = Coroutine<Vector, Pause, (), DefaultStack>;
+/// Threads hand over their operands through the [`Processor`], since copying them at each switch takes longer than the
+/// switch does.
+type Thread = Coroutine<(), (), (), DefaultStack>;
 
 /// What the running thread sees.
 struct Processor {
@@ -29,7 +29,14 @@ struct Processor {
     block: Cell<usize>,
     thread: Cell<usize>,
     trace: Cell<u64>,
-    yielders: Vec<Cell<*const Yielder<Vector, Pause>>>,
+    yielders: Vec<Cell<*const Yielder<(), ()>>>,
+    /// The collective at which each lane of the running warp waits, and its site.
+    instructions: RefCell<[Collective; WARP]>,
+    sites: [Cell<Option<Site>>; WARP],
+    /// What the warp's last collective gave each lane.
+    results: RefCell<[Vector; WARP]>,
+    /// Why the running thread has stopped for good.
+    fault: RefCell<Option<Fault>>,
 }
 
 /// Runs every block of `launch`.
@@ -49,6 +56,10 @@ pub fn run_all(
         thread: Cell::new(0),
         trace: Cell::new(0),
         yielders: vec![Cell::new(ptr::null()); launch.threads],
+        instructions: RefCell::new([Collective::SyncWarp; WARP]),
+        sites: Default::default(),
+        results: RefCell::default(),
+        fault: RefCell::default(),
         launch,
     });
     let (launch, mut banks) = (&processor.launch, BankCount::default());
@@ -69,7 +80,7 @@ pub fn run_all(
 
 fn spawn(processor: &Rc<Processor>, stack: DefaultStack) -> Thread {
     let processor = Rc::as_ptr(processor);
-    Coroutine::with_stack(stack, move |yielder, _| {
+    Coroutine::with_stack(stack, move |yielder, ()| {
         // SAFETY: `run_all` holds the processor until it has reclaimed every thread.
         let processor = unsafe { &*processor };
         processor.yielders[processor.thread.get()].set(yielder);
@@ -106,38 +117,37 @@ impl Processor {
 
     /// Runs a warp to its next block-wide barrier, whose site it returns, or to its end.
     fn run_warp(&self, warp: usize, lanes: &mut [Thread], banks: &mut BankCount) -> Result<Option<Site>, Fault> {
-        let mut results = [[0; 4]; WARP];
-        let (mut instructions, mut sites) = (Vec::with_capacity(WARP), Vec::with_capacity(WARP));
         loop {
-            instructions.clear();
-            sites.clear();
             for (lane, thread) in lanes.iter_mut().enumerate() {
                 self.thread.set(warp * WARP + lane);
-                if let CoroutineResult::Yield(pause) = thread.resume(results[lane]) {
-                    let (instruction, site) = pause?;
-                    instructions.push(instruction);
-                    sites.push(site);
+                self.sites[lane].set(None);
+                thread.resume(());
+                if self.sites[lane].get().is_none() {
+                    self.fault.take().map_or(Ok(()), Err)?;
                 }
             }
             self.shared.borrow_mut().count_conflicts(banks);
-            let (Some(first), Some(&site)) = (instructions.first(), sites.first()) else { return Ok(None) };
-            let together = instructions.len() == WARP
-                && instructions.iter().all(|other| discriminant(other) == discriminant(first))
-                && sites.iter().all(|&other| ptr::eq(other, site) || other == site);
-            match first {
+            let Some(site) = self.sites.iter().find_map(Cell::get) else { return Ok(None) };
+            let instructions = self.instructions.borrow();
+            let together =
+                self.sites.iter().all(|other| other.get().is_some_and(|other| ptr::eq(other, site) || other == site))
+                    && instructions.iter().all(|other| discriminant(other) == discriminant(&instructions[0]));
+            match instructions[0] {
                 _ if !together => {
                     return Err(format!("divergent collective: not every lane of warp {warp} reached {site}"));
                 }
                 Collective::SyncBlock => return Ok(Some(site)),
                 Collective::SyncWarp => self.shared.borrow_mut().sync_warp(warp),
-                _ => results = warp::execute(&instructions),
+                _ => *self.results.borrow_mut() = warp::execute(&*instructions),
             }
         }
     }
 
-    fn pause(&self, pause: Pause) -> Vector {
+    /// It is inlined because the CPU mispredicts the return from every call that is open during a switch.
+    #[inline(always)]
+    fn pause(&self) {
         // SAFETY: the running thread stored its yielder when it started, and that lives on its own stack.
-        unsafe { &*self.yielders[self.thread.get()].get() }.suspend(pause)
+        unsafe { &*self.yielders[self.thread.get()].get() }.suspend(());
     }
 
     /// Adds an event to the trace. Each step is one-to-one in the digest and in the word, so no single change is lost.
@@ -153,9 +163,10 @@ impl Processor {
         let aligned = address & (bytes as u64 - 1) == 0;
         let outcome = if aligned { access() } else { Err(format!("{bytes} bytes at {address:#x} are misaligned")) };
         outcome.unwrap_or_else(|fault| {
-            let located = format!("thread {}, {site}: {fault}", self.thread.get());
+            self.fault.replace(Some(format!("thread {}, {site}: {fault}", self.thread.get())));
             drop(fault);
-            self.pause(Err(located))
+            self.pause();
+            unreachable!("a thread is not resumed after a fault")
         })
     }
 }
@@ -202,7 +213,17 @@ impl Machine for Processor {
     }
 
     fn collective(&self, instruction: Collective, site: Site) -> Vector {
-        self.note(Some(site), if let Collective::Shuffle(_, source) = instruction { source as u64 } else { 0 });
-        self.pause(Ok((instruction, site)))
+        let lane = self.thread.get() % WARP;
+        // A shuffle is the commonest by far, and is stored without the room that a product's operands take.
+        if let Collective::Shuffle(value, source) = instruction {
+            self.note(Some(site), source as u64);
+            self.instructions.borrow_mut()[lane] = Collective::Shuffle(value, source);
+        } else {
+            self.note(Some(site), 0);
+            self.instructions.borrow_mut()[lane] = instruction;
+        }
+        self.sites[lane].set(Some(site));
+        self.pause();
+        self.results.borrow()[lane]
     }
 }

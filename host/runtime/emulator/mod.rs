@@ -17,8 +17,8 @@ use memmap2::MmapMut;
 use self::global::GlobalMemory;
 use self::shared::BankCount;
 use super::driver::{Command, Driver, SPARE_STREAM};
-use super::{SpongeLimits, Place, lock};
-use crate::{Error, Result};
+use super::{Place, SpongeLimits, lock};
+use crate::runtime::error::{Error, Result};
 
 /// What a kernel or a command did wrong.
 type Fault = String;
@@ -110,7 +110,7 @@ impl Driver for Emulator {
     }
 
     /// Shuffles are slow here, so this is just enough to run the warp's Keccak at all.
-    fn crews(&self) -> SpongeLimits {
+    fn sponge_limits(&self) -> SpongeLimits {
         SpongeLimits { warps: 1, pairs: 0 }
     }
 
@@ -152,6 +152,6 @@ impl Driver for Emulator {
                 outcome = outcome.and(unsafe { state.execute(command) });
             }
         }
-        outcome.map_err(Error::device)
+        outcome.map_err(Error::Device)
     }
 }

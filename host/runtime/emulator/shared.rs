@@ -34,8 +34,9 @@ struct Access {
     time: u32,
 }
 
+/// The latest accesses to one byte.
 #[derive(Clone, Copy, Default)]
-struct Cell {
+struct History {
     written: Option<Access>,
     read: Option<Access>,
 }
@@ -63,7 +64,7 @@ impl Clock {
 
 pub struct SharedMemory {
     bytes: Vec<u8>,
-    cells: Vec<Cell>,
+    histories: Vec<History>,
     clock: Clock,
     /// Each thread's accesses in order, if conflicts are being counted.
     log: Option<Vec<(usize, Site, Range<usize>)>>,
@@ -72,7 +73,12 @@ pub struct SharedMemory {
 impl SharedMemory {
     pub fn new(bytes: usize, warps: usize, count_conflicts: bool) -> Self {
         let clock = Clock { now: 0, warps: vec![0; warps], block: 0 };
-        Self { bytes: vec![0; bytes], cells: vec![Cell::default(); bytes], clock, log: count_conflicts.then(Vec::new) }
+        Self {
+            bytes: vec![0; bytes],
+            histories: vec![History::default(); bytes],
+            clock,
+            log: count_conflicts.then(Vec::new),
+        }
     }
 
     pub fn sync_warp(&mut self, warp: usize) {
@@ -88,29 +94,29 @@ impl SharedMemory {
     pub fn read(&mut self, thread: usize, address: u64, bytes: usize, site: Site) -> Result<&[u8], Fault> {
         let (range, me) = (self.locate(thread, address, bytes, site)?, thread as u16);
         let warp = me / WARP as u16;
-        for cell in &mut self.cells[range.clone()] {
-            let written = cell.written.ok_or_else(|| format!("read of unwritten shared memory at {address:#x}"))?;
+        for history in &mut self.histories[range.clone()] {
+            let written = history.written.ok_or_else(|| format!("read of unwritten shared memory at {address:#x}"))?;
             if !self.clock.orders(written, me) {
                 return Err(format!("race: read of shared memory at {address:#x} with no barrier after its write"));
             }
-            let who = match cell.read.filter(|&read| !self.clock.orders(read, me)).map(|read| read.who) {
+            let who = match history.read.filter(|&read| !self.clock.orders(read, me)).map(|read| read.who) {
                 None => Who::Thread(me),
                 Some(Who::Thread(other)) if other / WARP as u16 == warp => Who::Warp(warp),
                 Some(Who::Warp(other)) if other == warp => Who::Warp(warp),
                 Some(_) => Who::Block,
             };
-            cell.read = Some(Access { who, time: self.clock.now });
+            history.read = Some(Access { who, time: self.clock.now });
         }
         Ok(&self.bytes[range])
     }
 
     pub fn write(&mut self, thread: usize, address: u64, bytes: &[u8], site: Site) -> Result<(), Fault> {
         let (range, me) = (self.locate(thread, address, bytes.len(), site)?, thread as u16);
-        for cell in &mut self.cells[range.clone()] {
-            if [cell.written, cell.read].into_iter().flatten().any(|access| !self.clock.orders(access, me)) {
+        for history in &mut self.histories[range.clone()] {
+            if [history.written, history.read].into_iter().flatten().any(|access| !self.clock.orders(access, me)) {
                 return Err(format!("race: write to shared memory at {address:#x} with no barrier after its last use"));
             }
-            *cell = Cell { written: Some(Access { who: Who::Thread(me), time: self.clock.now }), read: None };
+            *history = History { written: Some(Access { who: Who::Thread(me), time: self.clock.now }), read: None };
         }
         self.bytes[range].copy_from_slice(bytes);
         Ok(())

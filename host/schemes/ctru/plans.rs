@@ -2,33 +2,33 @@
 
 use tensorkem_device::hash::SEED_BYTES;
 use tensorkem_device::kem::ctru::*;
-use tensorkem_device::kem::delivery::Delivery;
+use tensorkem_device::kem::output::KemOutput;
 
 use super::Set;
-use crate::Method;
-use crate::runtime::{Pass, Records};
-use crate::schemes::{ChunkKeys, Plans};
+use crate::data::Method;
+use crate::data::{ChunkKeys, Plans};
+use crate::runtime::{CommandList, Records};
 
 impl<S: Params> Set<S> {
     /// Scratch space for what the message determines, and the encryption that follows from it.
     fn encryption(
         &self,
-        pass: &mut Pass,
+        commands: &mut CommandList,
         public_keys: Records,
         [ciphertexts, shared_secrets]: [Records; 2],
         comparing: bool,
     ) -> (Seeds<S>, Encrypt<S>) {
         let bytes = [MESSAGE_BYTES, (1 + usize::from(comparing)) * SEED_BYTES, S::ENCRYPTION_NOISE_BYTES];
-        let (set, [messages, candidates, noise]) = (self.0, bytes.map(|bytes| pass.secret_scratch(bytes)));
-        let delivery = Delivery { ciphertexts, candidates, shared_secrets, comparing };
+        let (set, [messages, candidates, noise]) = (self.0, bytes.map(|bytes| commands.secret_scratch(bytes)));
+        let output = KemOutput { ciphertexts, candidates, shared_secrets, comparing };
         (
             Seeds { public_keys, messages, candidates, noise: noise.get(0), set },
-            Encrypt { public_keys, messages, noise, delivery, set },
+            Encrypt { public_keys, messages, noise, output, set },
         )
     }
 
-    pub fn plan_decrypt(pass: &mut Pass, method: Method, decrypt: Decrypt<S>) {
-        if method == Method::Ntt { pass.launch(DecryptCrt(decrypt)) } else { pass.launch(decrypt) }
+    pub fn plan_decrypt(commands: &mut CommandList, method: Method, decrypt: Decrypt<S>) {
+        if method == Method::Ntt { commands.launch(DecryptCrt(decrypt)) } else { commands.launch(decrypt) }
     }
 }
 
@@ -42,38 +42,49 @@ impl<S: Params> Plans for Set<S> {
         &[Method::Ntt]
     }
 
-    fn plan_keygen(&self, pass: &mut Pass, _: Method, coins: Records, public_keys: Records, secret_keys: Records) {
-        let (set, noise) = (self.0, pass.secret_scratch(2 * S::NOISE_BYTES));
-        pass.hash(KeygenSeeds { coins, secret_keys, noise: noise.get(0), set });
-        pass.launch(Keygen { coins, noise, public_keys, secret_keys, set });
+    fn plan_keygen(
+        &self,
+        commands: &mut CommandList,
+        _: Method,
+        coins: Records,
+        public_keys: Records,
+        secret_keys: Records,
+    ) {
+        let (set, noise) = (self.0, commands.secret_scratch(2 * S::NOISE_BYTES));
+        commands.hash(KeygenSeeds { coins, secret_keys, noise: noise.get(0), set });
+        commands.launch(Keygen { coins, noise, public_keys, secret_keys, set });
     }
 
     fn plan_encapsulate(
         &self,
-        pass: &mut Pass,
+        commands: &mut CommandList,
         _: Method,
         ChunkKeys { records: public_keys, .. }: ChunkKeys,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let (seeds, encrypt) = self.encryption(pass, public_keys, [ciphertexts, shared_secrets], false);
-        pass.hash(EncapsSeeds { coins, seeds });
-        pass.launch(encrypt);
+        let (seeds, encrypt) = self.encryption(commands, public_keys, [ciphertexts, shared_secrets], false);
+        commands.hash(EncapsSeeds { coins, seeds });
+        commands.launch(encrypt);
     }
 
     fn plan_decapsulate(
         &self,
-        pass: &mut Pass,
+        commands: &mut CommandList,
         method: Method,
         ChunkKeys { records: secret_keys, .. }: ChunkKeys,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
         let (seeds, encrypt) =
-            self.encryption(pass, secret_keys.field(SECRET_BYTES), [ciphertexts, shared_secrets], true);
-        Self::plan_decrypt(pass, method, Decrypt { secret_keys, ciphertexts, messages: seeds.messages, set: self.0 });
-        pass.hash(DecapsSeeds { rejection_keys: secret_keys.field(REJECTION_KEY_AT), ciphertexts, seeds });
-        pass.launch(encrypt);
+            self.encryption(commands, secret_keys.field(SECRET_BYTES), [ciphertexts, shared_secrets], true);
+        Self::plan_decrypt(
+            commands,
+            method,
+            Decrypt { secret_keys, ciphertexts, messages: seeds.messages, set: self.0 },
+        );
+        commands.hash(DecapsSeeds { rejection_keys: secret_keys.field(REJECTION_KEY_AT), ciphertexts, seeds });
+        commands.launch(encrypt);
     }
 }

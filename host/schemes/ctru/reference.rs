@@ -11,11 +11,11 @@ use tensorkem_device::ring::module;
 use zeroize::Zeroizing;
 
 use super::Set;
+use crate::data::Reference;
 use crate::runtime::reveal_whether_zero;
-use crate::schemes::Reference;
+use crate::schemes::matrix_ntt::Domain;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, inner_product, join, pack, select, unpack};
 use crate::schemes::prime_field::PrimeField;
-use crate::schemes::slots::Domain;
 
 type Field = PrimeField<Q>;
 

@@ -1,18 +1,18 @@
 //! FrodoKEM and its variants on the host.
 
-mod answers;
 mod plans;
 mod reference;
+mod vectors;
 
 use tensorkem_device::kem::frodo::{MATRIX_SEED_BYTES, Params};
 
-use super::Family;
-use crate::selftest::{Answered, KnownAnswers};
-use crate::{Sizes, Standing};
+use crate::data::Family;
+use crate::data::{HasVectors, Vectors};
+use crate::data::{Sizes, Standing};
 
 pub struct Set<S>(pub S);
 
-impl<S: Params + Answered> Family for Set<S> {
+impl<S: Params + HasVectors> Family for Set<S> {
     fn name(&self) -> &'static str {
         S::NAME
     }
@@ -39,10 +39,10 @@ impl<S: Params + Answered> Family for Set<S> {
 
     /// The authors' sets are those with 8 × 8 messages.
     fn standing(&self) -> Standing {
-        if (S::ROWS, S::COLUMNS) == (8, 8) { Standing::NistAlternate } else { Standing::Experimental }
+        if (S::M_BAR, S::N_BAR) == (8, 8) { Standing::NistAlternate } else { Standing::Experimental }
     }
 
-    fn known_answers(&self) -> Option<KnownAnswers> {
-        Some(KnownAnswers { count: 20, digests: S::DIGESTS })
+    fn vectors(&self) -> Option<Vectors> {
+        Some(Vectors { count: 20, digests: S::DIGESTS })
     }
 }

@@ -8,10 +8,10 @@ use tensorkem_device::kem::frodo::{ENCRYPTION_TAG, KEYGEN_TAG, MATRIX_SEED_BYTES
 use zeroize::Zeroizing;
 
 use super::Set;
-use crate::schemes::Reference;
-use crate::schemes::key_checks::compare_key_hash;
+use crate::data::Reference;
+use crate::data::{KeyDefect, Result};
+use crate::schemes::key_hash::compare_key_hash;
 use crate::schemes::plain::{Bytes, Coefficients, expand, is_within, join, pack, select, unpack, words};
-use crate::{KeyDefect, Result};
 
 impl<S: Params> Reference for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
@@ -20,7 +20,7 @@ impl<S: Params> Reference for Set<S> {
         let (matrix_seed, mut noise) =
             (Self::xof(z, MATRIX_SEED_BYTES), Self::noise(KEYGEN_TAG, noise_seed, 2 * S::KEY_ENTRIES));
         let (secret, public) = noise.split_at_mut(S::KEY_ENTRIES);
-        for (sums, row) in public.chunks_mut(S::COLUMNS).zip(Self::matrix(&matrix_seed)) {
+        for (sums, row) in public.chunks_mut(S::N_BAR).zip(Self::matrix(&matrix_seed)) {
             sums.iter_mut()
                 .zip(secret.chunks(S::N))
                 .for_each(|(sum, column)| *sum = sum.wrapping_add(dot(&row, column)));
@@ -32,7 +32,7 @@ impl<S: Params> Reference for Set<S> {
 
     fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) {
         let (message, salt) = coins.split_at(S::MESSAGE_BYTES);
-        let message = &unpack(message, S::MESSAGE_BITS)[..S::ROWS * S::COLUMNS];
+        let message = &unpack(message, S::MESSAGE_BITS)[..S::M_BAR * S::N_BAR];
         let (sent, pre_key) = Self::encrypt(key, &Self::xof(key, S::SECRET_BYTES), message, salt);
         ciphertext.copy_from_slice(&sent);
         secret.copy_from_slice(&Self::xof(&join([&sent, &pre_key]), S::SECRET_BYTES));
@@ -69,7 +69,7 @@ impl<S: Params> Set<S> {
         let (wide, masked) = sums.split_at_mut(S::WIDE_ENTRIES);
         let (matrix_seed, packed) = public_key.split_at(MATRIX_SEED_BYTES);
         Self::add_product(wide, secret, Self::matrix(matrix_seed));
-        Self::add_product(masked, secret, Self::unpack(packed).chunks(S::COLUMNS).take(S::N));
+        Self::add_product(masked, secret, Self::unpack(packed).chunks(S::N_BAR).take(S::N));
         masked
             .iter_mut()
             .zip(message)
@@ -81,10 +81,10 @@ impl<S: Params> Set<S> {
     pub fn decrypt(secret: &[u16], packed: &[u8]) -> Coefficients {
         let (entries, dropped) = (Self::unpack(packed), S::Q_BITS - S::MESSAGE_BITS);
         let value = |index: usize| {
-            let product = dot(&entries[index / S::COLUMNS * S::N..][..S::N], &secret[index % S::COLUMNS * S::N..]);
+            let product = dot(&entries[index / S::N_BAR * S::N..][..S::N], &secret[index % S::N_BAR * S::N..]);
             entries[S::WIDE_ENTRIES + index].wrapping_sub(product).wrapping_add(1 << (dropped - 1)) >> dropped
         };
-        Zeroizing::new((0..S::ROWS * S::COLUMNS).map(value).collect())
+        Zeroizing::new((0..S::M_BAR * S::N_BAR).map(value).collect())
     }
 
     /// Adds `secret` times the matrix that has these n `rows`.

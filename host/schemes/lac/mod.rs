@@ -1,20 +1,20 @@
 //! LAC on the host.
 
-mod answers;
 pub mod bch;
 pub mod plans;
 pub mod reference;
+mod vectors;
 
 use tensorkem_device::hash::SEED_BYTES;
 use tensorkem_device::kem::lac::Params;
 
-use super::Family;
-use crate::selftest::{Answered, KnownAnswers};
-use crate::{Sizes, Standing};
+use crate::data::Family;
+use crate::data::{HasVectors, Vectors};
+use crate::data::{Sizes, Standing};
 
 pub struct Set<S>(pub S);
 
-impl<S: Params + Answered> Family for Set<S> {
+impl<S: Params + HasVectors> Family for Set<S> {
     fn name(&self) -> &'static str {
         S::NAME
     }
@@ -38,7 +38,7 @@ impl<S: Params + Answered> Family for Set<S> {
         Standing::Research
     }
 
-    fn known_answers(&self) -> Option<KnownAnswers> {
-        Some(KnownAnswers { count: 100, digests: S::DIGESTS })
+    fn vectors(&self) -> Option<Vectors> {
+        Some(Vectors { count: 100, digests: S::DIGESTS })
     }
 }

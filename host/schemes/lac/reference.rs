@@ -10,11 +10,11 @@ use tensorkem_device::ring::module::Ring;
 use zeroize::Zeroizing;
 
 use super::{Set, bch};
+use crate::data::Reference;
+use crate::data::{KeyDefect, Result};
 use crate::runtime::{declassify, reveal_whether_zero};
-use crate::schemes::Reference;
 use crate::schemes::plain::{Bytes, Coefficients, hash, inner_product, join, pack, select, unpack, words};
 use crate::schemes::prime_field::PrimeField;
-use crate::{KeyDefect, Result};
 
 impl<S: Params> Reference for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {

@@ -3,13 +3,13 @@
 //! A secret is the packed s and the hash of its offer.
 
 use sha3::Sha3_256;
-use tensorkem_device::kem::lwr::{Ciphertexts, Decrypt, ExpandNoise, Params, SEED_BYTES, SessionKeys};
+use tensorkem_device::kem::lwr::{Decrypt, EncryptionArgs, ExpandNoise, Params, SEED_BYTES, SessionKeys};
 
 use super::Set;
-use crate::Method;
-use crate::runtime::{Pass, Records};
+use crate::data::Method;
+use crate::data::{ChunkKeys, Exchange};
+use crate::runtime::{CommandList, Records};
 use crate::schemes::plain::{hash, join};
-use crate::schemes::{ChunkKeys, Exchange};
 
 impl<S: Params> Exchange for Set<S> {
     fn secret_bytes(&self) -> usize {
@@ -32,28 +32,41 @@ impl<S: Params> Exchange for Set<S> {
         derive(&Self::decrypt(vector, reply), offer_hash, reply, session_key);
     }
 
-    fn plan_start(&self, pass: &mut Pass, method: Method, coins: Records, keys: [Records; 2]) {
-        self.plan_key_pairs(pass, method, coins, keys, true);
+    fn plan_start(&self, commands: &mut CommandList, method: Method, coins: Records, keys: [Records; 2]) {
+        self.plan_key_pairs(commands, method, coins, keys, true);
     }
 
-    fn plan_respond(&self, pass: &mut Pass, method: Method, inputs: [Records; 2], outputs: [Records; 2]) {
+    fn plan_respond(&self, commands: &mut CommandList, method: Method, inputs: [Records; 2], outputs: [Records; 2]) {
         let (set, [offers, coins], [replies, session_keys]) = (self.0, inputs, outputs);
-        let (offer_hashes, noise) = (Self::hash_public_keys(pass, offers), pass.secret_scratch(S::NOISE_BYTES));
-        pass.hash(ExpandNoise { seeds: coins.field(SEED_BYTES), noise: noise.get(0), set });
-        let ciphertexts = Ciphertexts::written(coins, noise.get(0), replies);
-        self.plan_encrypt(pass, method, ChunkKeys { records: offers, expansion: None }, ciphertexts);
-        pass.hash(SessionKeys { messages: coins, offer_hashes, replies, session_keys, set });
+        let (offer_hashes, noise) = (Self::hash_public_keys(commands, offers), commands.secret_scratch(S::NOISE_BYTES));
+        commands.hash(ExpandNoise { seeds: coins.field(SEED_BYTES), noise: noise.get(0), set });
+        let ciphertexts = EncryptionArgs::written(coins, noise.get(0), replies);
+        self.plan_encrypt(commands, method, ChunkKeys { records: offers, expansion: None }, ciphertexts);
+        commands.hash(SessionKeys { messages: coins, offer_hashes, replies, session_keys, set });
     }
 
-    fn plan_finish(&self, pass: &mut Pass, method: Method, [secrets, replies]: [Records; 2], session_keys: Records) {
+    fn plan_finish(
+        &self,
+        commands: &mut CommandList,
+        method: Method,
+        [secrets, replies]: [Records; 2],
+        session_keys: Records,
+    ) {
         // Only `start` makes these keys, so the verdicts on them go unread.
-        let (set, messages, verdicts) = (self.0, pass.secret_scratch(SEED_BYTES), pass.public_scratch(1).get(0));
+        let (set, messages, verdicts) =
+            (self.0, commands.secret_scratch(SEED_BYTES), commands.public_scratch(1).get(0));
         Self::plan_decrypt(
-            pass,
+            commands,
             method,
             Decrypt { secret_keys: secrets, ciphertexts: replies, messages, verdicts, set },
         );
-        pass.hash(SessionKeys { messages, offer_hashes: secrets.field(S::SECRET_BYTES), replies, session_keys, set });
+        commands.hash(SessionKeys {
+            messages,
+            offer_hashes: secrets.field(S::SECRET_BYTES),
+            replies,
+            session_keys,
+            set,
+        });
     }
 }
 

@@ -1,17 +1,17 @@
 //! Saber and Scabbard on the host.
 
-mod answers;
 mod exchange;
 mod plans;
 mod reference;
+mod vectors;
 
 use tensorkem_device::kem::lwr::*;
 use tensorkem_device::kem::parameter_set::ParameterSet;
 
-use super::{Exchange, Family};
-use crate::Method::{self, *};
-use crate::selftest::{Answered, Digests, KnownAnswers};
-use crate::{Sizes, Standing};
+use crate::data::Method::{self, *};
+use crate::data::{Digests, HasVectors, Vectors};
+use crate::data::{Exchange, Family};
+use crate::data::{Sizes, Standing};
 
 pub struct Set<S>(pub S);
 
@@ -25,7 +25,7 @@ struct Listing {
 
 macro_rules! listings {
     ($($($set:ident),+: $standing:ident, $methods:expr;)+) => {
-        /// A set needs no listing. Without one it is experimental, and has no known answers.
+        /// A set needs no listing. Without one it is experimental, and has no test vectors.
         fn listing<S: Params>() -> &'static Listing {
             match S::NAME {
                 $($($set::NAME => &Listing {
@@ -70,8 +70,8 @@ impl<S: Params> Family for Set<S> {
         listing::<S>().standing
     }
 
-    fn known_answers(&self) -> Option<KnownAnswers> {
-        listing::<S>().digests.map(|digests| KnownAnswers { count: 100, digests })
+    fn vectors(&self) -> Option<Vectors> {
+        listing::<S>().digests.map(|digests| Vectors { count: 100, digests })
     }
 
     fn exchange(&self) -> Option<&dyn Exchange> {

@@ -9,12 +9,12 @@ use tensorkem_device::kem::lwr::{Params, SEED_BYTES};
 use zeroize::Zeroizing;
 
 use super::Set;
-use crate::schemes::Reference;
-use crate::schemes::key_checks::compare_key_hash;
+use crate::data::Reference;
+use crate::data::{KeyDefect, Result};
+use crate::schemes::key_hash::compare_key_hash;
 use crate::schemes::plain::{
     Bytes, Coefficients, binomial, centred, expand, hash, inner_product, is_within, join, pack, select, unpack,
 };
-use crate::{KeyDefect, Result};
 
 impl<S: Params> Reference for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {

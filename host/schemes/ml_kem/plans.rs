@@ -3,16 +3,15 @@
 use std::ops::Range;
 
 use tensorkem_device::hash::coins::ShortCoins;
-use tensorkem_device::hash::{ThreadsPerSponge, Hashing, Part, SEED_BYTES};
-use tensorkem_device::kem::delivery::Delivery;
-use tensorkem_device::kem::key_checks::WRONG_HASH;
+use tensorkem_device::hash::{BlockRange, Hashing, SEED_BYTES, ThreadsPerSponge};
 use tensorkem_device::kem::ml_kem::*;
+use tensorkem_device::kem::output::KemOutput;
 use tensorkem_device::math::modular::Divisor;
 
 use super::Set;
-use crate::runtime::{Global, Pass, Records};
-use crate::schemes::{ChunkKeys, Plans};
-use crate::{KeyDefect, Method};
+use crate::data::Method;
+use crate::data::{ChunkKeys, Plans};
+use crate::runtime::{CommandList, Global, Records};
 
 /// What encryption needs of a chunk's public keys.
 #[derive(Clone, Copy)]
@@ -39,41 +38,44 @@ impl<S: Params> Set<S> {
     const EXPANDED_MATRIX_AT: usize = PrepareTables::<S>::BYTES;
     const EXPANDED_HASH_AT: usize = Self::EXPANDED_MATRIX_AT + S::MATRIX_BYTES;
 
-    /// The long hashes, of keys and of ciphertexts, get whichever crew ends them soonest, and the short ones share what
-    /// is left.
+    /// The long hashes, of keys and of ciphertexts, get as many threads for each sponge as ends them soonest, and the
+    /// short ones share what is left.
     fn hash_side_by_side(
         &self,
-        pass: &mut Pass,
+        commands: &mut CommandList,
         SideBySide { key_hashes, rejections, matrices, noise }: SideBySide<S>,
     ) {
         fn part<K: Hashing + Default, const WARPS: usize>(
             kernel: Option<K>,
             count: usize,
-            crew: ThreadsPerSponge,
-        ) -> Part<K, WARPS> {
-            kernel.map_or_else(Part::default, |kernel| Part::new(kernel, count, crew))
+            threads: ThreadsPerSponge,
+        ) -> BlockRange<K, WARPS> {
+            kernel.map_or_else(BlockRange::default, |kernel| BlockRange::new(kernel, count, threads))
         }
-        let (count, (noise, polynomials)) = (pass.count(), noise.unzip());
+        let (count, (noise, polynomials)) = (commands.count(), noise.unzip());
         let long = count * (usize::from(key_hashes.is_some()) + usize::from(rejections.is_some()));
         let [entries, polynomials] = [matrices.map(|_| S::K * S::K), polynomials].map(|each| count * each.unwrap_or(0));
-        let short_crew = match pass.crew(long + entries + polynomials) {
-            // Pairs end before the long hashes do, and take less from them.
+        let for_short = match commands.threads_per_sponge(long + entries + polynomials) {
+            // Two threads for each sponge are enough here: the long hashes take longer anyway, and whole warps would
+            // compete with them for issue slots.
             ThreadsPerSponge::Warp if long > 0 => ThreadsPerSponge::Two,
-            crew => crew,
+            threads => threads,
         };
-        let long_crew = match pass.crew(long) {
+        let for_long = match commands.threads_per_sponge(long) {
             // Beside the matrices' shared memory, an H100 has room for six threads for each sponge that may get a pair.
             // Lone threads end sooner than a block that has had to wait for room.
-            ThreadsPerSponge::Two if pass.crew((2 * long + entries) / 6) == ThreadsPerSponge::One => ThreadsPerSponge::One,
-            crew => crew,
+            ThreadsPerSponge::Two if commands.threads_per_sponge((2 * long + entries) / 6) == ThreadsPerSponge::One => {
+                ThreadsPerSponge::One
+            }
+            threads => threads,
         };
         let hashes = IndependentHashes {
-            key_hashes: part(key_hashes, count, long_crew),
-            rejections: part(rejections, count, long_crew),
-            matrices: part(matrices, entries, short_crew),
-            noise: part(noise, polynomials, short_crew),
+            key_hashes: part(key_hashes, count, for_long),
+            rejections: part(rejections, count, for_long),
+            matrices: part(matrices, entries, for_short),
+            noise: part(noise, polynomials, for_short),
         };
-        pass.launch_over(hashes.blocks(), hashes);
+        commands.launch_over(hashes.blocks(), hashes);
     }
 
     /// The hash that writes the `matrices` of `public_keys`.
@@ -84,14 +86,14 @@ impl<S: Params> Set<S> {
     /// The bits of the polynomials with these `numbers` for each seed. Any `matrices` are sampled meanwhile.
     fn noise(
         &self,
-        pass: &mut Pass,
+        commands: &mut CommandList,
         seeds: Records,
         eta: usize,
         numbers: Range<usize>,
         matrices: Option<SampleMatrix<S>>,
     ) -> Records {
         let (bytes, count) = (packed_bytes(1, 2 * eta), numbers.len());
-        let noise = pass.secret_scratch(count * bytes);
+        let noise = commands.secret_scratch(count * bytes);
         let kernel = ExpandNoise {
             seeds,
             noise: noise.get(0),
@@ -100,16 +102,16 @@ impl<S: Params> Set<S> {
             bytes: bytes as u32,
             set: self.0,
         };
-        self.hash_side_by_side(pass, SideBySide { matrices, noise: Some((kernel, count)), ..Default::default() });
+        self.hash_side_by_side(commands, SideBySide { matrices, noise: Some((kernel, count)), ..Default::default() });
         noise
     }
 
     /// Where the keys' hashes and matrices are, and the hashes that must put them there. A prepared key needs none.
-    fn expand(&self, pass: &mut Pass, keys: ChunkKeys) -> (ExpandedKeys, SideBySide<S>) {
+    fn expand(&self, commands: &mut CommandList, keys: ChunkKeys) -> (ExpandedKeys, SideBySide<S>) {
         if let Some(expansion) = keys.expansion {
             return (Self::with_expansion(keys.records, expansion), SideBySide::default());
         }
-        let [hashes, matrices] = [SEED_BYTES, S::MATRIX_BYTES].map(|bytes| pass.public_scratch(bytes));
+        let [hashes, matrices] = [SEED_BYTES, S::MATRIX_BYTES].map(|bytes| commands.public_scratch(bytes));
         let keys = ExpandedKeys { public_keys: keys.records, hashes, matrices, tables: None };
         (keys, self.expanding(keys))
     }
@@ -130,32 +132,38 @@ impl<S: Params> Set<S> {
     }
 
     /// Scratch space for what the message determines, with room for so many `candidates` for the shared secret.
-    fn seeds(&self, pass: &mut Pass, messages: ShortCoins, key_hashes: Records, candidates: usize) -> EncapsSeeds<S> {
-        let [candidates, noise_seeds] = [candidates, 1].map(|seeds| pass.secret_scratch(seeds * SEED_BYTES));
+    fn seeds(
+        &self,
+        commands: &mut CommandList,
+        messages: ShortCoins,
+        key_hashes: Records,
+        candidates: usize,
+    ) -> EncapsSeeds<S> {
+        let [candidates, noise_seeds] = [candidates, 1].map(|seeds| commands.secret_scratch(seeds * SEED_BYTES));
         EncapsSeeds { messages, key_hashes, candidates, noise_seeds, set: self.0 }
     }
 
     fn plan_encrypt(
         &self,
-        pass: &mut Pass,
+        commands: &mut CommandList,
         method: Method,
         ExpandedKeys { public_keys, matrices, tables, .. }: ExpandedKeys,
         seeds: EncapsSeeds<S>,
-        delivery: Delivery,
+        output: KemOutput,
     ) {
         let [secrets, errors] = if S::ETA_1 == ETA_2 {
-            let all = self.noise(pass, seeds.noise_seeds, ETA_2, 0..2 * S::K + 1, None);
+            let all = self.noise(commands, seeds.noise_seeds, ETA_2, 0..2 * S::K + 1, None);
             [all, all.field(packed_bytes(S::K, 2 * ETA_2))]
         } else {
             [(S::ETA_1, 0..S::K), (ETA_2, S::K..2 * S::K + 1)]
-                .map(|(eta, numbers)| self.noise(pass, seeds.noise_seeds, eta, numbers, None))
+                .map(|(eta, numbers)| self.noise(commands, seeds.noise_seeds, eta, numbers, None))
         };
-        let ciphertexts = Ciphertexts { messages: seeds.messages.records, secrets, errors, delivery, set: self.0 };
+        let args = EncryptionArgs { messages: seeds.messages.records, secrets, errors, output, set: self.0 };
         if let Some(tables) = tables.filter(|_| method == Method::Fused) {
-            return pass.launch(EncryptFixed { tables, ciphertexts });
+            return commands.launch(EncryptFixed { tables, args });
         }
-        let verdicts = pass.verdicts();
-        pass.launch(EncryptEach { public_keys, matrices, verdicts, ciphertexts });
+        let verdicts = commands.verdicts();
+        commands.launch(EncryptEach { public_keys, matrices, verdicts, args });
     }
 }
 
@@ -169,77 +177,78 @@ impl<S: Params> Plans for Set<S> {
         &[Method::Ntt]
     }
 
-    fn plan_keygen(&self, pass: &mut Pass, _: Method, coins: Records, public_keys: Records, secret_keys: Records) {
-        let (set, noise_seeds) = (self.0, pass.secret_scratch(SEED_BYTES));
-        let coins = pass.take_over(coins);
-        pass.hash(KeygenSeeds { coins, public_keys, secret_keys, noise_seeds, set });
-        let matrices = pass.public_scratch(S::MATRIX_BYTES);
-        let noise = self.noise(pass, noise_seeds, S::ETA_1, 0..2 * S::K, Some(self.sample(public_keys, matrices)));
-        pass.launch(KeygenProduct { matrices, noise, public_keys, secret_keys, set });
+    fn plan_keygen(
+        &self,
+        commands: &mut CommandList,
+        _: Method,
+        coins: Records,
+        public_keys: Records,
+        secret_keys: Records,
+    ) {
+        let (set, noise_seeds) = (self.0, commands.secret_scratch(SEED_BYTES));
+        let coins = commands.take_over(coins);
+        commands.hash(KeygenSeeds { coins, public_keys, secret_keys, noise_seeds, set });
+        let matrices = commands.public_scratch(S::MATRIX_BYTES);
+        let noise = self.noise(commands, noise_seeds, S::ETA_1, 0..2 * S::K, Some(self.sample(public_keys, matrices)));
+        commands.launch(KeygenProduct { matrices, noise, public_keys, secret_keys, set });
         let hash = HashKey::alone(public_keys, secret_keys.field(S::KEY_HASH_AT));
-        self.hash_side_by_side(pass, SideBySide { key_hashes: Some(hash), ..Default::default() });
+        self.hash_side_by_side(commands, SideBySide { key_hashes: Some(hash), ..Default::default() });
     }
 
     fn plan_encapsulate(
         &self,
-        pass: &mut Pass,
+        commands: &mut CommandList,
         method: Method,
         public_keys: ChunkKeys,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let (messages, (public_keys, hashes)) = (pass.take_over(coins), self.expand(pass, public_keys));
-        let seeds = self.seeds(pass, messages, public_keys.hashes, 1);
+        let (messages, (public_keys, hashes)) = (commands.take_over(coins), self.expand(commands, public_keys));
+        let seeds = self.seeds(commands, messages, public_keys.hashes, 1);
         if let Some(hash) = hashes.key_hashes {
             let key_hashes = Some(HashKey { seeds, encapsulating: true, ..hash });
-            self.hash_side_by_side(pass, SideBySide { key_hashes, ..hashes });
+            self.hash_side_by_side(commands, SideBySide { key_hashes, ..hashes });
         } else {
-            pass.hash(seeds);
+            commands.hash(seeds);
         }
-        let delivery = Delivery { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: false };
-        self.plan_encrypt(pass, method, public_keys, seeds, delivery);
+        let output = KemOutput { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: false };
+        self.plan_encrypt(commands, method, public_keys, seeds, output);
     }
 
     fn plan_decapsulate(
         &self,
-        pass: &mut Pass,
+        commands: &mut CommandList,
         method: Method,
         ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let (set, [messages, rejections]) = (self.0, [(); 2].map(|()| pass.secret_scratch(SEED_BYTES)));
+        let (set, [messages, rejections]) = (self.0, [(); 2].map(|()| commands.secret_scratch(SEED_BYTES)));
         let rejection_keys = secret_keys.field(S::REJECTION_KEY_AT);
         let (public_keys, hashes) =
-            self.expand(pass, ChunkKeys { records: secret_keys.field(S::VECTOR_BYTES), expansion });
+            self.expand(commands, ChunkKeys { records: secret_keys.field(S::VECTOR_BYTES), expansion });
         let rejection = RejectionSecret { rejection_keys, ciphertexts, secrets: rejections, set };
         // The longest launch goes first, so that the host has queued the others by the time that it ends.
-        self.hash_side_by_side(pass, SideBySide { rejections: Some(rejection), ..hashes });
-        pass.launch(Decrypt { secret_keys, ciphertexts, messages, set });
-        let (seeds, verdicts) =
-            (self.seeds(pass, ShortCoins::given(messages), secret_keys.field(S::KEY_HASH_AT), 2), pass.verdicts());
-        pass.hash(DecapsSeeds { actual_hashes: public_keys.hashes, rejections, verdicts, seeds });
-        let delivery = Delivery { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: true };
-        self.plan_encrypt(pass, method, public_keys, seeds, delivery);
+        self.hash_side_by_side(commands, SideBySide { rejections: Some(rejection), ..hashes });
+        commands.launch(Decrypt { secret_keys, ciphertexts, messages, set });
+        let (seeds, verdicts) = (
+            self.seeds(commands, ShortCoins::given(messages), secret_keys.field(S::KEY_HASH_AT), 2),
+            commands.verdicts(),
+        );
+        commands.hash(DecapsSeeds { actual_hashes: public_keys.hashes, rejections, verdicts, seeds });
+        let output = KemOutput { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: true };
+        self.plan_encrypt(commands, method, public_keys, seeds, output);
     }
 
     fn expansion_bytes(&self) -> usize {
         Self::EXPANDED_HASH_AT + SEED_BYTES
     }
 
-    fn plan_expansion(&self, pass: &mut Pass, public_key: Global<u8>, expansion: Global<u8>) {
+    fn plan_expansion(&self, commands: &mut CommandList, public_key: Global<u8>, expansion: Global<u8>) {
         let key = Self::with_expansion(Records::repeat(public_key), expansion);
-        self.hash_side_by_side(pass, self.expanding(key));
+        self.hash_side_by_side(commands, self.expanding(key));
         let tables = PrepareTables { public_key, matrix: key.matrices.get(0), tables: expansion, set: self.0 };
-        pass.launch_over(PrepareTables::<S>::TABLES, tables);
-    }
-
-    fn defect(&self, verdict: u8) -> Option<KeyDefect> {
-        match verdict {
-            NOT_REDUCED => Some(KeyDefect::CoefficientNotReduced),
-            WRONG_HASH => Some(KeyDefect::HashMismatch),
-            _ => None,
-        }
+        commands.launch_over(PrepareTables::<S>::TABLES, tables);
     }
 }

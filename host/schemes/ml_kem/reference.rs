@@ -9,12 +9,12 @@ use zeroize::Zeroizing;
 
 use super::Set;
 use super::transform::{back, forward, inner_product};
+use crate::data::Reference;
+use crate::data::{KeyDefect, Result};
 use crate::runtime::declassify;
-use crate::schemes::Reference;
-use crate::schemes::key_checks::compare_key_hash;
+use crate::schemes::key_hash::compare_key_hash;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, join, pack, select, unpack};
 use crate::schemes::prime_field::PrimeField;
-use crate::{KeyDefect, Result};
 
 type Field = PrimeField<Q>;
 
@@ -81,20 +81,20 @@ impl<S: Params> Set<S> {
         let mut ciphertext = Zeroizing::new(Vec::with_capacity(S::CIPHERTEXT_BYTES));
         for column in 0..S::K {
             let entries = matrix_entries(matrix_seed, (0..S::K).map(|row| (row, column)));
-            ciphertext.extend_from_slice(&compress(noisy(&entries, column), S::U_BITS));
+            ciphertext.extend_from_slice(&compress(noisy(&entries, column), S::D_U));
         }
         let masked = Field::add(&noisy(&unpack(vector, KEY_BITS), S::K), &decompress(message, 1));
-        ciphertext.extend_from_slice(&compress(masked, S::V_BITS));
+        ciphertext.extend_from_slice(&compress(masked, S::D_V));
         ciphertext
     }
 
     /// Algorithm 15.
     pub fn decrypt(packed_secret: &[u8], ciphertext: &[u8]) -> Bytes {
         let (u, v) = ciphertext.split_at(S::U_BYTES);
-        let transformed = forward(&decompress(u, S::U_BITS));
+        let transformed = forward(&decompress(u, S::D_U));
         let mut product = back(inner_product(&unpack(packed_secret, KEY_BITS), &transformed));
         product.iter_mut().for_each(|value| *value = value.wrapping_neg());
-        compress(Field::add(&decompress(v, S::V_BITS), &product), 1)
+        compress(Field::add(&decompress(v, S::D_V), &product), 1)
     }
 }
 

@@ -1,19 +1,19 @@
 //! NTRU on the host.
 
-mod answers;
 mod plans;
 pub mod polynomial;
 mod reference;
+mod vectors;
 
 use tensorkem_device::kem::ntru::{Params, SEED_BYTES};
 
-use super::Family;
-use crate::selftest::{Answered, KnownAnswers};
-use crate::{Sizes, Standing};
+use crate::data::Family;
+use crate::data::{HasVectors, Vectors};
+use crate::data::{Sizes, Standing};
 
 pub struct Set<S>(pub S);
 
-impl<S: Params + Answered> Family for Set<S> {
+impl<S: Params + HasVectors> Family for Set<S> {
     fn name(&self) -> &'static str {
         S::NAME
     }
@@ -37,7 +37,7 @@ impl<S: Params + Answered> Family for Set<S> {
         Standing::NistFinalist
     }
 
-    fn known_answers(&self) -> Option<KnownAnswers> {
-        Some(KnownAnswers { count: 100, digests: S::DIGESTS })
+    fn vectors(&self) -> Option<Vectors> {
+        Some(Vectors { count: 100, digests: S::DIGESTS })
     }
 }

@@ -7,7 +7,7 @@ use zeroize::Zeroizing;
 
 use super::Set;
 use super::polynomial::{Polynomial, ternary};
-use crate::schemes::Reference;
+use crate::data::Reference;
 use crate::schemes::plain::{Bytes, centred, hash, join, mask, pack, select, unpack};
 
 impl<S: Params> Reference for Set<S> {

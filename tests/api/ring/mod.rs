@@ -3,3 +3,4 @@
 mod case;
 mod errors;
 mod products;
+mod unpadded_ntru;

@@ -1,0 +1,40 @@
+//! What must hold for each of our parsers. A module's `check` takes any bytes, and panics if a property fails.
+//!
+//! Random bytes are seldom a valid file. So a check reads them as one, and also as the choices that build a valid file
+//! and then damage it.
+
+pub mod bound;
+pub mod client_hello;
+pub mod der;
+pub mod hex;
+pub mod looks;
+pub mod names;
+pub mod pem;
+
+mod choices;
+mod chopped;
+mod keys;
+
+/// The parsers that no public API reaches are compiled from their sources.
+#[path = "../.."]
+#[allow(dead_code, reason = "their own crates use the rest")]
+mod private {
+    #[path = "cli/bench/ring/bound.rs"]
+    pub mod bound;
+    #[path = "host/interop/tls/client_hello.rs"]
+    pub mod client_hello;
+    #[path = "cli/input/contents.rs"]
+    pub mod contents;
+    #[path = "cli/input/hex.rs"]
+    pub mod hex;
+    #[path = "cli/input/lines.rs"]
+    pub mod lines;
+    #[path = "cli/input/looks.rs"]
+    pub mod looks;
+}
+
+// `private::client_hello` looks for the library's public types in its layers.
+use tensorkem as data;
+mod schemes {
+    pub use tensorkem as sets;
+}

@@ -1,0 +1,177 @@
+//! What a family of schemes supplies for each of its parameter sets.
+
+use std::fmt::{self, Display};
+
+use super::key_defect::KeyDefect;
+use super::method::Method;
+use crate::runtime::{CommandList, Global, Records};
+
+/// A parameter set of some family.
+pub(crate) trait Family: Reference + Plans + Sync {
+    fn name(&self) -> &'static str;
+    fn sizes(&self) -> Sizes;
+    fn standing(&self) -> Standing;
+    fn vectors(&self) -> Option<Vectors>;
+    /// Where a secret key holds its public key or, in NTRU, that key's inverse.
+    fn public_part_at(&self) -> usize;
+    /// For a set whose specification limits the ciphertexts under one key, the set that has no such limit.
+    fn salted_set(&self) -> Option<&'static str> {
+        None
+    }
+    fn exchange(&self) -> Option<&dyn Exchange> {
+        None
+    }
+}
+
+/// The scheme on the CPU, one record at a time and in constant time. It shares no code with the kernels, so that each
+/// checks the other. Every slice has its record's exact length, and every key has passed its check.
+pub(crate) trait Reference {
+    fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]);
+    fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]);
+    fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]);
+    /// The scheme's own checks of a public key, if it has any. The engine refuses a key of zeros in every scheme.
+    fn check_public_key(&self, _public_key: &[u8]) -> Result<(), KeyDefect> {
+        Ok(())
+    }
+    /// The same for a secret key.
+    fn check_secret_key(&self, _secret_key: &[u8]) -> Result<(), KeyDefect> {
+        Ok(())
+    }
+    fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8>;
+}
+
+/// The keys of one chunk.
+#[derive(Clone, Copy)]
+pub(crate) struct ChunkKeys {
+    /// Under one key, they repeat one record.
+    pub records: Records,
+    /// Under one key, what [`Plans::plan_expansion`] made of its public key.
+    pub expansion: Option<Global<u8>>,
+}
+
+impl ChunkKeys {
+    /// The part at `offset` of a prepared key's expansion, as the same record for the whole chunk.
+    pub fn expanded(self, offset: usize) -> Option<Records> {
+        self.expansion.map(|expansion| Records::repeat(expansion.at(offset)))
+    }
+}
+
+/// The scheme on the GPU: which kernels to launch on one chunk, and the scratch space between them.
+///
+/// A plan is given one of the scheme's `methods`. It writes a [verdict](tensorkem_device::kem::verdict) on every key that
+/// it refuses, and zeroes that record's outputs.
+pub(crate) trait Plans {
+    fn methods(&self) -> &'static [Method];
+    /// Those that change key generation too.
+    fn keygen_methods(&self) -> &'static [Method] {
+        self.methods()
+    }
+    fn plan_keygen(
+        &self,
+        commands: &mut CommandList,
+        method: Method,
+        coins: Records,
+        public_keys: Records,
+        secret_keys: Records,
+    );
+    fn plan_encapsulate(
+        &self,
+        commands: &mut CommandList,
+        method: Method,
+        public_keys: ChunkKeys,
+        coins: Records,
+        ciphertexts: Records,
+        shared_secrets: Records,
+    );
+    fn plan_decapsulate(
+        &self,
+        commands: &mut CommandList,
+        method: Method,
+        secret_keys: ChunkKeys,
+        ciphertexts: Records,
+        shared_secrets: Records,
+    );
+    /// The length of what is worked out once from a prepared public key.
+    fn expansion_bytes(&self) -> usize {
+        0
+    }
+    fn plan_expansion(&self, _commands: &mut CommandList, _public_key: Global<u8>, _expansion: Global<u8>) {}
+}
+
+/// The three steps of an [`exchange`](crate::exchange), as in [`Reference`] and in [`Plans`].
+pub(crate) trait Exchange: Sync {
+    fn secret_bytes(&self) -> usize;
+    fn start(&self, coins: &[u8], offer_and_secret: [&mut [u8]; 2]);
+    fn respond(&self, offer_and_coins: [&[u8]; 2], reply_and_key: [&mut [u8]; 2]);
+    fn finish(&self, secret_and_reply: [&[u8]; 2], key: &mut [u8]);
+    fn plan_start(&self, commands: &mut CommandList, method: Method, coins: Records, offers_and_secrets: [Records; 2]);
+    fn plan_respond(
+        &self,
+        commands: &mut CommandList,
+        method: Method,
+        offers_and_coins: [Records; 2],
+        replies_and_keys: [Records; 2],
+    );
+    fn plan_finish(&self, commands: &mut CommandList, method: Method, secrets_and_replies: [Records; 2], keys: Records);
+}
+
+/// SHA3-256, in hex, of each of the ten outputs of the self-test.
+pub(crate) type Digests<Text = &'static str> = [Text; 10];
+
+/// What a scheme's reference code gives in the self-test.
+pub(crate) struct Vectors<Text = &'static str> {
+    /// Operations of each kind.
+    pub count: usize,
+    pub digests: Digests<Text>,
+}
+
+/// A parameter set with test vectors.
+pub(crate) trait HasVectors {
+    const DIGESTS: Digests;
+}
+
+/// The lengths of a scheme's records, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sizes {
+    /// A public key.
+    pub public_key: usize,
+    /// A secret key.
+    pub secret_key: usize,
+    /// A ciphertext.
+    pub ciphertext: usize,
+    /// A shared secret.
+    pub shared_secret: usize,
+    /// The randomness that one key generation takes.
+    pub keygen_coins: usize,
+    /// The randomness that one encapsulation takes.
+    pub encaps_coins: usize,
+}
+
+/// How far a scheme has been vetted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Standing {
+    /// Published as a standard.
+    Standard,
+    /// A finalist of NIST's third round that was not standardised.
+    NistFinalist,
+    /// Published and studied, but not put forward for deployment.
+    Research,
+    /// For measurements only, and compatible with nothing else.
+    Experimental,
+    /// An alternate candidate of NIST's third round, kept in reserve and not standardised by NIST.
+    NistAlternate,
+}
+
+impl Display for Standing {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(match self {
+            Self::Standard => "standard",
+            Self::NistFinalist => "NIST finalist",
+            Self::NistAlternate => "NIST alternate",
+            Self::Research => "research",
+            Self::Experimental => "experimental",
+        })
+    }
+}

@@ -1,0 +1,33 @@
+//! Why a key is refused.
+
+/// A key that was refused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the key at index {index} is invalid: {defect}")]
+#[non_exhaustive]
+pub struct InvalidKey {
+    /// Its place in the batch, from zero.
+    pub index: usize,
+    /// What is wrong with it.
+    pub defect: KeyDefect,
+}
+
+/// What is wrong with a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum KeyDefect {
+    /// Key generation never makes such a secret key.
+    #[error("a secret coefficient lies beyond the scheme's noise bound")]
+    SecretOutOfRange,
+    /// An ML-KEM public key fails the modulus check of FIPS 203, section 7.2, or a LAC key has a byte above 251.
+    #[error("a coefficient of the public key is not below the modulus")]
+    CoefficientNotReduced,
+    /// A secret key of ML-KEM, Saber, Scabbard or FrodoKEM fails the hash check of FIPS 203, section 7.3.
+    #[error("the hash in the secret key is not that of the public key in it")]
+    HashMismatch,
+    /// A LAC secret key places a coefficient outside its polynomial.
+    #[error("a position in the secret key lies beyond the polynomial's degree")]
+    PositionOutOfRange,
+    /// It is what an unfilled buffer or a sparse file holds, and anyone can work out its shared secrets.
+    #[error("it is all zeros")]
+    AllZeros,
+}

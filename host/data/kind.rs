@@ -1,0 +1,54 @@
+//! What the records of a [`Batch`](crate::Batch) are.
+
+use super::error::Result;
+use super::family::Sizes;
+use super::scheme::AnyScheme;
+use super::scheme::sealed::Sealed;
+
+/// One of the kinds of record.
+pub trait Kind: Copy + Send + Sync + 'static + Sealed {
+    /// What messages call it.
+    const NAME: &'static str;
+    /// Whether it is redacted when printed, and wiped when dropped.
+    const SECRET: bool;
+    /// Its length.
+    fn bytes(sizes: Sizes) -> usize;
+    /// Fails if `bytes` are plainly not records of this kind, whatever their length.
+    #[doc(hidden)]
+    fn require_plausible(_scheme: AnyScheme, _bytes: &[u8]) -> Result {
+        Ok(())
+    }
+}
+
+macro_rules! kinds {
+    ($($kind:ident = $name:literal, $size:ident, secret $secret:literal $(, checked by $check:path)?;)*) => {$(
+        #[doc = concat!("A ", $name, ".")]
+        #[derive(Clone, Copy, Debug)]
+        pub enum $kind {}
+
+        impl Sealed for $kind {}
+
+        impl Kind for $kind {
+            const NAME: &'static str = $name;
+            const SECRET: bool = $secret;
+
+            fn bytes(sizes: Sizes) -> usize {
+                sizes.$size
+            }
+
+            $(fn require_plausible(scheme: AnyScheme, bytes: &[u8]) -> Result {
+                $check(scheme, bytes)
+            })?
+        }
+    )*};
+}
+
+kinds! {
+    PublicKey = "public key", public_key, secret false;
+    SecretKey = "secret key", secret_key, secret true;
+    Ciphertext = "ciphertext", ciphertext, secret false;
+    SharedSecret = "shared secret", shared_secret, secret true;
+    Seed = "seed", keygen_coins, secret true, checked by super::seeds::require_raw;
+    Offer = "key-exchange offer", public_key, secret false;
+    Reply = "key-exchange reply", ciphertext, secret false;
+}

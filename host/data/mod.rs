@@ -1,0 +1,30 @@
+//! What callers hand in and get back: batches and records, the names of schemes and methods, and errors.
+
+mod backend;
+mod batch;
+mod error;
+mod family;
+mod key_defect;
+pub mod kind;
+pub mod looks_like;
+pub mod memory;
+mod method;
+mod names;
+mod record;
+mod role;
+mod scheme;
+pub(crate) mod seeds;
+
+pub use backend::Backend;
+pub(crate) use batch::whole_records;
+pub use batch::{Batch, Ciphertexts, PublicKeys, SecretKeys, Seeds, SharedSecrets};
+pub use error::{Error, Result};
+pub(crate) use family::{ChunkKeys, Digests, Exchange, Family, HasVectors, Plans, Reference, Vectors};
+pub use family::{Sizes, Standing};
+pub use key_defect::{InvalidKey, KeyDefect};
+pub use method::Method;
+pub(crate) use names::plain_name;
+pub use record::{OwnedRecord, Record};
+pub use role::Role;
+pub(crate) use scheme::sealed::Sealed;
+pub use scheme::{AnyScheme, Scheme};

@@ -1,0 +1,77 @@
+//! Choosing a back end, and opening it.
+
+use std::sync::Arc;
+
+use rayon::ThreadPoolBuilder;
+
+use super::handle::{Engine, Executor};
+use crate::data::{Backend, Error, Result};
+use crate::runtime::{self, Driver, ProcessBound, Runtime};
+
+impl Engine {
+    /// An engine with the default settings.
+    pub fn new(backend: Backend) -> Result<Self> {
+        Self::builder(backend).build()
+    }
+
+    /// An engine's settings, to be changed before it is built.
+    pub fn builder(backend: Backend) -> EngineBuilder {
+        EngineBuilder { backend, devices: vec![0], working_memory: 2 << 30 }
+    }
+}
+
+/// The settings of an [`Engine`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct EngineBuilder {
+    backend: Backend,
+    devices: Vec<usize>,
+    working_memory: usize,
+}
+
+impl EngineBuilder {
+    /// Which GPU to use, in the driver's order. The default is 0.
+    pub fn device(self, ordinal: usize) -> Self {
+        self.devices([ordinal])
+    }
+
+    /// Several GPUs, between which each batch in host memory is split. [`Device`](crate::memory::Device) memory is the
+    /// first one's, and a call that uses any runs there alone. The emulator makes a device for each ordinal.
+    pub fn devices(self, ordinals: impl IntoIterator<Item = usize>) -> Self {
+        Self { devices: ordinals.into_iter().collect(), ..self }
+    }
+
+    /// The most memory that the engine holds on each GPU for its own use, over all threads; it pins at most as much
+    /// host memory. Batches and prepared keys are not counted. A lower limit makes chunks smaller, as does a GPU
+    /// with less to spare. The default is 2 GiB.
+    pub fn working_memory(self, bytes: usize) -> Self {
+        Self { working_memory: bytes, ..self }
+    }
+
+    /// Opens the back end. Kernels are loaded, and working memory is allocated, when they are first needed.
+    pub fn build(self) -> Result<Engine> {
+        let open_each = |open: fn(usize) -> Result<Arc<dyn Driver>, String>| {
+            let drivers = self.devices.iter().map(|&ordinal| open(ordinal)).collect::<Result<Vec<_>, _>>()?;
+            if drivers.is_empty() {
+                return Err("the list of devices is empty".to_owned());
+            }
+            Ok(Executor::Device(Runtime::new(drivers, self.working_memory)))
+        };
+        let open = |backend: Backend| match backend {
+            Backend::Cuda => open_each(runtime::open_cuda),
+            Backend::Emulator => open_each(|_| runtime::open_emulator()),
+            _ => ThreadPoolBuilder::new()
+                .build()
+                .map(|pool| Executor::Cpu(ProcessBound::new(pool)))
+                .map_err(|error| format!("its threads cannot start: {error}")),
+        };
+        let engine = |backend: Backend, fallback_reason: Option<String>| match open(backend) {
+            Ok(executor) => Ok(Engine::on(backend, executor, fallback_reason)),
+            Err(reason) => Err(Error::Unavailable { backend, reason }),
+        };
+        match (self.backend, engine(if self.backend == Backend::Auto { Backend::Cuda } else { self.backend }, None)) {
+            (Backend::Auto, Err(Error::Unavailable { reason, .. })) => engine(Backend::Cpu, Some(reason)),
+            (_, outcome) => outcome,
+        }
+    }
+}

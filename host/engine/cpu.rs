@@ -1,0 +1,111 @@
+//! An operation on the CPU: one record at a time, spread over the cores.
+
+use arrayvec::ArrayVec;
+use rayon::ThreadPool;
+use rayon::prelude::*;
+use zeroize::Zeroizing;
+
+use super::operation::{Column, MOST_INPUTS, MOST_OUTPUTS, Operation};
+use super::refusal::{Refusal, Refusals};
+use crate::data::{Error, Result};
+use crate::runtime::{Argument, Output, Source, is_all_zeros};
+
+/// The most records that a thread takes at a time.
+const MOST_IN_TASK: usize = 16;
+
+/// Some bytes of each output column.
+type Outputs<'a> = ArrayVec<&'a mut [u8], MOST_OUTPUTS>;
+
+pub fn run(
+    pool: &ThreadPool,
+    operation: &Operation,
+    count: usize,
+    arguments: &[Argument<'_>],
+    outputs: Vec<Output<'_>>,
+) -> Result<Refusals> {
+    if arguments.iter().filter_map(Argument::source).any(|source| source.on_host().is_none()) {
+        return Err(Error::ForeignBatch);
+    }
+    // With no device, outputs are allocated on the host; one that is still on a device is empty.
+    let mut unassigned: Outputs<'_> =
+        outputs.into_iter().map(|output| output.target.on_host().unwrap_or_default()).collect();
+    let in_task = (count / (4 * pool.current_num_threads())).clamp(1, MOST_IN_TASK);
+    let tasks: Vec<_> = (0..count)
+        .step_by(in_task)
+        .map(|first| first..count.min(first + in_task))
+        .map(|records| (operation.split_off(&mut unassigned, records.len()), records))
+        .collect();
+    let refusals = tasks.into_par_iter().flat_map_iter(|(mut outputs, records)| {
+        records.filter_map(move |index| {
+            let outcome = operation.run_record(arguments, index, &mut operation.split_off(&mut outputs, 1));
+            outcome.err().map(|refusal| (index, refusal))
+        })
+    });
+    Ok(Refusals(pool.install(|| refusals.collect())))
+}
+
+impl Operation {
+    /// Works out record `index` on this thread, from arguments on the host. If it is refused, its outputs are zeroed.
+    pub fn run_record(
+        &self,
+        arguments: &[Argument<'_>],
+        index: usize,
+        outputs: &mut [&mut [u8]],
+    ) -> Result<(), Refusal> {
+        let mut spare: [Zeroizing<Vec<u8>>; MOST_INPUTS] = Default::default();
+        let columns = || self.inputs.iter().zip(arguments);
+        let inputs: ArrayVec<&[u8], MOST_INPUTS> =
+            columns().zip(&mut spare).map(|((column, argument), spare)| read(argument, column, index, spare)).collect();
+        let unchecked = || columns().zip(&inputs).filter(|((_, argument), _)| !argument.is_checked());
+        unchecked()
+            .try_for_each(|((column, _), record)| column.refuse_zeros(record))
+            .and_then(|()| unchecked().try_for_each(|((column, _), record)| column.validate(record)))
+            .inspect_err(|_| outputs.iter_mut().for_each(|output| output.fill(0)))?;
+        (self.on_cpu)(&inputs, outputs);
+        Ok(())
+    }
+
+    /// Takes the first `count` records from each of the `outputs`.
+    fn split_off<'a>(&self, outputs: &mut Outputs<'a>, count: usize) -> Outputs<'a> {
+        let columns = outputs.iter_mut().zip(&self.outputs);
+        columns.map(|(output, column)| output.split_off_mut(..count * column.bytes).unwrap_or_default()).collect()
+    }
+}
+
+impl Column {
+    /// All that the column demands of a record.
+    pub fn check(&self, record: &[u8]) -> Result<(), Refusal> {
+        self.refuse_zeros(record).and_then(|()| self.validate(record))
+    }
+
+    fn refuse_zeros(&self, record: &[u8]) -> Result<(), Refusal> {
+        self.zero_check.filter(|_| is_all_zeros(record)).map_or(Ok(()), |check| Err(check.refusal))
+    }
+
+    fn validate(&self, record: &[u8]) -> Result<(), Refusal> {
+        self.validate.as_ref().map_or(Ok(()), |validate| validate(record))
+    }
+}
+
+/// Record `index` of `argument`. One that is stored nowhere is written to `spare`.
+fn read<'a>(argument: &'a Argument<'_>, column: &Column, index: usize, spare: &'a mut Vec<u8>) -> &'a [u8] {
+    let on_host = |source: Source<'a>| source.on_host().expect("the arguments are on the host");
+    let record = |index: usize| index * column.bytes..(index + 1) * column.bytes;
+    match *argument {
+        Argument::Each(source) => &on_host(source)[record(index)],
+        Argument::Repeated(source) => on_host(source),
+        Argument::Varying(records) => &on_host(records.source)[records.bytes_of(index..index + 1)],
+        Argument::Prepared { key, .. } => key.bytes(),
+        Argument::Indexed { table, indices } => {
+            table.bytes().get(record(indices[index] as usize)).unwrap_or_else(|| {
+                spare.resize(column.bytes, 0);
+                spare
+            })
+        }
+        Argument::Coins(ref seed) => {
+            spare.resize(column.bytes, 0);
+            seed.expand(index, spare);
+            spare
+        }
+    }
+}

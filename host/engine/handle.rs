@@ -1,0 +1,96 @@
+//! An open back end.
+
+use std::fmt::{self, Debug};
+use std::sync::Arc;
+
+use rayon::ThreadPool;
+
+use crate::data::{Backend, Method};
+use crate::runtime::{ProcessBound, Runtime, SpongeLimits};
+
+/// Runs batches on one back end. It is cheap to clone, and any number of threads can use it at once.
+/// In the child of a `fork`, its KEM operations and ring products give [`Error::Forked`](crate::Error::Forked).
+///
+/// Each operation has two forms. The plain one returns its results in ordinary memory. The `_into` one writes to
+/// outputs in [any memory](crate::memory), which it reuses; if it fails, it leaves them empty.
+#[derive(Clone)]
+pub struct Engine {
+    state: Arc<State>,
+    method: Method,
+    /// Overrides the driver's choice of the threads for each sponge, so that tests reach the code for each.
+    pub(crate) sponge_limits: Option<SpongeLimits>,
+}
+
+struct State {
+    backend: Backend,
+    executor: Executor,
+    fallback_reason: Option<String>,
+}
+
+pub enum Executor {
+    /// A pool of its own, since rayon's global one panics if it cannot start.
+    Cpu(ProcessBound<ThreadPool>),
+    Device(Runtime),
+}
+
+impl Engine {
+    pub(crate) fn on(backend: Backend, executor: Executor, fallback_reason: Option<String>) -> Self {
+        Self {
+            state: Arc::new(State { backend, executor, fallback_reason }),
+            method: Method::Auto,
+            sponge_limits: None,
+        }
+    }
+
+    /// A clone of this engine that multiplies by `method`, in KEMs and in [ring products](crate::ring). So do the keys
+    /// that it prepares, except in a [`Batcher`](crate::Batcher), which keeps to the method of its own engine.
+    ///
+    /// A call that the method does not suit is an error on every back end, though the CPU's has
+    /// only one way to multiply.
+    #[must_use]
+    pub fn with_method(&self, method: Method) -> Self {
+        Self { method, ..self.clone() }
+    }
+
+    /// The method that was asked for.
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// The back end in use, which is never [`Backend::Auto`].
+    pub fn backend(&self) -> Backend {
+        self.state.backend
+    }
+
+    /// Why [`Backend::Auto`] took the CPU, if it did.
+    pub fn fallback_reason(&self) -> Option<&str> {
+        self.state.fallback_reason.as_deref()
+    }
+
+    /// The hardware in use, for people to read.
+    pub fn device_name(&self) -> String {
+        match self.executor() {
+            Executor::Cpu(pool) => format!("CPU, {} threads", pool.current_num_threads()),
+            Executor::Device(runtime) => runtime.device_name(),
+        }
+    }
+
+    /// Whether the two are clones, and so share their devices.
+    pub(crate) fn shares_devices_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.state, &other.state)
+    }
+
+    pub(crate) fn executor(&self) -> &Executor {
+        &self.state.executor
+    }
+
+    pub(crate) fn runtime(&self) -> Option<&Runtime> {
+        if let Executor::Device(runtime) = self.executor() { Some(runtime) } else { None }
+    }
+}
+
+impl Debug for Engine {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Engine({}: {})", self.backend(), self.device_name())
+    }
+}

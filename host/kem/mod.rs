@@ -1,0 +1,13 @@
+//! Key encapsulation and the key exchange: their operations, the public calls that run them, and the self-test.
+
+pub(crate) mod call;
+pub mod derandomized;
+mod engine_methods;
+pub mod exchange;
+pub(crate) mod operations;
+mod outcome;
+mod prepared;
+mod selftest;
+
+pub use outcome::{Decapsulated, Encapsulated};
+pub use prepared::{PreparedPublicKey, PreparedSecretKey};

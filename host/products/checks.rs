@@ -1,0 +1,51 @@
+//! Holding each operand against its declared bound.
+
+use tensorkem_device::math::modular::Radices;
+use tensorkem_device::products::{Bound, CheckRange, Polynomials, Verdict};
+
+use super::{Factor, Product};
+use crate::data::Role;
+use crate::runtime::{CommandList, Records};
+
+pub fn verdict(role: Role) -> Verdict {
+    [Verdict::Left, Verdict::Right, Verdict::Addend][role as usize]
+}
+
+/// The first operand that a verdict other than zero finds fault with.
+pub fn first_culprit(bits: u8) -> Role {
+    Role::ALL.into_iter().find(|&role| bits & verdict(role) as u8 != 0).unwrap_or(Role::Left)
+}
+
+/// The checks that are still to be made. They follow the product, which is harmless for any values.
+#[derive(Default)]
+pub struct Checks([Option<CheckRange>; 3]);
+
+impl Checks {
+    pub fn new(commands: &mut CommandList, product: &Product, operands: [Records; 3]) -> Self {
+        let check = |role: Role| {
+            let (operand, length) = (product.operand(role)?, product.operand_length(role));
+            let most = operand.allowed(product.ring()).end().unsigned_abs();
+            (most < u16::MAX.into()).then(|| CheckRange {
+                values: Polynomials::new(operands[role as usize], 1, length, !operand.is_small()),
+                pieces: Radices::new([(length * operand.value_bytes()).div_ceil(CheckRange::PIECE)]),
+                bound: Bound { most, verdicts: commands.verdicts(), verdict: verdict(role) },
+            })
+        };
+        let checks = Role::ALL.map(check);
+        if checks.iter().any(Option::is_some) {
+            commands.clear_verdicts();
+        }
+        Self(checks)
+    }
+
+    /// Leaves the check of `factor`, if it needs one, to a kernel that reads it anyway.
+    pub fn delegate(&mut self, factor: Factor) -> Option<Bound> {
+        self.0[factor.given_as? as usize].take().map(|check| check.bound)
+    }
+
+    pub fn finish(self, commands: &mut CommandList) {
+        for check in self.0.into_iter().flatten() {
+            commands.launch_over(commands.distinct(check.values.records) * check.pieces.units(), check);
+        }
+    }
+}

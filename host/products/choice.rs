@@ -1,0 +1,70 @@
+//! Which methods suit a product, and which of them is the fastest.
+
+use super::product::{Form, Product};
+use super::{digits, ntt, sparse, splits};
+use crate::data::{Error, Method, Result};
+
+impl Product {
+    /// Every method that gives this product exactly.
+    pub fn methods(&self) -> Vec<Method> {
+        Method::all().filter(|&method| objection(self, method).is_none()).collect()
+    }
+
+    /// The method that runs when `method` is asked for, or why it cannot and which would.
+    pub fn resolve(&self, method: Method) -> Result<Method> {
+        match objection(self, method) {
+            Some(reason) => Err(Error::UnsuitableMethod { method, reason, suitable: self.methods() }),
+            None if method == Method::Auto => Ok(fastest(self)),
+            None => Ok(method),
+        }
+    }
+}
+
+/// Why `method` cannot give `product` exactly, if it cannot.
+fn objection(product: &Product, method: Method) -> Option<String> {
+    let q = product.ring().q();
+    match method {
+        Method::Tmvp4 if product.ring().n() > 1 => {
+            Some(splits::FOUR_WAY.excess(q)).filter(|excess| excess * q > 1 << 16).map(|excess| {
+                format!("it divides by {excess}, so it works modulo {excess} · {q}, which is more than 65536")
+            })
+        }
+        Method::Ntt => ntt::tree(product.ring()).err(),
+        _ if method.is_constant_time() => None,
+        _ => sparse::sparse_side(product, method).err().map(str::to_owned),
+    }
+}
+
+/// What [`Method::Auto`] stands for. `docs/methods.md` has the measurements.
+fn fastest(product: &Product) -> Method {
+    let ([rows, inner, columns], [left, right], q) = (product.shape(), product.factors, product.ring().q());
+    let under_fixed_matrix = |lines: usize, bound: u32| {
+        if ![lines, inner].iter().all(|side| (512..=1024).contains(side)) {
+            return Method::Fused;
+        }
+        let limbs = digits::for_wmma([None, Some(bound)].map(|bound| digits::range(bound, 1, q)), q, inner, false);
+        if limbs.iter().all(|limbs| limbs.count == 1) { Method::TensorCrypto } else { Method::TensorCryptoInt8 }
+    };
+    match [left, right].map(|factor| (factor.form, factor.fixed)) {
+        // A second wide factor doubles the tensor cores' work, and costs a transform nothing.
+        [(Form::Wide, false), (Form::Wide, false)] if ntt::is_known(product.ring()) => Method::Ntt,
+        _ if product.ring().n() > 1 => Method::Fused,
+        // A fused block works out 64 × 64 plain results, and fills that from several records only under a fixed factor.
+        [(_, false), (_, false)] if rows.max(columns) <= 8 => Method::TensorCryptoInt8,
+        // It also unpacks a fixed matrix again for every 64 columns, where a stored method converts it once.
+        [(Form::Wide, true), (Form::Small { bound }, false)] => under_fixed_matrix(rows, bound),
+        [(Form::Small { bound }, false), (Form::Wide, true)] => under_fixed_matrix(columns, bound),
+        _ => Method::Fused,
+    }
+}
+
+/// Roughly, how many bytes a method moves for each that the operands and the results have.
+pub fn traffic(method: Method) -> usize {
+    if matches!(method, Method::Fused | Method::Schoolbook | Method::DotProduct | Method::Ntt)
+        || !method.is_constant_time()
+    {
+        1
+    } else {
+        8
+    }
+}

@@ -1,0 +1,24 @@
+//! The multiplication methods: which of them suit a product of polynomials, their launch plans, and the CPU's product.
+
+mod checks;
+mod choice;
+mod digits;
+mod direct;
+mod gather;
+mod lines;
+mod ntt;
+mod plan;
+mod product;
+pub mod reference;
+mod ring;
+mod sparse;
+mod splits;
+mod stored;
+mod work;
+
+pub use checks::first_culprit;
+pub use choice::traffic;
+pub use plan::{multiply, plan};
+pub use product::{Operand, Product};
+pub use ring::{Reduction, Ring};
+pub use work::{Factor, Work};

@@ -1,0 +1,128 @@
+//! Digests of what the reference code gives: github.com/microsoft/PQCrypto-LWEKE, commit 7a4e7219.
+//!
+//! frodo-ii and tensorfro have no outside reference. Theirs come from a separate model of the specification, which gives
+//! the digests of the other six too.
+
+use tensorkem_device::kem::frodo::*;
+
+use crate::data::HasVectors;
+
+impl HasVectors for FrodoKem640Shake {
+    const DIGESTS: [&'static str; 10] = [
+        "9c365edf3eb2856a46f82370f009783ea3951254e616dcdf00b6b0e76df02472",
+        "2f2e6fd41045c682c65e73893948e0d73b9318c687258955ed71ca6b0449258c",
+        "0a939c440b30ded7f26ebd7474d06a16a3a44e0304a9efa48010a1f81d6ac3dd",
+        "a7e68a809e3a6a3c9d3a2b8ee3fd48ac29bb543a177ed9398cd658b9a74c2711",
+        "a7e68a809e3a6a3c9d3a2b8ee3fd48ac29bb543a177ed9398cd658b9a74c2711",
+        "ae0ff8b35450410fa366b62f738fd74d0ae4c1109dc3918dd6507145895d76f4",
+        "fcd8b339b95de1f0fcdccd1c2ca05fd7aa107210d07ac2f71c5c8449affd2fbf",
+        "9b66ea5b8a929a141246d61ba7b79c1956c364c15534cd32642fff22b909df1a",
+        "03a4236c77fc519a863b82ae79cf80b3a29b8c4fd18519ffe59dd8b855e85709",
+        "03a4236c77fc519a863b82ae79cf80b3a29b8c4fd18519ffe59dd8b855e85709",
+    ];
+}
+
+impl HasVectors for FrodoKem976Shake {
+    const DIGESTS: [&'static str; 10] = [
+        "3022d89a53af0367b518270449de31ff4b3d886c19ec560b451bdbeb79e7e8e1",
+        "75c58a9545961a466e1fe6ba4bb6221c44a3938dd14b71156595242a61deb5ce",
+        "8acd8bfc94beb3380d82a9b280f7e522623e38fac400a5f5ee14312ef66dd6b0",
+        "5544739c219665596e3b512a3bbfb82adf90f27bddca49f44041305a4afa7c33",
+        "5544739c219665596e3b512a3bbfb82adf90f27bddca49f44041305a4afa7c33",
+        "b2bdf662cab30ec51a748c6979f57703a2b619e8d07b00c5aec3c9e1bf5dd15c",
+        "17dbccd7970ad88a104c7b245530c3e39662e2e9dc5a98b59ce3447e307112fb",
+        "8860fe25e4b68500e98f90715c6fc28f88aa7d1fcb52ddf6d3a5d286c5f18e70",
+        "25992399943080f6d18814e0ec1b1d2cdeb92dc23fa3b751ab7419f680a95a42",
+        "25992399943080f6d18814e0ec1b1d2cdeb92dc23fa3b751ab7419f680a95a42",
+    ];
+}
+
+impl HasVectors for FrodoKem1344Shake {
+    const DIGESTS: [&'static str; 10] = [
+        "0ad73dc14a463f3c9359d3e27c01f2c27b598259db2ba24b177ef52d63b210f2",
+        "cdd4250bef0a0fa897593c73e2f3690e033202e18abb4883b8c212fdcc98baab",
+        "cad8d1c712da556affbf81f40e6a717427eea883e3b2669fc7d8a1ac726795f1",
+        "d28f32b1d78b3b751b9a5fb76029f00213b844d04d635e6b28a069211b32af65",
+        "d28f32b1d78b3b751b9a5fb76029f00213b844d04d635e6b28a069211b32af65",
+        "2176c9dcb38b3ad307c25b18e5e89e5917218703dd6afcbf38196e66926642c1",
+        "6f3f49c0314c53c8d298c10c03e3f19a75bc79b48293cafe004dabe90e3a2cc1",
+        "e8c19c4e4758a0691e063ef94d6f69e2981da7e235c15172088a7ade3a143bcb",
+        "f536a05e7d0507eca5dd6b8a790684d6fbae04085c60b18a3a538d152113212b",
+        "f536a05e7d0507eca5dd6b8a790684d6fbae04085c60b18a3a538d152113212b",
+    ];
+}
+
+impl HasVectors for EFrodoKem640Shake {
+    const DIGESTS: [&'static str; 10] = [
+        "d487f53737b0843c6ebc9df478a06742fcccc796d83d2de2f89c4af0f8131996",
+        "70934abe87639c97ed533f8f569db79f1d9762afde057ed8de49a3f8cbe05d67",
+        "b4a0b614d190cbefbb546fd37dcd3b238f0f4e74b136236955890e5fbfaaca4f",
+        "2fb032c1f9ca7ad34c437a62d82a142a3a446dbfbd3c1900a33ac0dc50fa9972",
+        "2fb032c1f9ca7ad34c437a62d82a142a3a446dbfbd3c1900a33ac0dc50fa9972",
+        "19d471a9ae0bf4259af15696684a087e9f870c07dc3cb7ed1b3cc1e425152bcd",
+        "7df21c996f01fa8bf6ca969ee0544a697873ebcacac6e7fed45bf50da591d04d",
+        "1393ff60413b47e91b4d5ac902829f5fb7005e368d7907d56e6d0a7023776dba",
+        "76fb523a59d00471e6eeb91630344952980ee4f22248b6a5bdc45fb323e59519",
+        "76fb523a59d00471e6eeb91630344952980ee4f22248b6a5bdc45fb323e59519",
+    ];
+}
+
+impl HasVectors for EFrodoKem976Shake {
+    const DIGESTS: [&'static str; 10] = [
+        "03b317c0f8463c80891f12c59c6892c8500cc92e1fe91d4cdfc1e080a9ed2ac1",
+        "d0ca0804ede6cd86c9ef9fb05ee8b108835bbe6acad861bef17ffb2f04f68eda",
+        "2b93b099915a51b605a4582c8851db3c8633427f2ff81a6c618b606450dba73b",
+        "96cb1d6efab3361dedad13cd1254d33e5408912b83cb34164fe1b9e629fce77d",
+        "96cb1d6efab3361dedad13cd1254d33e5408912b83cb34164fe1b9e629fce77d",
+        "a5873ef529befdae37a63efb967fda847e02a310f2fb5de62a64e869dbf08827",
+        "78071ead9f0df9e3e726199448929cb3b27bccb3f2908700ec73f2a788f18f6a",
+        "38d6d3eb04dace82b85352fd8574f5c53ecc8bc1db9e24dfc2f6792ad3ceba2d",
+        "33be279c359797f1917263da345cdd75a520678f44ef7fcda0d7627c0b71f8c6",
+        "33be279c359797f1917263da345cdd75a520678f44ef7fcda0d7627c0b71f8c6",
+    ];
+}
+
+impl HasVectors for EFrodoKem1344Shake {
+    const DIGESTS: [&'static str; 10] = [
+        "8c5f304f2ff64016a73756e651bb2a1777f2bc153a0ee87ad5433d77062df0c7",
+        "955b57f6db2e03c89d802ed76c22dcf4ede51b22a574b9f93e4da8f34a29c0d5",
+        "b550c15b4b2bd99b6a3d1d5c34d104c3d51b6f58ed062aa05a15d722d76d43af",
+        "7754df95af0119db87d9b5d364f863435a47bc08f8bea0c8ce64b9b44729356a",
+        "7754df95af0119db87d9b5d364f863435a47bc08f8bea0c8ce64b9b44729356a",
+        "06564ae5f860be12a79cab6e802cb1989bd919a975b727f01a6a33179b05cf81",
+        "d2fad8231849f35e45914fb14b8499f18189be461f2da8fa45bcdfd5d43b5a69",
+        "4236f2d20e7b1e36d9f5d04c14fdf20ec8ffe057b188c964df23f75fefbb31a9",
+        "77ecc4d4b9199a4a66130fa5c5b489cb55a0d200801c56f6d5ffa88185a90862",
+        "77ecc4d4b9199a4a66130fa5c5b489cb55a0d200801c56f6d5ffa88185a90862",
+    ];
+}
+
+impl HasVectors for FrodoII {
+    const DIGESTS: [&'static str; 10] = [
+        "9c6e068c03411cdd267272e070c8a0b5123155a9dd5da78a48163dac65c3fb8a",
+        "14ecb78daeca497687edbf3f321d7038ca7f9cd4473534952952ddf91db72219",
+        "9e2d51e920ebb493a5f76f4b38b41ee0f4d03552d931c6e0707aae7eab79b3cc",
+        "dc540bcaf7dd1bca0569ec5f3d38cd62f4f693ceef614df40267e9ddc6b2cd55",
+        "dc540bcaf7dd1bca0569ec5f3d38cd62f4f693ceef614df40267e9ddc6b2cd55",
+        "23069b378038512956e8f5e41d5d501a5081f2f5bd896601a2720f869d9467bb",
+        "c44f08ecb6715314acd2a9076aa85681b1b4846834793e6b79036a55cad968c5",
+        "b12aad35714d5a630c269ac7b4244e33c7613846e8542d3325ec32ac91dd21a9",
+        "0e62978794b38bfde82874a9a39a9deaf4d0b33a843d16b05032aa81f96a41cf",
+        "0e62978794b38bfde82874a9a39a9deaf4d0b33a843d16b05032aa81f96a41cf",
+    ];
+}
+
+impl HasVectors for TensorFro {
+    const DIGESTS: [&'static str; 10] = [
+        "c7cfc4464c848db0d17097bf027901cae090029bfd4ce3fbfe505b2938e062b9",
+        "f18974afab81be5f90ed80a35390693e7b54789d10c99f37e51d97b615439615",
+        "34a38711b17c934e1ff02a05ce8f8e235e995509a9fc5fb956957d1a5b925feb",
+        "6035db142f7696f1e354e2db761582a647046e54627046d1a505e22952707f1c",
+        "6035db142f7696f1e354e2db761582a647046e54627046d1a505e22952707f1c",
+        "93604e9fd22b021590ff2c7d5d6594e0820755a8d7044c529ef321072cd15d68",
+        "6f965af2aa3a1a2052438f5cbbef83e7bf02d3e090c87bd65fc9c38e1dbc5d24",
+        "9ac5b7f571f8527b6a81cc1ec1da6fe9c6da4358e511a92d46a88737f35114c6",
+        "b2b23cd4c8ebdac28a0cd205b6cec06dcc577614989a8bdf300d78cfed571be1",
+        "b2b23cd4c8ebdac28a0cd205b6cec06dcc577614989a8bdf300d78cfed571be1",
+    ];
+}

@@ -1,0 +1,50 @@
+//! Digests of what github.com/pq-code-package/mlkem-native gives at commit d1b2fe78.
+
+use tensorkem_device::kem::ml_kem::{MlKem512, MlKem768, MlKem1024};
+
+use crate::data::HasVectors;
+
+impl HasVectors for MlKem512 {
+    const DIGESTS: [&'static str; 10] = [
+        "798c18099ba495cfa242c826a2825da78c796c961a968cb56578405b36917629",
+        "6ee1725835d106eb66df08e0218fdb2a6e1e2078faa27fe00fdb60afb0fafb6a",
+        "873553b3e2f8c36480d8433fe6ae5ebabcf06604fc81ea90c60539ce570e10d1",
+        "2bd8e2975b9ac676b750c974bcec38032a76a9223d96bff34ad471a69b5a0208",
+        "2bd8e2975b9ac676b750c974bcec38032a76a9223d96bff34ad471a69b5a0208",
+        "16088f120438f39111cf14fef73308a0c5e5d1bc9dbb489f58f9f7cc16d52ef2",
+        "281509ac60a92fdc8dd9a022afc9b130fcaa3033db7b7ea3dee4f3d53dadd3ee",
+        "f8dfa510044d5b7a10a4af1b2929a74aeb8b9a8fbbe088bb71b61abc04c02fe4",
+        "920b3d4af282d2c5f8c2b14987faf0f65da35df59106e686851ce314529a467c",
+        "920b3d4af282d2c5f8c2b14987faf0f65da35df59106e686851ce314529a467c",
+    ];
+}
+
+impl HasVectors for MlKem768 {
+    const DIGESTS: [&'static str; 10] = [
+        "13fb8abe1613975c550687365246251ea501d8ce5f8e8c79bee5b31c2957ceb8",
+        "a16b8874e0ec71ac8fba02623e7aa43a98f1921392e50ae9e86962a38ebb95b2",
+        "fdbbda4d3d452781a83ac84490927a4614995c4b53310bef5fe20f179539de64",
+        "7358ae4fa48fe2a4d056e70ef5dcf5e73716a4602920d5ba485f9f104454a707",
+        "7358ae4fa48fe2a4d056e70ef5dcf5e73716a4602920d5ba485f9f104454a707",
+        "f90a74af8981b59a1e926afa152c91e43c5b26549ac51fc022159db3fe8f5b44",
+        "a11e89db740360dc692050b03ed206ae3bdae38c11ca5ed7311cdd6050897593",
+        "1be9152c36605234bf06b0823274363256c768fed534dd63e4a9f4f756ca28e6",
+        "0ffe3e76bb782aae87eef269824e1f881030646b2666bbbd15b275b052a0e2a3",
+        "0ffe3e76bb782aae87eef269824e1f881030646b2666bbbd15b275b052a0e2a3",
+    ];
+}
+
+impl HasVectors for MlKem1024 {
+    const DIGESTS: [&'static str; 10] = [
+        "c2a4a3cef9b9c3796ccd0322fe6564d5489f0cc945006ad0e3598ce812647e79",
+        "0ab34b15daa332d3065f3899d7075a59b245d70204bd1e082174eca0bcc94fe3",
+        "3550e6a616840d858884387def147c32fe8d1a6e5f4eec37ce4a9a17dd9c5e5d",
+        "b57fc402f8542ae52b9e5e85dcef1e53d095129acfadf610da6892dba8392d7a",
+        "b57fc402f8542ae52b9e5e85dcef1e53d095129acfadf610da6892dba8392d7a",
+        "ff3e9d84fe356e345f2ab72e82dc821e27d2e0be2932cc9ce493709ecedb60a4",
+        "87a119ecfa01524f6ac6e622c66c3935ac201cd10a262918786eac236f7914ef",
+        "3b7132018ec88650e71c1029c923dc33d9ece00e16756b6b7299860b4a96ad34",
+        "b25ec82fbb8ea3f551293ef418c5e8ffd8b72e1f6180cf096dc190a3a0e2cc13",
+        "b25ec82fbb8ea3f551293ef418c5e8ffd8b72e1f6180cf096dc190a3a0e2cc13",
+    ];
+}

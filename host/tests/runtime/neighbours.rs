@@ -1,0 +1,110 @@
+//! Another user of CUDA in the same process. It reaches the driver by itself, as a C library would.
+#![allow(unsafe_code, reason = "it calls the driver")]
+
+use std::thread;
+
+use libloading::Library;
+
+use crate::tests::runtime::mishaps::{alone, round_trip};
+use crate::{Backend, Engine};
+
+const BYTES: usize = 1 << 20;
+
+/// Calls a function of the driver, which must succeed.
+macro_rules! call {
+    ($driver:expr, $name:ident($($argument:expr),*)) => {
+        // SAFETY: each call below has the function's own arguments, and its pointers outlive it.
+        unsafe {
+            let function = $driver.get::<unsafe extern "C" fn($(call!(@word $argument)),*) -> i32>(stringify!($name).as_bytes());
+            assert_eq!(function.unwrap()($($argument as usize),*), 0, stringify!($name));
+        }
+    };
+    (@word $argument:expr) => { usize };
+}
+
+/// It keeps its context current on the thread that made it, and has memory there.
+struct Neighbour {
+    driver: Library,
+    context: usize,
+    is_primary: bool,
+    memory: usize,
+}
+
+impl Neighbour {
+    fn start(is_primary: bool) -> Self {
+        // SAFETY: the driver's initialisers are safe to run.
+        let (driver, mut context, mut memory) = (unsafe { Library::new("libcuda.so.1") }.unwrap(), 0, 0);
+        call!(driver, cuInit(0));
+        if is_primary {
+            call!(driver, cuDevicePrimaryCtxRetain(&raw mut context, 0));
+            call!(driver, cuCtxSetCurrent(context));
+        } else {
+            call!(driver, cuCtxCreate_v2(&raw mut context, 0, 0));
+        }
+        call!(driver, cuMemAlloc_v2(&raw mut memory, BYTES));
+        call!(driver, cuMemsetD8_v2(memory, 0x5a, BYTES));
+        Self { driver, context, is_primary, memory }
+    }
+
+    fn assert_undisturbed(&self) {
+        let (mut current, mut more, mut contents) = (0usize, 0usize, vec![0u8; BYTES]);
+        call!(self.driver, cuCtxGetCurrent(&raw mut current));
+        assert_eq!(current, self.context);
+        call!(self.driver, cuMemAlloc_v2(&raw mut more, BYTES));
+        call!(self.driver, cuMemcpyDtoD_v2(more, self.memory, BYTES));
+        call!(self.driver, cuMemcpyDtoH_v2(contents.as_mut_ptr(), more, BYTES));
+        call!(self.driver, cuMemFree_v2(more));
+        assert!(contents.iter().all(|&byte| byte == 0x5a));
+    }
+
+    fn end(self) {
+        if self.is_primary {
+            call!(self.driver, cuMemFree_v2(self.memory));
+            call!(self.driver, cuCtxSetCurrent(0));
+            call!(self.driver, cuDevicePrimaryCtxRelease_v2(0));
+        } else {
+            call!(self.driver, cuCtxDestroy_v2(self.context));
+        }
+    }
+}
+
+/// Both work on this thread in turn, and then at once on two. Whoever started first ends first.
+fn share_the_gpu(backend: Backend, is_primary: bool, neighbour_is_first: bool) {
+    let early = neighbour_is_first.then(|| Neighbour::start(is_primary));
+    let engine = Engine::new(backend).unwrap();
+    round_trip(&engine).unwrap();
+    let neighbour = early.unwrap_or_else(|| Neighbour::start(is_primary));
+    neighbour.assert_undisturbed();
+    round_trip(&engine).unwrap();
+    thread::scope(|scope| {
+        scope.spawn(|| (0..50).for_each(|_| round_trip(&engine).unwrap()));
+        (0..50).for_each(|_| neighbour.assert_undisturbed());
+    });
+    if neighbour_is_first {
+        neighbour.end();
+        round_trip(&engine).unwrap();
+    } else {
+        drop(engine);
+        neighbour.assert_undisturbed();
+    }
+}
+
+on_backends! {
+    [cuda]
+
+    fn a_neighbour_with_its_own_context_starts_first(backend) {
+        alone(&[], || share_the_gpu(backend, false, true));
+    }
+
+    fn a_neighbour_with_its_own_context_starts_later(backend) {
+        alone(&[], || share_the_gpu(backend, false, false));
+    }
+
+    fn a_neighbour_in_the_primary_context_starts_first(backend) {
+        alone(&[], || share_the_gpu(backend, true, true));
+    }
+
+    fn a_neighbour_in_the_primary_context_starts_later(backend) {
+        alone(&[], || share_the_gpu(backend, true, false));
+    }
+}

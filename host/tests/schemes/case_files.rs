@@ -1,0 +1,142 @@
+//! Test vectors kept outside this repository, in the folder that `TENSORKEM_VECTORS` names. `docs/building.md` has
+//! the files' form.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::Value;
+use tensorkem_device::kem::ntru::unpadded::COIN_BYTES;
+
+use crate::insecure_unpadded_ntru::{self as unpadded, Blinding, N};
+use crate::ring::Coefficients;
+use crate::runtime::{Argument, Place, Source, Storage};
+use crate::{AnyScheme, Backend, Batch, Engine, Error, Method, Record, Result, derandomized};
+
+fn read(name: &str) -> String {
+    let folder = std::env::var("TENSORKEM_VECTORS").expect("TENSORKEM_VECTORS names a folder");
+    std::fs::read_to_string(Path::new(&folder).join(name)).unwrap()
+}
+
+/// One field of all the cases, end to end.
+fn field(cases: &[&Value], name: &str) -> Vec<u8> {
+    cases.iter().flat_map(|case| base16ct::lower::decode_vec(case[name].as_str().unwrap()).unwrap()).collect()
+}
+
+/// Runs cases of one scheme and operation as a batch, with a key each or else under the first's key. Whether every
+/// output is right.
+fn agrees(engine: &Engine, cases: &[&Value], one_key: bool) -> Result<bool> {
+    let scheme: AnyScheme = cases[0]["scheme"].as_str().unwrap().parse()?;
+    let [coins, public, secret, ciphertexts, secrets] =
+        ["coins", "public_key", "secret_key", "ciphertext", "shared_secret"].map(|name| field(cases, name));
+    Ok(match cases[0]["op"].as_str().unwrap() {
+        "keygen" => {
+            let keys = derandomized::keygen(engine, scheme, &coins)?;
+            [keys.0.as_bytes(), keys.1.as_bytes()] == [public, secret]
+        }
+        "encaps" => {
+            let sent = match one_key {
+                true => derandomized::encapsulate_prepared(
+                    &engine.prepare_public(Record::from_slice(scheme, &public)?)?,
+                    &coins,
+                ),
+                false => derandomized::encapsulate(engine, &Batch::from_slice(scheme, &public)?, &coins),
+            }?;
+            [sent.ciphertexts()?.as_bytes(), sent.shared_secrets()?.as_bytes()] == [ciphertexts, secrets]
+        }
+        _ => {
+            let ciphertexts = Batch::from_slice(scheme, &ciphertexts)?;
+            let received = match one_key {
+                true => engine.prepare(Record::from_slice(scheme, &secret)?)?.decapsulate(&ciphertexts),
+                false => engine.decapsulate(&Batch::from_slice(scheme, &secret)?, &ciphertexts),
+            }?;
+            received.shared_secrets()?.as_bytes() == secrets
+        }
+    })
+}
+
+fn check_kem_cases(engine: &Engine, name: &str) {
+    let cases: Vec<Value> = read(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let mut batches = BTreeMap::<_, Vec<_>>::new();
+    for case in &cases {
+        let (kind, is_valid) = (format!("{} {}", case["scheme"], case["op"]), case["valid"] == true);
+        for one_key in [false, true] {
+            match (is_valid, agrees(engine, &[case], one_key)) {
+                (true, Ok(true)) | (false, Err(Error::InvalidKey(_) | Error::Length { .. })) => {}
+                (_, outcome) => panic!("{kind}: {}: {outcome:?}", case["source"]),
+            }
+        }
+        batches.entry(kind).or_default().extend(is_valid.then_some(case));
+    }
+    assert!(!batches.is_empty());
+    for (kind, cases) in batches {
+        assert!(agrees(engine, &cases, false).unwrap(), "{kind}");
+    }
+}
+
+/// Where the coefficients 1, −1 and 0 are, in that order.
+fn places(polynomial: &[i8]) -> impl Iterator<Item = usize> {
+    [1, -1, 0].into_iter().flat_map(move |value| (0..N).filter(move |&place| polynomial[place] == value))
+}
+
+/// Coins that draw `polynomial`: each coefficient's key for the sort is its place.
+fn coins_for(polynomial: &[i8]) -> Vec<u8> {
+    let mut coins = vec![0; COIN_BYTES];
+    for (index, (place, bit)) in places(polynomial).flat_map(|place| (0..30).map(move |bit| (place, bit))).enumerate() {
+        coins[index / 8] |= ((place >> bit & 1) as u8) << (index % 8);
+    }
+    coins
+}
+
+fn check_unpadded_cases(engine: &Engine) {
+    let file: Value = serde_json::from_str(&read("raw/ees1171ep1.json")).unwrap();
+    let cases = file["cases"].as_array().unwrap();
+    assert!(cases.iter().any(|case| case["form"] == "product"));
+    for case in cases {
+        let small = |name: &str| serde_json::from_value::<Vec<i8>>(case[name].clone()).unwrap();
+        let [h, e] = ["h", "e"].map(|name| serde_json::from_value::<Vec<u16>>(case[name].clone()).unwrap());
+        let coins = ["F", "g"].map(|name| coins_for(&small(name))).concat();
+        let mut keys = [(); 2].map(|()| Storage::empty(Place::Host, false));
+        let (keygen, coins) = (unpadded::random::key_generation(), [Argument::Each(Source::Ordinary(&coins))]);
+        engine.run(&keygen, 1, &coins, &mut keys.each_mut()).unwrap().require_none().unwrap();
+        let keys = keys.each_ref().map(Storage::host_bytes);
+        assert_eq!(keys, [bytemuck::cast_slice::<_, u8>(&h), bytemuck::cast_slice(&small("F"))]);
+
+        let [f, r, m] = ["F", "r", "m"].map(small);
+        let ([f, r, message], [h, expected]) = (
+            [&f, &r, &m].map(|values| Coefficients::from_slice(values)),
+            [&h, &e].map(|values| Coefficients::from_slice(values)),
+        );
+        let ciphertext = if case["form"] == "product" {
+            let positions = |name: &str| places(&small(name)).take(10).map(|place| place as u16).collect::<Vec<_>>();
+            let positions = ["r1", "r2", "r3"].map(positions).concat();
+            unpadded::encrypt(engine, &h, Blinding::product_form(&Coefficients::from_slice(&positions)), &message)
+        } else {
+            unpadded::encrypt(engine, &h, Blinding::ordinary(&r), &message)
+        };
+        assert_eq!(ciphertext.unwrap().as_slice(), e);
+        assert_eq!(unpadded::decrypt(engine, &f, &expected).unwrap().as_slice(), m);
+    }
+}
+
+fn check(backend: Backend) {
+    let engine = Engine::new(backend).unwrap();
+    check_kem_cases(&engine, "cases/ntru.jsonl");
+    let [by_thread, ..] = engine.with_each_keccak();
+    for engine in [&engine, &by_thread.with_method(Method::Fused)] {
+        check_kem_cases(engine, "cases/ml-kem.jsonl");
+    }
+    check_unpadded_cases(&engine);
+}
+
+#[test]
+#[ignore = "needs TENSORKEM_VECTORS"]
+fn without_a_gpu() {
+    check(Backend::Cpu);
+    check(Backend::Emulator);
+}
+
+#[test]
+#[ignore = "needs TENSORKEM_VECTORS and a GPU"]
+fn on_the_gpu() {
+    check(Backend::Cuda);
+}
