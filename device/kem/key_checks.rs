@@ -44,6 +44,8 @@ pub struct RefuseZeros {
 
 impl RefuseZeros {
     const WARPS: usize = 4;
+    /// What a lane reads at a time. A word at a time, the warp would spend most of its time waiting for each load.
+    const PIECE_BYTES: usize = 20;
 
     /// One thread is enough for a public word, and a whole record needs a warp.
     fn records_in_warp(self) -> usize {
@@ -58,11 +60,12 @@ impl RefuseZeros {
     /// Only the answer is public. The whole warp must call it.
     fn is_zero(self, record: usize) -> bool {
         let Column { records, bytes } = self.checked;
-        let word = |index: usize| {
-            let [word] = Unaligned::new(records.get(record), bytes).words(4 * index);
-            word & low_bytes((bytes - 4 * index) as i32)
+        let piece = |first: usize| {
+            let words = Unaligned::new(records.get(record), bytes).words::<{ Self::PIECE_BYTES / 4 }>(first);
+            (0..words.len()).fold(0, |bits, i| bits | words[i] & low_bytes((bytes - first) as i32 - 4 * i as i32))
         };
-        let bits = or_across_warp(strided(lane(), bytes.div_ceil(4), WARP).fold(0, |bits, index| bits | word(index)));
+        let pieces = strided(lane(), bytes.div_ceil(Self::PIECE_BYTES), WARP);
+        let bits = or_across_warp(pieces.fold(0, |bits, index| bits | piece(index * Self::PIECE_BYTES)));
         declassify(Mask::nonzero(bits).select(1, 0)) == 0
     }
 
