@@ -1,7 +1,6 @@
-//! Single ML-KEM-768 encapsulations with a key each: through the batcher, and by the `ml-kem` crate on every core.
+//! Single ML-KEM-768 encapsulations with a key each: through the batcher, and by libcrux on every core.
 
 use std::cell::RefCell;
-use std::task::Poll;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -10,12 +9,15 @@ use clap::Parser;
 use futures::StreamExt;
 use futures::executor::block_on;
 use futures::stream::FuturesUnordered;
-use ml_kem::{Encapsulate, EncapsulationKey768, TryKeyInit};
+use libcrux_ml_kem::mlkem768::{self, MlKem768Ciphertext};
 use rayon::prelude::*;
 use tensorkem::memory::Pinned;
 use tensorkem::{Backend, Batcher, Ciphertexts, Encapsulated, Engine, MlKem768, PublicKeys, SecretKeys};
 
 const KEYS: usize = 1 << 15;
+
+/// The records in a request of several.
+const SEVERAL: usize = 32;
 
 /// One answer in this many is kept, and decapsulated afterwards.
 const SAMPLING: usize = 257;
@@ -24,9 +26,13 @@ const SAMPLING: usize = 257;
 struct Arguments {
     #[arg(long, default_value_t = Backend::Auto)]
     backend: Backend,
-    #[arg(long, default_value_t = 3072)]
-    outstanding: usize,
-    /// Threads that make requests; may be a list with commas [default: half the cores]
+    /// Requests that are outstanding at any time; may be a list with commas
+    #[arg(long, value_delimiter = ',', default_value = "6144")]
+    outstanding: Vec<usize>,
+    /// Threads that block on one request at a time; may be a list with commas
+    #[arg(long, value_delimiter = ',', default_value = "16,64,256")]
+    blocking: Vec<usize>,
+    /// Threads that run the futures; may be a list with commas [default: half the cores]
     #[arg(long, value_delimiter = ',')]
     threads: Vec<usize>,
     #[arg(long)]
@@ -49,6 +55,7 @@ struct Keys {
 
 #[derive(Default)]
 struct Log {
+    records: usize,
     latencies: Vec<Duration>,
     /// A key's index, a ciphertext and its shared secret.
     samples: Vec<(usize, Vec<u8>, Vec<u8>)>,
@@ -56,6 +63,7 @@ struct Log {
 
 impl Log {
     fn record(&mut self, start: Instant, key: usize, ciphertext: &[u8], secret: &[u8]) {
+        self.records += 1;
         self.latencies.push(start.elapsed());
         if self.latencies.len() % SAMPLING == 1 {
             self.samples.push((key, ciphertext.to_vec(), secret.to_vec()));
@@ -68,8 +76,11 @@ impl Keys {
         self.public.get(index).expect("an index below KEYS")
     }
 
-    fn by_ml_kem(&self, index: usize) -> (ml_kem::ml_kem_768::Ciphertext, ml_kem::SharedKey) {
-        EncapsulationKey768::new_from_slice(self.public(index).as_bytes()).expect("a valid key").encapsulate()
+    /// With the check of the key, as ours has.
+    fn by_libcrux(&self, index: usize) -> (MlKem768Ciphertext, [u8; 32]) {
+        let key = self.public(index).as_bytes().try_into().expect("a whole key");
+        assert!(mlkem768::validate_public_key(&key));
+        mlkem768::encapsulate(&key, rand::random())
     }
 
     /// Checks the samples, and returns the median and the 99th percentile.
@@ -96,8 +107,8 @@ impl Keys {
     fn load(
         &self,
         name: &str,
-        threads: usize,
-        &Arguments { outstanding, seconds, .. }: &Arguments,
+        [threads, outstanding]: [usize; 2],
+        seconds: f64,
         request: impl AsyncFn(usize, &RefCell<Log>) + Sync,
     ) -> Result<()> {
         let start = Instant::now();
@@ -116,10 +127,10 @@ impl Keys {
             let workers: Vec<_> = (0..threads).map(|thread| scope.spawn(move || work(thread))).collect();
             workers.into_iter().map(|worker| worker.join().expect("no request fails")).collect()
         });
-        let rate = logs.iter().map(|log| log.latencies.len()).sum::<usize>() as f64 / start.elapsed().as_secs_f64();
+        let rate = logs.iter().map(|log| log.records).sum::<usize>() as f64 / start.elapsed().as_secs_f64();
         let [median, p99] = self.check(logs)?;
         println!(
-            "{name:<8} {threads:>2} threads: {:.3} million a second; median {median:.2?}, p99 {p99:.2?}",
+            "{name:<12} {threads:>3} threads, {outstanding:>5} outstanding: {:.3} million a second; median {median:.2?}, p99 {p99:.2?}",
             rate / 1e6
         );
         Ok(())
@@ -146,17 +157,17 @@ impl Keys {
         Ok(())
     }
 
-    /// The time for a batch, from host memory to host memory, beside that of `ml-kem`.
+    /// The time for a batch, from host memory to host memory, beside that of `libcrux`.
     fn crossover(&self) -> Result<()> {
         let (public, mut sent) =
             (self.engine.copy::<_, _, Pinned>(&self.public)?, Encapsulated::<_, Pinned>::empty(MlKem768));
-        println!("{:>6} {:>10} {:>17} {:>17}", "batch", "engine", "ml-kem, one core", "ml-kem, all");
+        println!("{:>6} {:>10} {:>17} {:>17}", "batch", "engine", "libcrux, one core", "libcrux, all");
         for count in [1, 2, 3, 4, 6, 8, 16, 24, 32, 48, 64, 128, 256] {
             let keys = public.slice(0..count)?;
             let engine = median_time(|| self.engine.encapsulate_into(&keys, &mut sent).expect("a batch"));
-            let one = median_time(|| (0..count).for_each(|key| _ = std::hint::black_box(self.by_ml_kem(key))));
+            let one = median_time(|| (0..count).for_each(|key| _ = std::hint::black_box(self.by_libcrux(key))));
             let all = median_time(|| {
-                (0..count).into_par_iter().for_each(|key| _ = std::hint::black_box(self.by_ml_kem(key)))
+                (0..count).into_par_iter().for_each(|key| _ = std::hint::black_box(self.by_libcrux(key)))
             });
             println!("{count:>6} {engine:>10.0?} {one:>17.0?} {all:>17.0?}");
         }
@@ -174,16 +185,6 @@ fn median_time(mut work: impl FnMut()) -> Duration {
     times[times.len() / 2]
 }
 
-/// Goes to the back of the executor's queue, as a request does that waits its turn for a core.
-async fn wait_turn() {
-    let mut has_waited = false;
-    std::future::poll_fn(|context| match std::mem::replace(&mut has_waited, true) {
-        true => Poll::Ready(()),
-        false => (context.waker().wake_by_ref(), Poll::Pending).1,
-    })
-    .await
-}
-
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let (engine, cores) = (Engine::new(arguments.backend)?, rayon::current_num_threads());
@@ -191,23 +192,46 @@ fn main() -> Result<()> {
     let builder = Batcher::builder(&engine, MlKem768);
     let builder = arguments.max_batch.into_iter().fold(builder, |builder, most| builder.max_batch(most));
     let builder = arguments.in_flight.into_iter().fold(builder, |builder, most| builder.in_flight(most));
-    println!("{} outstanding, {}, {cores} cores", arguments.outstanding, engine.device_name());
+    println!("{}, {cores} cores", engine.device_name());
+    let (table, seconds) = (engine.prepare_table(&public)?, arguments.seconds);
     let keys = Keys { engine, public, secret };
 
-    for threads in if arguments.threads.is_empty() { vec![cores.div_ceil(2)] } else { arguments.threads.clone() } {
+    let threads = if arguments.threads.is_empty() { vec![cores.div_ceil(2)] } else { arguments.threads.clone() };
+    for load in threads.into_iter().flat_map(|threads| arguments.outstanding.iter().map(move |&most| [threads, most])) {
         let batcher = builder.clone().build()?;
-        keys.load("batcher", threads, &arguments, async |key, log| {
+        keys.load("futures", load, seconds, async |key, log| {
             let start = Instant::now();
             let (ciphertext, secret) = batcher.encapsulate(keys.public(key)).await.expect("an answer");
             log.borrow_mut().record(start, key, ciphertext.as_bytes(), secret.as_bytes());
         })?;
-        println!("         {}", batcher.counters());
+        println!("             {}", batcher.counters());
+        keys.load("from a table", load, seconds, async |key, log| {
+            let start = Instant::now();
+            let (ciphertext, secret) = batcher.encapsulate_indexed(&table, key as u64).await.expect("an answer");
+            log.borrow_mut().record(start, key, ciphertext.as_bytes(), secret.as_bytes());
+        })?;
+        keys.load("32 at once", [load[0], load[1].div_ceil(SEVERAL)], seconds, async |key, log| {
+            let (start, first) = (Instant::now(), key.min(KEYS - SEVERAL));
+            let request = batcher.encapsulate_many(&keys.public.slice(first..first + SEVERAL).expect("keys below KEYS"));
+            let sent = request.await.expect("an answer");
+            let (ciphertext, secret) = sent.get(key - first).expect("a valid key");
+            log.borrow_mut().record(start, key, ciphertext.as_bytes(), secret.as_bytes());
+            log.borrow_mut().records += SEVERAL - 1;
+        })?;
     }
-    keys.load("ml-kem", cores, &arguments, async |key, log| {
+    for &threads in &arguments.blocking {
+        let batcher = builder.clone().build()?;
+        keys.load("blocking", [threads; 2], seconds, async |key, log| {
+            let start = Instant::now();
+            let (ciphertext, secret) = batcher.encapsulate(keys.public(key)).wait().expect("an answer");
+            log.borrow_mut().record(start, key, ciphertext.as_bytes(), secret.as_bytes());
+        })?;
+        println!("             {}", batcher.counters());
+    }
+    keys.load("libcrux", [cores; 2], seconds, async |key, log| {
         let start = Instant::now();
-        wait_turn().await;
-        let (ciphertext, secret) = keys.by_ml_kem(key);
-        log.borrow_mut().record(start, key, &ciphertext, &secret);
+        let (ciphertext, secret) = keys.by_libcrux(key);
+        log.borrow_mut().record(start, key, ciphertext.as_ref(), &secret);
     })?;
     let batcher = builder.build()?;
     println!("A trickle is up to {}.", batcher.trickle());
@@ -216,10 +240,10 @@ fn main() -> Result<()> {
         let (ciphertext, secret) = block_on(batcher.encapsulate(keys.public(key))).expect("an answer");
         log.record(start, key, ciphertext.as_bytes(), secret.as_bytes());
     })?;
-    keys.lone_requests("ml-kem", |key, log| {
+    keys.lone_requests("libcrux", |key, log| {
         let start = Instant::now();
-        let (ciphertext, secret) = keys.by_ml_kem(key);
-        log.record(start, key, &ciphertext, &secret);
+        let (ciphertext, secret) = keys.by_libcrux(key);
+        log.record(start, key, ciphertext.as_ref(), &secret);
     })?;
     keys.crossover()
 }

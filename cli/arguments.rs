@@ -75,10 +75,12 @@ impl From<PrivateForm> for key_files::PrivateForm {
 pub struct Encaps {
     #[command(flatten)]
     pub common: Common,
-    /// The public keys: one for each operation, or one for all
+    /// The public keys: one for each operation, one for all, or those that --key-indices chooses from
     #[arg(long, value_name = "FILE")]
     pub public_keys: PathBuf,
-    /// How many encapsulations, up to a billion [default: one for each record of coins, or for each key]
+    #[command(flatten)]
+    pub key_flags: KeyFlags,
+    /// How many encapsulations, up to a billion [default: one for each record of coins, index or key]
     #[arg(long, value_name = "N", value_parser = count, allow_negative_numbers = true)]
     pub count: Option<usize>,
     /// Read the randomness from a file, for tests only
@@ -96,15 +98,31 @@ pub struct Encaps {
 pub struct Decaps {
     #[command(flatten)]
     pub common: Common,
-    /// The secret keys: one for each ciphertext, or one for all
-    #[arg(long, value_name = "FILE")]
-    pub secret_keys: PathBuf,
+    /// The secret keys: one for each ciphertext, one for all, or those that --key-indices chooses from
+    #[arg(long, value_name = "FILE", required_unless_present = "seeds")]
+    pub secret_keys: Option<PathBuf>,
+    /// The keys' secret seeds instead; in PEM or DER, a private-key file
+    #[arg(long, value_name = "FILE", conflicts_with = "secret_keys")]
+    pub seeds: Option<PathBuf>,
+    #[command(flatten)]
+    pub key_flags: KeyFlags,
     /// The ciphertexts
     #[arg(long, value_name = "FILE")]
     pub ciphertexts: PathBuf,
     /// Where to write the shared secrets
     #[arg(long, value_name = "FILE")]
     pub shared_secrets: PathBuf,
+}
+
+/// The flags of the commands that use keys.
+#[derive(Args)]
+pub struct KeyFlags {
+    /// Which key each record uses: text with a decimal index on each line, counted from 0
+    #[arg(long, value_name = "FILE")]
+    pub key_indices: Option<PathBuf>,
+    /// Leave out the records whose key is invalid or missing, and list them here with their causes
+    #[arg(long, value_name = "FILE")]
+    pub skip_invalid: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -1,19 +1,22 @@
 //! Steps through several inputs together, and holds them and `--count` to one number of records.
 
-use anyhow::{Result, bail};
+use std::ops::Range;
+use std::thread::{self, Builder};
+
+use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tensorkem::AnyScheme;
 
-use crate::input::{Input, batch_len};
+use crate::input::{Input, InputBatch, batch_len};
 
-/// Calls `work` with the length of each batch and the inputs at that batch. Returns the number of records, which is one
-/// if nothing says otherwise.
+/// Calls `work` with the records of each batch and the inputs at that batch, while each input's next batch is read on a
+/// thread of its own. Returns the number of records, which is one if nothing says otherwise.
 pub fn for_each_batch<const N: usize>(
     scheme: AnyScheme,
     count: Option<usize>,
     mut inputs: [Option<&mut Input>; N],
     shows_progress: bool,
-    mut work: impl FnMut(usize, [Option<&Input>; N]) -> Result<()>,
+    mut work: impl FnMut(Range<usize>, [Option<&InputBatch>; N]) -> Result<()>,
 ) -> Result<usize> {
     let count = count.or(inputs.iter().all(Option::is_none).then_some(1));
     let progress = if shows_progress { ProgressBar::no_length() } else { ProgressBar::hidden() }
@@ -21,9 +24,9 @@ pub fn for_each_batch<const N: usize>(
         .with_finish(ProgressFinish::AndClear);
     let mut done = 0;
     loop {
-        let totals = || inputs.iter().flatten().filter_map(|input| input.total).chain(count);
+        let totals = || inputs.iter().flatten().filter_map(|input| input.batch.total).chain(count);
         let counted = count.map(|count| (count - done).min(batch_len(scheme)));
-        let lengths = || inputs.iter().flatten().map(|input| input.len()).chain(counted);
+        let lengths = || inputs.iter().flatten().map(|input| input.batch.len()).chain(counted);
         if totals().min() != totals().max() || lengths().min() != lengths().max() {
             bail!("the counts disagree: {}", describe_counts(count, &inputs, done));
         }
@@ -31,15 +34,34 @@ pub fn for_each_batch<const N: usize>(
         if let Some(total) = totals().next() {
             progress.set_length(total as u64);
         }
-        work(length, inputs.each_ref().map(|input| input.as_deref()))?;
+        while_reading_ahead(&mut inputs, |batches| work(done..done + length, batches))?;
         done += length;
         progress.set_position(done as u64);
-        inputs.iter_mut().flatten().try_for_each(|input| input.advance())?;
+        inputs.iter_mut().flatten().for_each(|input| input.advance());
     }
 }
 
+fn while_reading_ahead<const N: usize>(
+    inputs: &mut [Option<&mut Input>; N],
+    work: impl FnOnce([Option<&InputBatch>; N]) -> Result<()>,
+) -> Result<()> {
+    thread::scope(|scope| {
+        let (mut batches, mut readers) = ([None; N], Vec::new());
+        for (place, input) in inputs.iter_mut().enumerate() {
+            let Some(Input { batch, ahead }) = input else { continue };
+            let batch = &*batch;
+            batches[place] = Some(batch);
+            if !batch.is_last() {
+                readers.push(Builder::new().spawn_scoped(scope, || ahead.read(batch)).context("a thread cannot start")?);
+            }
+        }
+        work(batches)?;
+        readers.into_iter().try_for_each(|reader| reader.join().expect("reading does not panic"))
+    })
+}
+
 fn describe_counts(count: Option<usize>, inputs: &[Option<&mut Input>], done: usize) -> String {
-    let files = inputs.iter().flatten().map(|input| {
+    let files = inputs.iter().flatten().map(|Input { batch: input, .. }| {
         let total = input.total.map_or_else(|| format!("at least {}", done + input.len()), |total| total.to_string());
         format!("{} holds {total} {}", input.name, input.contents().plural())
     });

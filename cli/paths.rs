@@ -14,10 +14,10 @@ pub use crate::descriptors::is_standard_error;
 
 /// Refuses two flags that name one file, where that would lose data or mix it. It must run before any file is opened,
 /// since that file could take the number of a descriptor that a flag names and the shell has not opened.
-pub fn require_distinct(inputs: &[(&str, Option<&Path>)], outputs: &[(&str, &Path)]) -> Result<()> {
+pub fn require_distinct(inputs: &[(&str, Option<&Path>)], outputs: &[(&str, Option<&Path>)]) -> Result<()> {
     let inputs = inputs.iter().filter_map(|&(flag, path)| Some((flag, path?, Standard::Input)));
     let mut seen: Vec<(&str, String, Identity)> = Vec::new();
-    for (flag, path, stream) in inputs.chain(outputs.iter().map(|&(flag, path)| (flag, path, Standard::Output))) {
+    for (flag, path, stream) in inputs.chain(outputs.iter().filter_map(|&(flag, path)| Some((flag, path?, Standard::Output)))) {
         let name = stream.name_of(path);
         if stream.inherited(path).is_some_and(|file| file.is_err()) {
             bail!("{flag} names {name}, which is closed");

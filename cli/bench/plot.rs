@@ -27,7 +27,7 @@ impl PlotFlags {
     pub fn open(&self) -> Result<Option<Plot>> {
         let Some(path) = &self.plot else { return Ok(None) };
         ensure!(!is_standard(path), "the figures go to standard output, so `--plot` needs a file");
-        require_distinct(&[], &[("standard output", Path::new("-")), ("--plot", path)])?;
+        require_distinct(&[], &[("standard output", Some(Path::new("-"))), ("--plot", Some(path))])?;
         Ok(Some(Plot(Output::create_plain(path, self.force)?)))
     }
 }

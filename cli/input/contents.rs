@@ -10,6 +10,8 @@ pub enum Contents {
     Seeds,
     KeygenCoins,
     EncapsCoins,
+    /// Each is held as eight little-endian bytes.
+    KeyIndices,
 }
 
 impl Contents {
@@ -20,6 +22,7 @@ impl Contents {
             Self::Ciphertexts => "ciphertexts",
             Self::Seeds => "seeds",
             Self::KeygenCoins | Self::EncapsCoins => "records of coins",
+            Self::KeyIndices => "key indices",
         }
     }
 
@@ -30,6 +33,7 @@ impl Contents {
             Self::Ciphertexts => sizes.ciphertext,
             Self::Seeds | Self::KeygenCoins => sizes.keygen_coins,
             Self::EncapsCoins => sizes.encaps_coins,
+            Self::KeyIndices => size_of::<u64>(),
         }
     }
 
@@ -71,7 +75,7 @@ impl Expected {
         let hybrids = HYBRIDS.into_iter().filter(|&(contents, bytes, _)| contents == self.contents && fits(bytes));
         let hybrids = hybrids.map(|(contents, _, name)| format!("{} of the hybrid {name}", contents.plural()));
         let are_seeds = self.contents == Contents::SecretKeys && fits(self.scheme.sizes().keygen_coins);
-        let seeds = are_seeds.then(|| format!("{} seeds, from which `keygen --seeds` makes the keys", self.scheme));
+        let seeds = are_seeds.then(|| format!("{} seeds, which `--seeds` takes", self.scheme));
         let names: Vec<String> = (other_contents.into_iter().map(|contents| Self { contents, ..self }))
             .chain(AnyScheme::all().map(|scheme| Self { scheme, ..self }))
             .filter(|other| fits(other.record_bytes()))
@@ -85,6 +89,9 @@ impl Expected {
 
 impl std::fmt::Display for Expected {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.contents == Contents::KeyIndices {
+            return formatter.write_str("a key index on each line");
+        }
         write!(formatter, "{} {} of {} bytes each", self.scheme, self.contents.plural(), self.record_bytes())
     }
 }

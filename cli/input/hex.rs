@@ -32,7 +32,7 @@ struct Digits {
 }
 
 impl HexRecords {
-    pub fn new(text: Box<dyn BufRead>, expected: Expected, longest_line: usize) -> Self {
+    pub fn new(text: Box<dyn BufRead + Send>, expected: Expected, longest_line: usize) -> Self {
         let pending = Zeroizing::new(Vec::with_capacity(2 * expected.record_bytes() + WIDEST_WRAPPING));
         let digits = Digits { expected, pending, width: None, widest_wrapping: None };
         Self { lines: Lines::new(text, longest_line), digits, records_read: 0, last_line: 0 }

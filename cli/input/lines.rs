@@ -5,7 +5,7 @@ use std::io::{self, BufRead};
 use zeroize::Zeroizing;
 
 pub struct Lines {
-    text: Box<dyn BufRead>,
+    text: Box<dyn BufRead + Send>,
     /// A longer line is not read to its end.
     pub longest: usize,
     /// The last line, without its end. It never outgrows its first allocation, so it leaves no copy behind.
@@ -17,7 +17,7 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn new(text: Box<dyn BufRead>, longest: usize) -> Self {
+    pub fn new(text: Box<dyn BufRead + Send>, longest: usize) -> Self {
         Self { text, longest, line: Zeroizing::new(Vec::with_capacity(longest + 1)), follows_return: false, number: 0 }
     }
 

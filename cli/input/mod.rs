@@ -1,29 +1,26 @@
 //! Reading records from a file or a pipe, a batch at a time.
 
 mod contents;
+mod decoder;
 mod hex;
+mod indices;
 mod lines;
 mod looks;
+#[cfg(unix)]
+mod parallel;
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use tensorkem::key_files::{Encoding, KeyPairs, Reader};
+use tensorkem::key_files::KeyPairs;
 use tensorkem::{AnyScheme, Engine};
-use zeroize::Zeroizing;
 
 pub use self::contents::Contents;
 use self::contents::Expected;
-use self::hex::HexRecords;
-use self::looks::{HEAD_BYTES, Looks};
-use crate::arguments::{Common, Format};
-use crate::paths::{Standard, is_standard};
-
-/// Longer than any record in hex, so that a wrong scheme is reported as such.
-const LONGEST_HEX_LINE: usize = 1 << 20;
+pub use self::decoder::Layout;
+use self::decoder::{Decoded, Decoder, open_file};
+use crate::arguments::Common;
+use crate::paths::Standard;
 
 /// Records in a batch: as many as keep the longest kind to 64 MiB, and at least two, so that a lone key is recognised.
 pub fn batch_len(scheme: AnyScheme) -> usize {
@@ -31,176 +28,118 @@ pub fn batch_len(scheme: AnyScheme) -> usize {
     ((64 << 20) / sizes.secret_key.max(sizes.ciphertext)).max(2)
 }
 
-/// A file, and the batch of it that was read last.
+/// A file, with one batch to work on while the next is read.
 pub struct Input {
+    pub batch: InputBatch,
+    pub ahead: ReadAhead,
+}
+
+/// One batch of a file, and what is known of the file so far.
+pub struct InputBatch {
     pub name: String,
-    /// The number of records, once it is known.
+    /// The number of records in the file, once it is known.
     pub total: Option<usize>,
     expected: Expected,
-    decoder: Decoder,
-    batch: Zeroizing<Vec<u8>>,
+    decoded: Decoded,
     /// Records before this batch.
     earlier: usize,
 }
 
-/// How a file's records lie.
-pub enum Layout {
-    /// The file shows where each ends.
-    Delimited,
-    EndToEnd,
-    /// Over lines of up to so many hex digits.
-    Wrapped {
-        width: usize,
-    },
-}
-
-enum Decoder {
-    Raw(Box<dyn Read>),
-    Hex(Box<HexRecords>),
-    Keys(Box<KeyFile>),
-}
-
-struct KeyFile {
-    reader: Reader<AnyScheme, Box<dyn BufRead>>,
-    engine: Engine,
-    /// The batch, if it is of private keys.
-    pairs: Option<KeyPairs<AnyScheme>>,
+/// The rest of a file.
+pub struct ReadAhead {
+    decoder: Decoder,
+    /// The bytes that a batch may need.
+    room: usize,
+    /// It is not allocated unless the file has more batches than the one that is being worked on.
+    next: Option<Decoded>,
 }
 
 impl Input {
     /// Opens the file and reads its first batch. `engine` expands and checks private keys.
     pub fn open(path: &Path, contents: Contents, common: &Common, engine: &Engine) -> Result<Self> {
-        let name = Standard::Input.name_of(path);
-        let expected = Expected { scheme: common.scheme, contents };
-        let (stream, size) = open_stream(path).with_context(|| format!("{name}: cannot open it"))?;
-        let decoder = Decoder::new(stream, expected, common.format, engine).with_context(|| name.clone())?;
-        // Raw and hex records never outgrow this, so no reallocation leaves a copy of a secret behind.
-        let room = (batch_len(common.scheme) * expected.record_bytes()).min(size.unwrap_or(usize::MAX));
-        let batch = Zeroizing::new(Vec::with_capacity(if matches!(decoder, Decoder::Keys(_)) { 0 } else { room }));
-        let mut input = Self { name, total: None, expected, decoder, batch, earlier: 0 };
-        input.advance()?;
-        if let (Decoder::Raw(_), Some(size), None) = (&input.decoder, size, input.total) {
-            input.total = Some(whole_records(size, expected).with_context(|| input.name.clone())?);
+        let (name, expected) = (Standard::Input.name_of(path), Expected { scheme: common.scheme, contents });
+        let (file, size) = open_file(path).with_context(|| format!("{name}: cannot open it"))?;
+        let batch_bytes = batch_len(common.scheme) * expected.record_bytes();
+        let long_size = size.filter(|&size| size > batch_bytes);
+        let decoder = Decoder::new(file, long_size, expected, common.format, engine).with_context(|| name.clone())?;
+        let room = if matches!(decoder, Decoder::Keys(..)) { 0 } else { batch_bytes.min(size.unwrap_or(usize::MAX)) };
+        let batch = InputBatch { name, total: None, expected, decoded: Decoded::default(), earlier: 0 };
+        let mut input = Self { batch, ahead: ReadAhead { decoder, room, next: None } };
+        input.ahead.read(&input.batch)?;
+        input.advance();
+        input.ahead.next = None;
+        if let (Layout::EndToEnd, Some(size), None) = (input.layout(), size, input.batch.total) {
+            input.batch.total = Some(whole_records(size, expected).with_context(|| input.batch.name.clone())?);
         }
         Ok(input)
     }
 
     /// That of the batches so far.
     pub fn layout(&self) -> Layout {
-        match &self.decoder {
-            Decoder::Raw(_) => Layout::EndToEnd,
-            Decoder::Hex(records) => {
-                records.widest_wrapping().map_or(Layout::Delimited, |width| Layout::Wrapped { width })
-            }
-            Decoder::Keys(_) => Layout::Delimited,
-        }
+        self.ahead.decoder.layout()
     }
 
+    /// Moves on to the batch that has been [read ahead](ReadAhead::read), which is empty at the end.
+    pub fn advance(&mut self) {
+        let (was_last, batch) = (self.batch.is_last(), &mut self.batch);
+        batch.earlier += batch.len();
+        match self.ahead.next.as_mut().filter(|_| !was_last) {
+            Some(next) => std::mem::swap(&mut batch.decoded, next),
+            None => batch.decoded.clear(),
+        }
+        if batch.len() < batch_len(batch.expected.scheme) {
+            batch.total = Some(batch.earlier + batch.len());
+        }
+    }
+}
+
+impl ReadAhead {
+    /// Reads the batch after `current`, if there is one.
+    pub fn read(&mut self, current: &InputBatch) -> Result<()> {
+        let (expected, earlier) = (current.expected, current.earlier + current.len());
+        let mut read = || {
+            let next = self.next.get_or_insert_with(|| Decoded::with_room(self.room));
+            self.decoder.read(expected, batch_len(expected.scheme), next)?;
+            if whole_records(earlier * expected.record_bytes() + next.bytes().len(), expected)? == 0 {
+                bail!("it is empty, and should hold {expected}");
+            }
+            Ok(())
+        };
+        if current.is_last() { Ok(()) } else { read().with_context(|| current.name.clone()) }
+    }
+}
+
+impl InputBatch {
     /// The batch, if it is from a private-key file.
     pub fn key_pairs(&self) -> Option<&KeyPairs<AnyScheme>> {
-        if let Decoder::Keys(file) = &self.decoder { file.pairs.as_ref() } else { None }
+        self.decoded.pairs.as_ref()
     }
 
     pub fn contents(&self) -> Contents {
         self.expected.contents
     }
 
-    pub fn batch(&self) -> &[u8] {
-        self.key_pairs().map_or(&self.batch, |pairs| pairs.secret_keys().as_bytes())
+    pub fn bytes(&self) -> &[u8] {
+        self.decoded.bytes()
+    }
+
+    /// The batch, if it is of key indices.
+    pub fn indices(&self) -> impl Iterator<Item = u64> {
+        self.bytes().as_chunks().0.iter().copied().map(u64::from_le_bytes)
     }
 
     /// Records in the batch.
     pub fn len(&self) -> usize {
-        self.batch().len() / self.expected.record_bytes()
+        self.bytes().len() / self.expected.record_bytes()
     }
 
-    /// Reads the next batch, which is empty at the end.
-    pub fn advance(&mut self) -> Result<()> {
-        self.earlier += self.len();
-        self.batch.clear();
-        if let Decoder::Keys(file) = &mut self.decoder {
-            file.pairs = None;
-        }
-        if self.total != Some(self.earlier) {
-            self.read().with_context(|| self.name.clone())?;
-            if self.len() < batch_len(self.expected.scheme) {
-                self.total = Some(self.earlier + self.len());
-            }
-        }
-        Ok(())
+    pub fn is_last(&self) -> bool {
+        self.total == Some(self.earlier + self.len())
     }
 
     /// Names record `index` of the batch for a message.
     pub fn locate(&self, index: usize) -> String {
         format!("{}: record {}", self.name, self.earlier + index + 1)
-    }
-
-    fn read(&mut self) -> Result<()> {
-        let Self { expected, batch, earlier, .. } = self;
-        let (most, record_bytes) = (batch_len(expected.scheme), expected.record_bytes());
-        match &mut self.decoder {
-            Decoder::Raw(stream) => {
-                stream.take((most * record_bytes) as u64).read_to_end(batch).context("cannot read it")?;
-                whole_records(*earlier * record_bytes + batch.len(), *expected)?;
-            }
-            Decoder::Hex(records) => records.read(most, batch)?,
-            Decoder::Keys(file) if expected.contents == Contents::SecretKeys => {
-                file.pairs = Some(file.reader.key_pairs(&file.engine, most)?);
-            }
-            Decoder::Keys(file) => batch.extend_from_slice(file.reader.public_keys(most)?.as_bytes()),
-        }
-        if self.earlier == 0 && self.batch().is_empty() {
-            bail!("it is empty, and should hold {}", self.expected);
-        }
-        Ok(())
-    }
-}
-
-/// The stream, and its size if it is a plain file.
-fn open_stream(path: &Path) -> io::Result<(Box<dyn Read>, Option<usize>)> {
-    if is_standard(path) {
-        return Ok((Box::new(Standard::Input.open()?), None));
-    }
-    let file = File::open(path)?;
-    let size = file.metadata().ok().filter(|metadata| metadata.is_file()).map(|metadata| metadata.len() as usize);
-    Ok((Box::new(file), size))
-}
-
-impl Decoder {
-    fn new(mut stream: Box<dyn Read>, expected: Expected, flag: Format, engine: &Engine) -> Result<Self> {
-        let mut head = Zeroizing::new(Vec::with_capacity(HEAD_BYTES));
-        stream.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut head).context("cannot read it")?;
-        if !expected.contents.is_coins() {
-            require_format(Looks::of(&head), expected.contents, flag)?;
-        }
-        let stream = Box::new(Cursor::new(head).chain(stream));
-        let as_text = |stream| Box::new(BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(stream)));
-        let keys = |encoding, stream: Box<dyn BufRead>| {
-            let reader = Reader::new(expected.scheme, encoding, stream)?;
-            Ok(Self::Keys(Box::new(KeyFile { reader, engine: engine.clone(), pairs: None })))
-        };
-        match flag.of_file(expected.contents.is_keys()) {
-            Format::Raw => Ok(Self::Raw(stream)),
-            Format::Hex => Ok(Self::Hex(Box::new(HexRecords::new(as_text(stream), expected, LONGEST_HEX_LINE)))),
-            Format::Pem => keys(Encoding::Pem, as_text(stream)),
-            Format::Der => keys(Encoding::Der, Box::new(BufReader::new(stream))),
-        }
-    }
-}
-
-/// Fails, and says what the file is, if it is plainly not in the format that `flag` gives it.
-fn require_format(looks: Looks, contents: Contents, flag: Format) -> Result<()> {
-    let (format, plural) = (flag.of_file(contents.is_keys()), contents.plural());
-    let may_be_key_file = contents != Contents::Ciphertexts;
-    match looks {
-        Looks::Pem if may_be_key_file && format != Format::Pem => bail!("it is text in PEM; use `--format pem`"),
-        Looks::Der if may_be_key_file && format != Format::Der => bail!("it is a key file in DER; use `--format der`"),
-        Looks::Hex if format != flag => bail!("it holds text; beside keys in PEM or DER, it must be raw"),
-        Looks::Hex if format == Format::Raw => bail!("it holds text, not raw {plural}; add `--format hex`"),
-        Looks::Pem | Looks::OtherText if format == Format::Raw => {
-            bail!("it holds text, not raw {plural}; Base64, JSON and the like must be converted to raw bytes or hex")
-        }
-        _ => Ok(()),
     }
 }
 

@@ -4,6 +4,7 @@ mod redirected;
 mod staged;
 #[cfg(target_os = "linux")]
 mod unnamed;
+mod writers;
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, IsTerminal, Write};
@@ -16,6 +17,7 @@ use zeroize::Zeroizing;
 
 use self::redirected::Redirected;
 use self::staged::Staged;
+pub use self::writers::{Payload, bytes, records, with_writers};
 use crate::arguments::Format;
 use crate::paths::{Standard, is_discarded, is_standard_error, resolve};
 

@@ -4,6 +4,7 @@
 pub mod copy;
 pub mod octets;
 pub mod packing;
+pub mod rows;
 pub mod span;
 pub mod staging;
 pub mod unaligned;

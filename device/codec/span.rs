@@ -1,6 +1,6 @@
 //! Records that lie anywhere in device memory, and have any length.
 
-use crate::arch::{Global, Kernel, Records, WARP, declassify, lane, strided, warp_per_record, warp_record};
+use crate::arch::{Global, Records, declassify};
 
 /// Where one record is, and its length. Both are public.
 #[derive(Clone, Copy)]
@@ -25,32 +25,5 @@ impl Span {
         let [low, high, bytes, _]: [u32; 4] = spans.get(record).load();
         let address = u64::from(declassify(high)) << 32 | u64::from(declassify(low));
         Self { start: Global::new(address), bytes: declassify(bytes) as usize }
-    }
-}
-
-/// Gathers spans into records of one length, and pads each with zeros.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct CopySpans {
-    /// A span for each record, of at most `record_bytes`.
-    pub spans: Records,
-    /// Output: the records.
-    pub records: Records,
-    /// The length of each.
-    pub record_bytes: usize,
-}
-
-impl Kernel for CopySpans {
-    warp_per_record!(warps: 4);
-
-    fn run(self, count: usize) {
-        let record = warp_record::<Self>();
-        if record >= count {
-            return;
-        }
-        let (span, to) = (Span::load(self.spans, record), self.records.get::<u8>(record));
-        for byte in strided(lane(), self.record_bytes, WARP) {
-            to.at(byte).store(if byte < span.bytes { span.start.at(byte).load() } else { 0 });
-        }
     }
 }

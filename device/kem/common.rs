@@ -1,10 +1,13 @@
 //! The module of the kernels that several families launch.
 
 use crate::arch::export_kernels;
-use crate::codec::span::CopySpans;
 use crate::hash::Sponges;
 use crate::hash::coins::ExpandCoins;
+use crate::kem::copy_rows::{CopyRows, ZeroRows};
 use crate::kem::key_checks::{CompareKeyHashes, RefuseZeros};
 use crate::kem::key_hash::HashPublicKey;
 
-export_kernels!("common": Sponges<ExpandCoins>, Sponges<HashPublicKey>, RefuseZeros, CompareKeyHashes, CopySpans);
+export_kernels! {
+    "common":
+    Sponges<ExpandCoins>, Sponges<HashPublicKey>, RefuseZeros, CompareKeyHashes, CopyRows, ZeroRows,
+}

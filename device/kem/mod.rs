@@ -15,6 +15,8 @@ pub mod ntru;
 
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
 mod common;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
+pub mod copy_rows;
 pub mod key_checks;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "common"))]
 pub mod key_hash;

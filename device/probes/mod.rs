@@ -42,6 +42,7 @@ macro_rules! warp_probe {
 pub mod module;
 pub mod ntru;
 pub mod ntt;
+pub mod spans;
 
 warp_probe! {
     /// Each lane reads six words, and writes the 24 that the emulated instructions make of them.

@@ -11,6 +11,9 @@ use super::workers::Workers;
 use crate::data::{Backend, Error, Result, Scheme};
 use crate::engine::{Engine, Executor};
 
+/// Enough that threads seldom share a shard of the queue, and few enough for a worker to visit them all for each batch.
+const SHARDS_FOR_A_CORE: usize = 4;
+
 /// What the CPU may serve.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -92,7 +95,7 @@ impl<S: Scheme> BatcherBuilder<S> {
         Self { routing, ..self }
     }
 
-    /// The most waiting requests that the CPU serves. By default [`build`](Self::build) measures how many one core
+    /// The most waiting requests that one caller's thread serves. By default [`build`](Self::build) measures how many one core
     /// answers in the time that one takes through the GPU. Under [`Routing::GpuOnly`] it is zero.
     pub fn trickle(self, requests: usize) -> Self {
         Self { trickle: Some(requests), ..self }
@@ -107,11 +110,13 @@ impl<S: Scheme> BatcherBuilder<S> {
         let buffers = || StagingBuffers::new(&engine, &operations, max_batch);
         let mut staging = std::iter::repeat_with(buffers).take(in_flight).collect::<Result<Vec<_>>>()?;
         let given = if routing == Routing::GpuOnly { Some(0) } else { trickle };
-        let trickle = Trickle::measure(&operations, &mut staging[0], max_wait, given)?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let trickle = Trickle::measure(&operations, &mut staging[0], cores, max_wait, given)?;
         let can_fail_over = routing == Routing::Failover && engine.backend() != Backend::Cpu;
         let failover = can_fail_over.then(|| Engine::new(Backend::Cpu)).transpose()?;
-        let (queue, counters) = (Queue::new(queue, max_batch, max_wait), Default::default());
-        let service = Service { operations, engine, failover, queue, trickle, counters };
+        let shards = SHARDS_FOR_A_CORE * cores;
+        let queue = Queue::new(operations, shards, queue, max_batch, max_wait);
+        let service = Service { engine, failover, queue, trickle, counters: (0..shards).map(|_| Default::default()).collect() };
         Ok(Batcher::on(scheme, Workers::start(service, staging)?))
     }
 

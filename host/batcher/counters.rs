@@ -3,7 +3,8 @@
 use std::fmt::{self, Debug, Display};
 use std::ops::RangeInclusive;
 
-/// A batcher's totals since it was built. A request whose key is refused counts as served.
+/// A batcher's totals since it was built. A request of several records counts once for each, except among the
+/// waits and the busy ones. One whose key is refused counts as served.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Counters {
@@ -29,6 +30,19 @@ impl Counters {
     /// The share of the served requests that the GPU served, from 0 to 1.
     pub fn gpu_share(&self) -> f64 {
         self.on_gpu as f64 / (self.on_gpu + self.on_cpu).max(1) as f64
+    }
+
+    pub(super) fn plus(mut self, other: &Self) -> Self {
+        let Self { on_gpu, on_cpu, failed, cancelled, busy, gpu_failures, batch_sizes, wait_microseconds } = other;
+        self.on_gpu += on_gpu;
+        self.on_cpu += on_cpu;
+        self.failed += failed;
+        self.cancelled += cancelled;
+        self.busy += busy;
+        self.gpu_failures += gpu_failures;
+        self.batch_sizes.merge(batch_sizes);
+        self.wait_microseconds.merge(wait_microseconds);
+        self
     }
 
     pub(super) fn count(&mut self, requests: usize, total: fn(&mut Self) -> &mut u64) {
@@ -66,7 +80,7 @@ impl Histogram {
         self.sum = self.sum.saturating_add(value);
     }
 
-    pub(super) fn merge(&mut self, other: &Self) {
+    fn merge(&mut self, other: &Self) {
         self.buckets.iter_mut().zip(other.buckets).for_each(|(ours, theirs)| *ours += theirs);
         self.sum = self.sum.saturating_add(other.sum);
     }

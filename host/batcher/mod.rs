@@ -1,17 +1,21 @@
 #![doc = include_str!("../../docs/batcher.md")]
 
+mod answers;
 mod builder;
 mod counters;
-pub(crate) mod job;
+pub(crate) mod group;
 mod kem;
 mod queue;
+mod replies;
 mod request;
 mod service;
+mod shard;
 pub(crate) mod staging;
 mod trickle;
 mod workers;
 
+pub use answers::{Decapsulation, Encapsulation, KeyPair};
 pub use builder::{BatcherBuilder, Routing};
 pub use counters::{Counters, Histogram};
-pub use kem::{Batcher, Decapsulation, Encapsulation, KeyPair};
+pub use kem::Batcher;
 pub use request::{Request, WhenFull};

@@ -1,8 +1,8 @@
 //! The bounded queue between callers and workers.
 //!
-//! While there is room a caller takes no lock, and wakes a worker only when it starts a batch or fills one. Workers take
-//! turns to lead: the leader alone waits for the next batch. Wherever two sides must not miss each other, each writes
-//! first and then reads what the other writes.
+//! A caller locks only its own shard, and wakes a worker only when it starts a batch or fills one. Workers take turns to
+//! lead: the leader alone waits for the next batch. Wherever two sides must not miss each other, each writes first and
+//! then reads what the other writes.
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::SeqCst;
@@ -10,80 +10,136 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use crossbeam_queue::ArrayQueue;
+use crossbeam_utils::CachePadded;
 use event_listener::{Event, Listener};
 
-use super::job::QueuedJob;
+use super::group::{Group, Submission};
+use super::replies::Ticket;
+use super::shard::{Shard, thread_number};
 use crate::data::Error;
+use crate::engine::Operation;
 use crate::runtime::lock;
 
-/// A job that waits for room in the queue. Its caller owns it, and withdraws it by dropping it.
-pub type Waiter = Mutex<Option<QueuedJob>>;
-
-pub struct Queue {
-    jobs: ArrayQueue<QueuedJob>,
-    max_batch: usize,
-    max_wait: Duration,
-    /// Held by the leader. No job in the queue came before this time.
-    leadership: Mutex<Instant>,
-    /// The length at which the leader wants waking.
-    wake_at: AtomicUsize,
-    arrivals: Event,
-    /// The jobs that wait for room, in order.
-    waiters: Mutex<VecDeque<Weak<Waiter>>>,
-    has_waiters: AtomicBool,
-    /// No job is let in.
-    closed: AtomicBool,
-    /// The workers take no more.
-    drained: AtomicBool,
-}
+/// A request that waits for room in the queue. Its caller owns it, and withdraws it by dropping it.
+pub type Waiter = Mutex<Option<Group>>;
 
 /// The leader is not waiting.
 const NEVER: usize = usize::MAX;
 
+/// Its length and its limits count records, of which a request usually has one.
+pub struct Queue {
+    pub operations: Vec<Operation>,
+    shards: Box<[CachePadded<Mutex<Shard>>]>,
+    /// It grows under a shard's lock, so whoever sees it and then takes that lock finds the request.
+    len: CachePadded<AtomicUsize>,
+    pub capacity: usize,
+    pub max_batch: usize,
+    max_wait: Duration,
+    leadership: CachePadded<Mutex<Leader>>,
+    /// The length at which the leader wants waking.
+    wake_at: CachePadded<AtomicUsize>,
+    arrivals: Event,
+    /// The requests that wait for room, in order.
+    waiters: Mutex<VecDeque<Weak<Waiter>>>,
+    has_waiters: AtomicBool,
+    /// It is read under a shard's lock. So once a worker has seen it and then found every shard empty, all stay empty.
+    is_closed: AtomicBool,
+}
+
+struct Leader {
+    /// No request in the queue came before this time.
+    oldest: Instant,
+    next_shard: usize,
+}
+
+/// A request that has joined the queue, and will be answered after an [`alert`](Queue::alert).
+pub struct Queued {
+    pub ticket: Ticket,
+    pub shard: usize,
+    /// The records in its shard and in the whole queue, with its own.
+    pub in_shard: usize,
+    pub in_queue: usize,
+}
+
+pub enum Refused {
+    Full,
+    Closed,
+}
+
+/// What a worker takes at a time.
+#[derive(Default)]
+pub struct Taken {
+    pub groups: Vec<Group>,
+    pub records: usize,
+    pub most_from_one_shard: usize,
+}
+
 impl Queue {
-    pub fn new(capacity: usize, max_batch: usize, max_wait: Duration) -> Self {
+    pub fn new(operations: Vec<Operation>, shards: usize, capacity: usize, max_batch: usize, max_wait: Duration) -> Self {
         Self {
-            jobs: ArrayQueue::new(capacity),
+            operations,
+            shards: (0..shards).map(|_| CachePadded::default()).collect(),
+            len: CachePadded::default(),
+            capacity,
             max_batch: max_batch.min(capacity),
             max_wait,
-            leadership: Mutex::new(Instant::now()),
-            wake_at: AtomicUsize::new(NEVER),
+            leadership: CachePadded::new(Mutex::new(Leader { oldest: Instant::now(), next_shard: 0 })),
+            wake_at: CachePadded::new(AtomicUsize::new(NEVER)),
             arrivals: Event::new(),
             waiters: Mutex::default(),
             has_waiters: AtomicBool::new(false),
-            closed: AtomicBool::new(false),
-            drained: AtomicBool::new(false),
+            is_closed: AtomicBool::new(false),
         }
     }
 
     pub fn len(&self) -> usize {
-        self.jobs.len()
+        self.len.load(SeqCst)
     }
 
-    pub fn capacity(&self) -> usize {
-        self.jobs.capacity()
-    }
-
-    /// Gives the job back if there is no room. Any other will be answered, after an [`alert`](Self::alert).
-    pub fn push(&self, queued: QueuedJob) -> Result<(), QueuedJob> {
-        if self.closed.load(SeqCst) {
-            queued.fail(Error::ShutDown);
-            return Ok(());
+    pub fn push(&self, submission: &Submission<'_>) -> Result<Queued, Refused> {
+        let number = thread_number() % self.shards.len();
+        let mut shard = lock(&self.shards[number]);
+        let is_behind_others = self.has_waiters.load(SeqCst) && !self.is_closed.load(SeqCst);
+        match if is_behind_others { Err(Refused::Full) } else { self.make_room(submission.records) } {
+            Ok(in_queue) => {
+                let ticket = shard.push(number, &self.operations[submission.operation], submission);
+                Ok(Queued { ticket, shard: number, in_shard: shard.records, in_queue })
+            }
+            Err(refusal) => {
+                drop(shard);
+                // A waiter may have been turned away while this request was counted.
+                self.admit_waiters();
+                self.alert(self.len());
+                Err(refusal)
+            }
         }
-        let pushed = if self.has_waiters.load(SeqCst) { Err(queued) } else { self.jobs.push(queued) };
-        self.fail_latecomers();
-        pushed.inspect_err(|_| self.alert())
     }
 
-    /// Has the job join the queue in its turn.
-    pub fn push_when_room(&self, queued: QueuedJob) -> Arc<Waiter> {
-        let (waiter, mut waiters) = (Arc::new(Mutex::new(Some(queued))), lock(&self.waiters));
+    /// Counts so many more records, and returns the new length. The caller holds the lock of the shard that gets them.
+    fn make_room(&self, records: usize) -> Result<usize, Refused> {
+        if self.is_closed.load(SeqCst) {
+            return Err(Refused::Closed);
+        }
+        // An addition never has to be tried again, as a comparison and exchange would among many threads.
+        let before = self.len.fetch_add(records, SeqCst);
+        if before >= self.capacity {
+            self.len.fetch_sub(records, SeqCst);
+            return Err(Refused::Full);
+        }
+        Ok(before + records)
+    }
+
+    /// Has the request join the queue in its turn.
+    pub fn push_when_room(&self, submission: &Submission<'_>) -> (Ticket, Arc<Waiter>) {
+        let operation = &self.operations[submission.operation];
+        let mut group = Group::exactly(operation, thread_number() % self.shards.len(), submission);
+        let ticket = group.push(operation, submission);
+        let (waiter, mut waiters) = (Arc::new(Mutex::new(Some(group))), lock(&self.waiters));
         waiters.push_back(Arc::downgrade(&waiter));
         self.has_waiters.store(true, SeqCst);
         drop(waiters);
         self.admit_waiters();
-        waiter
+        (ticket, waiter)
     }
 
     fn admit_waiters(&self) {
@@ -93,64 +149,78 @@ impl Queue {
         let (mut waiters, mut refused) = (lock(&self.waiters), Vec::new());
         while let Some(first) = waiters.front() {
             if let Some(waiter) = first.upgrade() {
-                let mut queued = lock(&waiter);
-                refused.extend(queued.take_if(|_| self.closed.load(SeqCst)));
-                *queued = queued.take().and_then(|queued| self.jobs.push(queued).err());
-                if queued.is_some() {
-                    break;
+                let mut waiting = lock(&waiter);
+                let group = waiting.take().expect("a waiter leaves the line with its request");
+                let mut shard = lock(&self.shards[group.shard]);
+                match self.make_room(group.records()) {
+                    Ok(_) => shard.push_group(group),
+                    Err(Refused::Closed) => refused.push(group),
+                    Err(Refused::Full) => {
+                        *waiting = Some(group);
+                        break;
+                    }
                 }
             }
             waiters.pop_front();
         }
         self.has_waiters.store(!waiters.is_empty(), SeqCst);
         drop(waiters);
-        self.alert();
-        self.fail_latecomers();
-        refused.into_iter().for_each(|queued| queued.fail(Error::ShutDown));
+        self.alert(self.len());
+        refused.into_iter().for_each(|mut group| group.answer(Err(&Error::ShutDown)));
     }
 
-    /// Wakes the leader if the queue has the length that it waits for.
-    pub fn alert(&self) {
-        let wanted = self.wake_at.load(SeqCst);
-        if wanted != NEVER && self.len() >= wanted && self.wake_at.swap(NEVER, SeqCst) != NEVER {
+    /// Wakes the leader if it waits for no more than `len` records.
+    pub fn alert(&self, len: usize) {
+        if len >= self.wake_at.load(SeqCst) && self.wake_at.swap(NEVER, SeqCst) != NEVER {
             self.arrivals.notify(1);
         }
     }
 
-    /// Up to `most` jobs, oldest first.
-    pub fn take(&self, most: usize) -> Vec<QueuedJob> {
-        let taken = self.pop(most);
+    /// All that one shard holds, if that includes the request of `ticket` and its records are `few_enough`.
+    pub fn take_shard(&self, number: usize, ticket: &Ticket, few_enough: impl FnOnce(usize) -> bool) -> Option<Vec<Group>> {
+        let (mut shard, mut groups) = (lock(&self.shards[number]), Vec::new());
+        if !(few_enough(shard.records) && shard.holds(ticket)) {
+            return None;
+        }
+        self.len.fetch_sub(shard.take(&self.operations, usize::MAX, &mut groups), SeqCst);
+        drop(shard);
         self.admit_waiters();
-        taken
-    }
-
-    fn pop(&self, most: usize) -> Vec<QueuedJob> {
-        let mut taken = Vec::with_capacity(most.min(self.len()));
-        taken.extend(std::iter::from_fn(|| self.jobs.pop()).take(most));
-        taken
+        Some(groups)
     }
 
     /// Waits for a batch to be full or due. It may be empty, if callers served themselves. `None` is the end.
-    pub fn next_batch(&self) -> Option<Vec<QueuedJob>> {
-        let mut oldest = lock(&self.leadership);
-        if self.jobs.is_empty() {
+    pub fn next_batch(&self) -> Option<Taken> {
+        let mut leader = lock(&self.leadership);
+        if self.len() == 0 {
             self.wait_for(1, None);
-            *oldest = Instant::now();
+            leader.oldest = Instant::now();
         }
-        self.wait_for(self.max_batch, oldest.checked_add(self.max_wait));
-        let (now, closed) = (Instant::now(), self.closed.load(SeqCst));
-        let batch = self.pop(self.max_batch);
-        if batch.len() < self.max_batch {
-            *oldest = now;
-        }
-        drop(oldest);
+        self.wait_for(self.max_batch, leader.oldest.checked_add(self.max_wait));
+        let is_closed = self.is_closed.load(SeqCst);
+        let batch = self.take_in_turn(&mut leader);
+        drop(leader);
         self.admit_waiters();
-        if closed && batch.is_empty() {
-            self.drained.store(true, SeqCst);
-            self.fail_latecomers();
-            return None;
+        (!is_closed || batch.records > 0).then_some(batch)
+    }
+
+    /// Empties one shard after another until the batch is full. The next batch starts where this one stops.
+    fn take_in_turn(&self, leader: &mut Leader) -> Taken {
+        let (mut batch, now) = (Taken::default(), Instant::now());
+        for number in (leader.next_shard..self.shards.len()).chain(0..leader.next_shard) {
+            let mut shard = lock(&self.shards[number]);
+            let taken = shard.take(&self.operations, self.max_batch - batch.records, &mut batch.groups);
+            if taken > 0 {
+                self.len.fetch_sub(taken, SeqCst);
+            }
+            (batch.records, batch.most_from_one_shard) = (batch.records + taken, batch.most_from_one_shard.max(taken));
+            if shard.records > 0 || batch.records >= self.max_batch {
+                // A shard whose first request did not fit goes first next time. Any other goes last.
+                leader.next_shard = (number + usize::from(taken > 0)) % self.shards.len();
+                return batch;
+            }
         }
-        Some(batch)
+        leader.oldest = now;
+        batch
     }
 
     /// It loops, since a late wake-up may have been meant for an earlier wait.
@@ -158,7 +228,7 @@ impl Queue {
         loop {
             let arrival = self.arrivals.listen();
             self.wake_at.store(length, SeqCst);
-            if self.len() >= length || self.closed.load(SeqCst) {
+            if self.len() >= length || self.is_closed.load(SeqCst) {
                 break;
             }
             match deadline {
@@ -170,17 +240,16 @@ impl Queue {
         self.wake_at.store(NEVER, SeqCst);
     }
 
-    /// Refuses new jobs, and has the workers end when they have taken the rest.
-    pub fn close(&self) {
-        self.closed.store(true, SeqCst);
-        self.arrivals.notify(usize::MAX);
-        self.admit_waiters();
+    /// Wipes a group that has answered its requests, and keeps it for its shard.
+    pub fn recycle(&self, group: Group) {
+        let surplus = group.emptied().and_then(|group| lock(&self.shards[group.shard]).keep(group));
+        drop(surplus);
     }
 
-    /// Fails the jobs that slipped in as the queue closed.
-    fn fail_latecomers(&self) {
-        if self.drained.load(SeqCst) {
-            self.pop(usize::MAX).into_iter().for_each(|queued| queued.fail(Error::ShutDown));
-        }
+    /// Refuses new requests, and has the workers end when they have taken the rest.
+    pub fn close(&self) {
+        self.is_closed.store(true, SeqCst);
+        self.arrivals.notify(usize::MAX);
+        self.admit_waiters();
     }
 }

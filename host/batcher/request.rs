@@ -4,16 +4,18 @@ use std::fmt::{self, Debug};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use futures_channel::oneshot::Receiver;
-
-use super::job::{Answer, Inputs, Job, Outputs, QueuedJob, panicked};
-use super::queue::Waiter;
+use super::group::{Input, Submission};
+use super::queue::{Queued, Refused, Waiter};
+use super::replies::{Answer, Ticket};
 use super::service::Service;
 use super::workers::Workers;
 use crate::data::{Error, Result, Scheme};
-use crate::runtime::{Process, ProcessBound};
+use crate::runtime::ProcessBound;
+
+/// The most records in one request. The engine's own calls suit more, since they copy nothing.
+const MOST_RECORDS: usize = 1 << 16;
 
 /// The most work that one poll does on an executor's thread.
 const LONGEST_POLL: Duration = Duration::from_micros(250);
@@ -33,67 +35,115 @@ pub enum WhenFull {
 #[must_use = "dropping a request cancels it"]
 pub struct Request<S, T> {
     scheme: S,
-    process: Process,
-    answer: Result<Receiver<Answer>>,
-    unpack: fn(S, Outputs) -> T,
-    trickle: Option<ProcessBound<PendingTrickle>>,
-    /// Its job, while that waits for room in the queue.
+    /// A request for no records is never queued.
+    pending: Result<Option<ProcessBound<Pending>>>,
+    unpack: Unpack<S, T>,
+}
+
+pub type Unpack<S, T> = fn(S, Answer) -> Result<T>;
+
+struct Pending {
+    ticket: Ticket,
+    trickle: Option<PendingTrickle>,
+    /// Its request, while that waits for room in the queue. It is dropped after the ticket, so it answers nobody.
     _waiter: Option<Arc<Waiter>>,
 }
 
-/// A request that joins a trickle wakes no worker, so it must serve the trickle, or wake one after all.
+/// A request that is part of a trickle, which its caller may serve.
 struct PendingTrickle {
     service: Arc<Service>,
+    shard: usize,
+    /// Whether it has woken no worker, so that it must be served here or wake one after all.
+    is_unannounced: bool,
     /// Other tasks have had a turn, in which they may have added more requests than a trickle has.
     has_yielded: bool,
 }
 
 impl Drop for PendingTrickle {
     fn drop(&mut self) {
-        self.service.queue.alert();
+        if self.is_unannounced {
+            self.service.queue.alert(self.service.queue.len());
+        }
+    }
+}
+
+impl Pending {
+    fn new(service: &Arc<Service>, when_full: WhenFull, submission: &Submission<'_>) -> Result<Self> {
+        match (service.queue.push(submission), when_full) {
+            (Ok(Queued { ticket, shard, in_shard, in_queue }), _) => {
+                let is_trickle = in_shard <= service.trickle.most;
+                let is_unannounced = is_trickle && !service.trickle.is_under_load(submission.submitted);
+                if !is_unannounced {
+                    service.queue.alert(in_queue);
+                }
+                let trickle = || PendingTrickle { service: service.clone(), shard, is_unannounced, has_yielded: false };
+                Ok(Self { ticket, trickle: is_trickle.then(trickle), _waiter: None })
+            }
+            (Err(Refused::Full), WhenFull::Wait) => {
+                let (ticket, waiter) = service.queue.push_when_room(submission);
+                Ok(Self { ticket, trickle: None, _waiter: Some(waiter) })
+            }
+            (Err(Refused::Full), WhenFull::Busy) => {
+                service.counters().busy += 1;
+                Err(Error::Busy { queue: service.queue.capacity })
+            }
+            (Err(Refused::Closed), _) => Err(Error::ShutDown),
+        }
+    }
+
+    fn serve_trickle(&mut self, patience: Duration) {
+        if let Some(mut trickle) = self.trickle.take() {
+            trickle.is_unannounced &= !trickle.service.serve_trickle(trickle.shard, &self.ticket, patience);
+        }
+    }
+
+    fn poll(&mut self, context: &Context<'_>) -> Poll<Result<Answer>> {
+        match &mut self.trickle {
+            // Under load, this executor has other tasks to run while the GPU works.
+            Some(trickle) if !trickle.is_unannounced => self.trickle = None,
+            Some(trickle) if !trickle.has_yielded => {
+                trickle.has_yielded = true;
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+            _ => self.serve_trickle(LONGEST_POLL),
+        }
+        self.ticket.poll(context.waker())
     }
 }
 
 impl<S: Scheme, T> Request<S, T> {
-    /// Asks for the operation in this place among those of the `workers`' service.
+    /// Asks for so many `records` of the operation in this place among those of the `workers`' service.
     pub(super) fn submit(
         scheme: S,
         workers: &ProcessBound<Workers>,
         when_full: WhenFull,
-        operation: usize,
-        inputs: Result<Inputs>,
-        unpack: fn(S, Outputs) -> T,
+        (operation, records): (usize, usize),
+        inputs: &[Input<'_>],
+        unpack: Unpack<S, T>,
     ) -> Self {
-        let (service, mut trickle, mut waiter) = (&workers.service, None, None);
-        let answer = workers.usable().map_err(Error::from).and(inputs).and_then(|inputs| {
-            let (queued, answer) = QueuedJob::new(Job::new(&service.operations, operation, inputs));
-            match (service.queue.push(queued), when_full) {
-                (Ok(()), _) if service.has_trickle() => {
-                    trickle = Some(ProcessBound::new(PendingTrickle { service: service.clone(), has_yielded: false }))
-                }
-                (Ok(()), _) => service.queue.alert(),
-                (Err(queued), WhenFull::Wait) => waiter = Some(service.queue.push_when_room(queued)),
-                (Err(_), WhenFull::Busy) => {
-                    service.counters().busy += 1;
-                    return Err(Error::Busy { queue: service.queue.capacity() });
-                }
-            }
-            Ok(answer)
+        let submission = Submission { operation, records, inputs, submitted: Instant::now() };
+        let pending = workers.usable().map_err(Error::from).and_then(|workers| match records {
+            0 => Ok(None),
+            1..=MOST_RECORDS => Pending::new(&workers.service, when_full, &submission).map(ProcessBound::new).map(Some),
+            count => Err(Error::RequestTooLarge { count, most: MOST_RECORDS }),
         });
-        Self { scheme, process: Process::current(), answer, unpack, trickle, _waiter: waiter }
+        Self { scheme, pending, unpack }
     }
 
-    /// Whether it has failed without reaching the queue.
+    /// A request that fails without reaching the queue.
+    pub(super) fn refused(scheme: S, error: Error) -> Self {
+        Self { scheme, pending: Err(error), unpack: |_, _| unreachable!("it gets no answer") }
+    }
+
     pub(super) fn is_refused(&self) -> bool {
-        self.answer.is_err()
+        self.pending.is_err()
     }
 
-    /// Blocks this thread until the answer comes.
+    /// Blocks this thread until the answer comes. If this thread can work it out sooner than the GPU, it does.
     pub fn wait(mut self) -> Result<T> {
-        self.process.require_current()?;
-        if let Some(trickle) = self.trickle.take() {
-            std::thread::yield_now();
-            trickle.service.serve_trickle(Duration::MAX);
+        if let Ok(Some(pending)) = &mut self.pending {
+            pending.usable_mut()?.serve_trickle(Duration::MAX);
         }
         pollster::block_on(self)
     }
@@ -105,18 +155,11 @@ impl<S: Scheme, T> Future for Request<S, T> {
     type Output = Result<T>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        self.process.require_current()?;
-        if let Some(trickle) = self.trickle.as_mut().filter(|trickle| !trickle.has_yielded) {
-            trickle.has_yielded = true;
-            context.waker().wake_by_ref();
-            return Poll::Pending;
-        }
-        if let Some(trickle) = self.trickle.take() {
-            trickle.service.serve_trickle(LONGEST_POLL);
-        }
-        let answer = ready!(Pin::new(self.answer.as_mut().map_err(|error| error.clone())?).poll(context));
-        let job = answer.unwrap_or_else(|_| Err(panicked()))?;
-        Poll::Ready(Ok((self.unpack)(self.scheme, job.outputs)))
+        let answer = match self.pending.as_mut().map_err(|error| error.clone())? {
+            Some(pending) => ready!(pending.usable_mut()?.poll(context))?,
+            None => Answer::default(),
+        };
+        Poll::Ready((self.unpack)(self.scheme, answer))
     }
 }
 

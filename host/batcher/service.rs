@@ -4,135 +4,156 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use rayon::ThreadPool;
+use crossbeam_utils::CachePadded;
 use rayon::prelude::*;
 use tracing::span::EnteredSpan;
 
 use super::counters::Counters;
-use super::job::{Job, QueuedJob, panicked};
+use super::group::{Group, Job, panicked};
 use super::queue::Queue;
+use super::replies::Ticket;
+use super::shard::thread_number;
 use super::staging::StagingBuffers;
 use super::trickle::Trickle;
 use crate::data::{Error, Result};
 use crate::engine::{Engine, Executor, Operation};
 use crate::runtime::{Purpose, lock};
 
-const COPIES_IN_A_RUN: usize = 32;
-
 /// What callers and workers share.
 pub struct Service {
-    pub operations: Vec<Operation>,
     pub engine: Engine,
     /// An engine on the CPU, for batches that fail on the GPU.
     pub failover: Option<Engine>,
     pub queue: Queue,
     pub trickle: Trickle,
-    pub counters: Mutex<Counters>,
+    /// Parts of the totals, so that callers who serve themselves share no lock.
+    pub counters: Box<[CachePadded<Mutex<Counters>>]>,
 }
 
 impl Service {
+    /// This thread's part of the totals.
     pub fn counters(&self) -> MutexGuard<'_, Counters> {
-        lock(&self.counters)
+        lock(&self.counters[thread_number() % self.counters.len()])
     }
 
-    pub fn has_trickle(&self) -> bool {
-        !self.trickle.is_under_load() && self.trickle.admits(self.queue.len(), Duration::MAX)
+    pub fn totals(&self) -> Counters {
+        self.counters.iter().fold(Counters::default(), |totals, part| totals.plus(&lock(part)))
     }
 
-    /// Serves the queue on a caller's thread, if it is a trickle. That saves waking a worker and being woken by it.
-    pub fn serve_trickle(&self, patience: Duration) {
-        let waiting = self.queue.len();
-        if self.trickle.admits(waiting, patience) {
-            self.sort(self.queue.take(waiting)).for_each(|jobs| self.serve_here(jobs));
-        }
+    /// Serves a shard on its caller's thread, if it is a trickle that still holds the request of `ticket`. That saves
+    /// waking a worker and being woken by it. Returns whether it did.
+    pub fn serve_trickle(&self, shard: usize, ticket: &Ticket, patience: Duration) -> bool {
+        let taken = self.queue.take_shard(shard, ticket, |records| self.trickle.admits(records, patience));
+        taken.map(|groups| self.trickle.serve(|| self.sort(groups).for_each(|groups| self.serve_here(groups)))).is_some()
     }
 
     pub fn work(&self, mut buffers: StagingBuffers) {
         while let Some(batch) = self.queue.next_batch() {
-            self.trickle.observe(batch.len());
-            let is_trickle = self.trickle.admits(batch.len(), Duration::MAX);
-            for jobs in self.sort(batch) {
-                let serve =
-                    || if is_trickle { self.serve_here(jobs) } else { self.serve_on_engine(&mut buffers, jobs) };
-                // A panic drops the jobs, which fails their requests and no others.
+            self.trickle.observe(batch.most_from_one_shard);
+            let is_trickle = self.trickle.admits(batch.records, Duration::MAX) && !self.trickle.is_under_load(Instant::now());
+            for groups in self.sort(batch.groups) {
+                let serve = || if is_trickle { self.serve_here(groups) } else { self.serve_on_engine(&mut buffers, groups) };
+                // A panic drops the groups, which fails their requests and no others.
                 let _ = catch_unwind(AssertUnwindSafe(serve));
             }
         }
     }
 
     /// The requests that are still wanted, in a list for each operation that has any.
-    fn sort(&self, batch: Vec<QueuedJob>) -> impl Iterator<Item = Vec<QueuedJob>> {
-        let mut lists: Vec<Vec<QueuedJob>> = self.operations.iter().map(|_| Vec::new()).collect();
-        let (mut seen, now) = (Counters::default(), Instant::now());
-        for queued in batch {
-            if queued.is_abandoned() {
-                seen.cancelled += 1;
-            } else {
-                seen.wait_microseconds.record(now.duration_since(queued.job.submitted).as_micros() as u64);
-                lists[queued.job.operation].push(queued);
+    fn sort(&self, mut batch: Vec<Group>) -> impl Iterator<Item = Vec<Group>> {
+        let cancelled: usize = batch.iter_mut().map(Group::drop_cancelled).sum();
+        let (mut counters, now) = (self.counters(), Instant::now());
+        counters.cancelled += cancelled as u64;
+        jobs(&batch).for_each(|job| counters.wait_microseconds.record((now - job.submitted).as_micros() as u64));
+        drop(counters);
+        batch.retain(|group| !group.jobs.is_empty());
+        std::iter::from_fn(move || {
+            let operation = batch.first()?.operation;
+            Some(batch.extract_if(.., |group| group.operation == operation).collect())
+        })
+    }
+
+    fn serve_here(&self, groups: Vec<Group>) {
+        let (operation, _span) = (self.operation(&groups), self.span("cpu", &groups));
+        self.count(&groups, |counters| &mut counters.on_cpu);
+        for mut group in groups {
+            let outcome = group.jobs.iter_mut().try_for_each(|job| group.inputs.run_here(operation, job));
+            self.finish(group, outcome.as_ref().copied());
+        }
+    }
+
+    fn serve_on_engine(&self, buffers: &mut StagingBuffers, mut groups: Vec<Group>) {
+        if self.engine.runtime().is_none() {
+            return self.serve_on_every_core(&self.engine, groups);
+        }
+        let (operation, _span) = (self.operation(&groups), self.span("gpu", &groups));
+        let run = || match &mut groups[..] {
+            // Only a request that is alone in its batch can be larger than the buffers.
+            [group] if group.records() > buffers.max_batch => {
+                group.inputs.run_alone(&self.engine, operation, &mut group.jobs[0]).map(|()| None)
             }
-        }
-        let mut counters = self.counters();
-        counters.cancelled += seen.cancelled;
-        counters.wait_microseconds.merge(&seen.wait_microseconds);
-        lists.into_iter().filter(|list| !list.is_empty())
-    }
-
-    fn serve_here(&self, jobs: Vec<QueuedJob>) {
-        let _span = self.span("cpu", &jobs);
-        self.counters().count(jobs.len(), |counters| &mut counters.on_cpu);
-        jobs.into_iter().for_each(|queued| queued.answer(|job| job.run_here(&self.operations)));
-    }
-
-    fn serve_on_every_core(&self, pool: &ThreadPool, mut jobs: Vec<QueuedJob>) {
-        let _span = self.span("cpu", &jobs);
-        self.counters().count(jobs.len(), |counters| &mut counters.on_cpu);
-        let run = |queued: &mut QueuedJob| queued.job.run_here(&self.operations);
-        let outcomes: Vec<Result> = pool.install(|| jobs.par_iter_mut().map(run).collect());
-        // Callers are woken on this thread, which `Workers::stop` knows not to wait for.
-        jobs.into_iter().zip(outcomes).for_each(|(queued, outcome)| queued.answer(|_| outcome));
-    }
-
-    fn serve_on_engine(&self, buffers: &mut StagingBuffers, jobs: Vec<QueuedJob>) {
-        if let Executor::Cpu(pool) = self.engine.executor() {
-            return self.serve_on_every_core(pool, jobs);
-        }
-        let _span = self.span("gpu", &jobs);
-        let batch: Vec<&Job> = jobs.iter().map(|queued| &*queued.job).collect();
-        let run = || { buffers }.run(&self.operations[batch[0].operation], &batch);
+            groups => { buffers }.run(operation, groups).map(Some),
+        };
         match catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err(panicked())) {
-            Ok(results) => {
-                self.counters().count(jobs.len(), |counters| &mut counters.on_gpu);
-                // Waking a caller waits for every write before it, so a run of copies goes first.
-                let (mut outcomes, mut waiting) = (Vec::with_capacity(COPIES_IN_A_RUN), jobs.into_iter());
-                for first in (0..waiting.len()).step_by(COPIES_IN_A_RUN) {
-                    let run = (first..first + COPIES_IN_A_RUN).zip(waiting.as_mut_slice());
-                    outcomes.extend(run.map(|(index, queued)| results.deliver(index, &mut queued.job)));
-                    outcomes.drain(..).zip(&mut waiting).for_each(|(outcome, queued)| queued.answer(|_| outcome));
+            Ok(mut results) => {
+                self.count(&groups, |counters| &mut counters.on_gpu);
+                for mut group in groups {
+                    results.iter_mut().for_each(|results| results.deliver(&mut group));
+                    self.finish(group, Ok(()));
                 }
             }
-            Err(error) => self.recover(&error, jobs),
+            Err(error) => self.recover(&error, groups),
         }
     }
 
-    fn recover(&self, error: &Error, jobs: Vec<QueuedJob>) {
+    fn serve_on_every_core(&self, engine: &Engine, mut groups: Vec<Group>) {
+        let Executor::Cpu(pool) = engine.executor() else { unreachable!("the engine is on the CPU") };
+        let (operation, _span) = (self.operation(&groups), self.span("cpu", &groups));
+        self.count(&groups, |counters| &mut counters.on_cpu);
+        let run = |Group { jobs, inputs, .. }: &mut Group| {
+            jobs.par_iter_mut().try_for_each(|job| match job.records.len() {
+                1 => inputs.run_here(operation, job),
+                _ => inputs.run_alone(engine, operation, job),
+            })
+        };
+        let outcomes: Vec<Result> = pool.install(|| groups.par_iter_mut().map(run).collect());
+        // Callers are woken on this thread, which `Workers::stop` knows not to wait for.
+        groups.into_iter().zip(outcomes).for_each(|(group, outcome)| self.finish(group, outcome.as_ref().copied()));
+    }
+
+    fn recover(&self, error: &Error, groups: Vec<Group>) {
         tracing::warn!(%error, failover = self.failover.is_some(), "a batch failed on the GPU");
         self.counters().gpu_failures += 1;
-        match self.failover.as_ref().map(Engine::executor) {
-            Some(Executor::Cpu(pool)) => self.serve_on_every_core(pool, jobs),
-            _ => {
-                self.counters().count(jobs.len(), |counters| &mut counters.failed);
-                jobs.into_iter().for_each(|queued| queued.fail(error.clone()));
-            }
+        if let Some(engine) = &self.failover {
+            return self.serve_on_every_core(engine, groups);
         }
+        self.count(&groups, |counters| &mut counters.failed);
+        groups.into_iter().for_each(|group| self.finish(group, Err(error)));
     }
 
-    fn span(&self, on: &str, jobs: &[QueuedJob]) -> EnteredSpan {
-        let Purpose { scheme, operation } = self.operations[jobs[0].job.operation].purpose;
-        let span = tracing::debug_span!("batch", scheme, operation, requests = jobs.len(), on);
+    fn finish(&self, mut group: Group, outcome: Result<(), &Error>) {
+        group.answer(outcome);
+        self.queue.recycle(group);
+    }
+
+    fn operation(&self, groups: &[Group]) -> &Operation {
+        &self.queue.operations[groups[0].operation]
+    }
+
+    fn count(&self, groups: &[Group], total: fn(&mut Counters) -> &mut u64) {
+        self.counters().count(groups.iter().map(Group::records).sum(), total);
+    }
+
+    fn span(&self, on: &str, groups: &[Group]) -> EnteredSpan {
+        let Purpose { scheme, operation } = self.operation(groups).purpose;
+        let span = tracing::debug_span!("batch", scheme, operation, requests = jobs(groups).count(), on);
         if !span.is_disabled() {
-            jobs.iter().for_each(|queued| _ = span.follows_from(&queued.job.span));
+            jobs(groups).for_each(|job| _ = span.follows_from(&job.span));
         }
         span.entered()
     }
+}
+
+fn jobs(groups: &[Group]) -> impl Iterator<Item = &Job> {
+    groups.iter().flat_map(|group| &group.jobs)
 }

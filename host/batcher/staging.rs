@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::iter::once;
-use std::sync::Arc;
+use std::ptr;
 
-use super::job::{Input, Job};
-use crate::data::{Backend, Result};
-use crate::engine::{Column, Engine, Form, Operation, PreparedKey, Refusals};
-use crate::runtime::{Argument, Place, Storage, VaryingRecords};
+use super::group::{Group, Inputs, Job, varying};
+use crate::data::Result;
+use crate::engine::{Engine, Form, Operation, Refusals};
+use crate::runtime::{Argument, Place, Selection, Storage, Table};
 
 pub struct StagingBuffers {
     engine: Engine,
-    max_batch: usize,
+    pub max_batch: usize,
     /// A buffer for each name of a column. Operations take turns at them.
     buffers: BTreeMap<&'static str, Storage>,
 }
@@ -23,7 +23,7 @@ impl StagingBuffers {
         let count = if engine.runtime().is_some() { max_batch } else { 0 };
         let columns = operations.iter().flat_map(|operation| operation.inputs.iter().chain(&operation.outputs));
         let mut buffers = BTreeMap::new();
-        for column in columns.filter(|column| column.form != Form::Coins) {
+        for column in columns.filter(|column| matches!(column.form, Form::Fixed | Form::Varying)) {
             let buffer = buffers.entry(column.name).or_insert_with(|| Storage::empty(Place::Pinned, column.secret));
             buffer.resize(engine.runtime(), count * column.bytes)?;
         }
@@ -34,91 +34,97 @@ impl StagingBuffers {
         &self.engine
     }
 
-    /// Loads the kernels and sizes every stream on every device, so that no request waits for that. The emulator would
-    /// take minutes over a full batch.
-    pub fn warm_up(&mut self, operation: &Operation, job: &Job) -> Result {
-        let count = if self.engine.backend() == Backend::Emulator { self.max_batch.min(4) } else { self.max_batch };
-        self.run(operation, &vec![job; count])?;
+    /// Loads the kernels and sizes every stream on every device for a `full` batch, so that no request waits for that.
+    pub fn warm_up(&mut self, operation: &Operation, full: Group) -> Result {
+        self.run(operation, &[full])?;
         Ok(self.engine.runtime().map_or(Ok(()), |runtime| runtime.level_streams())?)
     }
 
-    /// Runs one or more jobs of one operation.
-    pub fn run<'a>(&'a mut self, operation: &'a Operation, jobs: &[&Job]) -> Result<Results<'a>> {
+    /// Runs the jobs of the `groups`, of which there is at least one.
+    pub fn run<'a>(&'a mut self, operation: &'a Operation, groups: &[Group]) -> Result<Results<'a>> {
         let mut unused: BTreeMap<_, _> = self.buffers.iter_mut().map(|(&name, buffer)| (name, buffer)).collect();
         let mut results = Results {
             operation,
             inputs: operation.inputs.iter().map(|column| unused.remove(column.name)).collect(),
             outputs: operation.outputs.iter().filter_map(|column| unused.remove(column.name)).collect(),
             refusals: Refusals::default(),
+            delivered: 0,
         };
-        let mut offsets = vec![Vec::new(); operation.inputs.len()];
+        let jobs = || groups.iter().flat_map(|group| group.jobs.iter().map(|job| (&group.inputs, job)));
+        let count = groups.iter().map(Group::records).sum();
+        let mut scratch = vec![(Vec::new(), Vec::new()); operation.inputs.len()];
         let mut arguments = Vec::new();
-        for (place, (buffer, offsets)) in results.inputs.iter_mut().zip(&mut offsets).enumerate() {
-            let inputs = jobs.iter().map(|job| &job.inputs[place]);
-            arguments.push(match (buffer, common_key(&self.engine, inputs.clone())) {
-                (None, _) => operation.fresh_coins()?,
-                (_, Some(key)) => key.argument(),
-                (Some(buffer), None) => gather(&self.engine, &operation.inputs[place], inputs, buffer, offsets)?,
+        for (place, (buffer, (offsets, keys))) in results.inputs.iter_mut().zip(&mut scratch).enumerate() {
+            let (column, parts) = (&operation.inputs[place], || jobs().map(|(inputs, job)| inputs.bytes(operation, place, job)));
+            arguments.push(match (column.form, buffer) {
+                (Form::Fixed, Some(buffer)) => {
+                    gather(&self.engine, parts(), count * column.bytes, buffer)?;
+                    Argument::Each(buffer.source())
+                }
+                (Form::Varying, Some(buffer)) => {
+                    offsets.extend(once(0).chain(parts().map(<[u8]>::len)).scan(0, |end, bytes| {
+                        *end += bytes;
+                        Some(*end)
+                    }));
+                    gather(&self.engine, parts(), offsets[count], buffer)?;
+                    varying(buffer.source(), offsets)?
+                }
+                (Form::Rows, _) => select(jobs(), keys),
+                _ => operation.fresh_coins()?,
             });
         }
-        let refusals = self.engine.run(operation, jobs.len(), &arguments, &mut results.outputs)?;
+        let refusals = self.engine.run(operation, count, &arguments, &mut results.outputs)?;
         drop(arguments);
         results.refusals = refusals;
         Ok(results)
     }
 }
 
-/// The prepared key, if all have the same one and it is on this engine's devices. Any other mix runs with a key each, so
-/// that a batch is one call however many keys it has.
-fn common_key<'a>(engine: &Engine, mut inputs: impl Iterator<Item = &'a Input>) -> Option<&'a PreparedKey> {
-    let Input::Prepared(first) = inputs.next()? else { return None };
-    let is_first = |input: &Input| matches!(input, Input::Prepared(key) if Arc::ptr_eq(key, first));
-    (first.engine.shares_devices_with(engine) && inputs.all(is_first)).then_some(first)
+/// The rows of the `jobs`, from any mix of tables and prepared keys. One prepared key for all gets the kernels for one key.
+fn select<'a, 'b>(mut jobs: impl Iterator<Item = (&'a Inputs, &'a Job)> + Clone, keys: &'b mut Vec<(&'a Table, u64)>) -> Argument<'b> {
+    let mut tables = jobs.clone().map(|(inputs, job)| inputs.rows(job).0);
+    match tables.next() {
+        Some(first) if first.is_prepared_key && tables.all(|table| ptr::eq(table, first)) => first.select(&[]),
+        _ => {
+            for (table, indices) in jobs.by_ref().map(|(inputs, job)| inputs.rows(job)) {
+                keys.extend(indices.iter().map(|&index| (&table.table, index)));
+            }
+            Argument::Rows(Selection::Mixed(keys))
+        }
+    }
 }
 
-/// Copies the records of one column end to end into `buffer`. If they vary in length, `offsets` gets their bounds.
-fn gather<'a, 'b>(
-    engine: &Engine,
-    column: &Column,
-    inputs: impl ExactSizeIterator<Item = &'b Input> + Clone,
-    buffer: &'a mut Storage,
-    offsets: &'a mut Vec<usize>,
-) -> Result<Argument<'a>> {
-    let records = inputs.map(Input::bytes);
-    if column.form == Form::Varying {
-        offsets.extend(once(0).chain(records.clone().map(<[u8]>::len)).scan(0, |end, bytes| {
-            *end += bytes;
-            Some(*end)
-        }));
-    }
-    buffer.resize(engine.runtime(), offsets.last().copied().unwrap_or(records.len() * column.bytes))?;
+/// Copies `parts`, which have so many `bytes` in all, end to end into `buffer`.
+fn gather<'a>(engine: &Engine, parts: impl Iterator<Item = &'a [u8]>, bytes: usize, buffer: &mut Storage) -> Result {
+    buffer.resize(engine.runtime(), bytes)?;
     let mut room = buffer.host_bytes_mut();
-    for record in records {
-        room.split_off_mut(..record.len()).expect("the buffer was sized for them").copy_from_slice(record);
+    for part in parts {
+        room.split_off_mut(..part.len()).expect("the buffer was sized for them").copy_from_slice(part);
     }
-    let source = buffer.source();
-    Ok(VaryingRecords::new(source, offsets).map_or(Argument::Each(source), Argument::Varying))
+    Ok(())
 }
 
 /// The buffers of a batch that has run. Dropping it wipes their secrets.
 pub struct Results<'a> {
     operation: &'a Operation,
-    /// Coins have none.
+    /// Coins and rows have none.
     inputs: Vec<Option<&'a mut Storage>>,
     outputs: Vec<&'a mut Storage>,
     refusals: Refusals,
+    /// The records that have gone to their jobs.
+    delivered: usize,
 }
 
 impl Results<'_> {
-    /// Copies record `index` to its job.
-    pub fn deliver(&self, index: usize, job: &mut Job) -> Result {
-        if let Some(refusal) = self.refusals.of(index) {
-            return Err(refusal.at(0));
+    /// Copies the next records to the jobs of the batch's next `group`.
+    pub fn deliver(&mut self, group: &mut Group) {
+        for Job { records, answer, .. } in &mut group.jobs {
+            let records = self.delivered..self.delivered + records.len();
+            for ((to, from), column) in answer.outputs.iter_mut().zip(&self.outputs).zip(&self.operation.outputs) {
+                to.append(&from.host_bytes()[records.start * column.bytes..records.end * column.bytes]);
+            }
+            (self.delivered, answer.refusals) = (records.end, self.refusals.within(records));
         }
-        for ((to, from), column) in job.outputs.iter_mut().zip(&self.outputs).zip(&self.operation.outputs) {
-            to.fill(&from.host_bytes()[index * column.bytes..][..column.bytes]);
-        }
-        Ok(())
     }
 }
 

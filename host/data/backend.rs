@@ -11,7 +11,7 @@ pub enum Backend {
     Auto,
     /// An NVIDIA GPU, or an error. Needs the `cuda` feature.
     Cuda,
-    /// Plain constant-time code on every core.
+    /// Constant-time code on every core.
     Cpu,
     /// The GPU's kernels, run slowly on one core with every access checked. For testing: it is not constant-time.
     /// Needs the `emulator` feature.

@@ -8,7 +8,7 @@ use subtle::ConstantTimeEq;
 
 use super::error::{Error, Result};
 use super::kind::{self, Kind};
-use super::memory::{Borrowed, Host, HostMemory, Memory, OwnedMemory};
+use super::memory::{Borrowed, Device, Host, HostMemory, Memory, OwnedMemory};
 use super::record::Record;
 use super::scheme::{AnyScheme, Scheme};
 use crate::runtime::{Source, Storage, fill_randomly};
@@ -86,7 +86,7 @@ impl<S: Scheme> Seeds<S> {
 }
 
 impl<S: Scheme, K: Kind, M: Memory> Batch<S, K, M> {
-    fn checked(scheme: S, memory: M) -> Result<Self> {
+    pub(crate) fn checked(scheme: S, memory: M) -> Result<Self> {
         let batch = Self { scheme, memory, kind: PhantomData };
         K::require_plausible(scheme.any(), batch.source().on_host().unwrap_or_default())?;
         whole_records(scheme.any(), K::NAME, batch.record_bytes(), batch.source().len()).map(|_| batch)
@@ -126,6 +126,14 @@ impl<S: Scheme, K: Kind, M: Memory> Batch<S, K, M> {
 
     pub(crate) fn source(&self) -> Source<'_> {
         self.memory.source()
+    }
+}
+
+impl<S: Scheme, K: Kind, M: Memory<Owner = Device>> Batch<S, K, M> {
+    /// The address of the first record on the GPU, for other CUDA code to read. It is valid until the batch is next
+    /// written or dropped. A batch that has no memory yet, or that the CPU back end filled, has none.
+    pub fn device_address(&self) -> Option<u64> {
+        self.source().on_device().map(|start| start.address())
     }
 }
 

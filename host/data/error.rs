@@ -118,6 +118,15 @@ pub enum Error {
         /// The number of ciphertexts, or of records of coins.
         records: usize,
     },
+    /// A call on a [table](crate::KeyTable) was not given one index for each record.
+    #[error("there are {indices} indices for {records} records")]
+    #[non_exhaustive]
+    IndexMismatch {
+        /// The number of indices.
+        indices: usize,
+        /// The number of ciphertexts, keys or records of coins.
+        records: usize,
+    },
     /// The scheme has no [key exchange](crate::exchange).
     #[error("{scheme} has no key exchange; {}", with_exchange(others))]
     #[non_exhaustive]
@@ -184,6 +193,16 @@ pub enum Error {
     /// A batch in one engine's device memory was given to another.
     #[error("the batch is in another engine's device memory; copy it to the host with that engine first")]
     ForeignBatch,
+    /// A [table](crate::KeyTable) was given to a batcher of another engine.
+    #[error("the table belongs to another engine; build the batcher on the engine that holds the table")]
+    ForeignTable,
+    /// [Borrowed device memory](crate::memory::ExternalMemory) is on the wrong device, misaligned or too short.
+    #[error("the borrowed memory cannot be used: {reason}")]
+    #[non_exhaustive]
+    ExternalMemory {
+        /// What is wrong with it.
+        reason: String,
+    },
     /// The limit on working memory leaves no room for a single record.
     #[error("this operation needs a working-memory limit of at least {needed} bytes, and the limit is {limit}")]
     #[non_exhaustive]
@@ -258,6 +277,15 @@ pub enum Error {
         /// The queue's length.
         queue: usize,
     },
+    /// One request to a batcher has more records than it takes.
+    #[error("a request may have up to {most} records, and this has {count}; give so large a batch to the engine")]
+    #[non_exhaustive]
+    RequestTooLarge {
+        /// Its records.
+        count: usize,
+        /// The limit.
+        most: usize,
+    },
     /// The batcher was [shut down](crate::Batcher::shutdown) before the request joined its queue.
     #[error("the batcher has been shut down")]
     ShutDown,
@@ -291,6 +319,7 @@ impl From<runtime::Error> for Error {
             runtime::Error::OutOfMemory { memory, bytes } => Self::OutOfMemory { memory, bytes },
             runtime::Error::WorkingMemory { needed, limit } => Self::WorkingMemory { needed, limit },
             runtime::Error::ForeignBatch => Self::ForeignBatch,
+            runtime::Error::ExternalMemory(reason) => Self::ExternalMemory { reason },
             runtime::Error::Forked => Self::Forked,
             runtime::Error::Randomness(cause) => Self::Randomness(cause),
         }

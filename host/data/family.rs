@@ -2,12 +2,13 @@
 
 use std::fmt::{self, Display};
 
+use super::chunk_keys::{Expansion, KeySource};
 use super::key_defect::KeyDefect;
 use super::method::Method;
 use crate::runtime::{CommandList, Global, Records};
 
 /// A parameter set of some family.
-pub(crate) trait Family: Reference + Plans + Sync {
+pub(crate) trait Family: CpuCode + Plans + Sync {
     fn name(&self) -> &'static str;
     fn sizes(&self) -> Sizes;
     fn standing(&self) -> Standing;
@@ -25,7 +26,7 @@ pub(crate) trait Family: Reference + Plans + Sync {
 
 /// The scheme on the CPU, one record at a time and in constant time. It shares no code with the kernels, so that each
 /// checks the other. Every slice has its record's exact length, and every key has passed its check.
-pub(crate) trait Reference {
+pub(crate) trait CpuCode {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]);
     fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]);
     fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]);
@@ -40,22 +41,6 @@ pub(crate) trait Reference {
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8>;
 }
 
-/// The keys of one chunk.
-#[derive(Clone, Copy)]
-pub(crate) struct ChunkKeys {
-    /// Under one key, they repeat one record.
-    pub records: Records,
-    /// Under one key, what [`Plans::plan_expansion`] made of its public key.
-    pub expansion: Option<Global<u8>>,
-}
-
-impl ChunkKeys {
-    /// The part at `offset` of a prepared key's expansion, as the same record for the whole chunk.
-    pub fn expanded(self, offset: usize) -> Option<Records> {
-        self.expansion.map(|expansion| Records::repeat(expansion.at(offset)))
-    }
-}
-
 /// The scheme on the GPU: which kernels to launch on one chunk, and the scratch space between them.
 ///
 /// A plan is given one of the scheme's `methods`. It writes a [verdict](tensorkem_device::kem::verdict) on every key that
@@ -66,6 +51,7 @@ pub(crate) trait Plans {
     fn keygen_methods(&self) -> &'static [Method] {
         self.methods()
     }
+    /// Returns where it has left the expansion of the new keys.
     fn plan_keygen(
         &self,
         commands: &mut CommandList,
@@ -73,12 +59,12 @@ pub(crate) trait Plans {
         coins: Records,
         public_keys: Records,
         secret_keys: Records,
-    );
+    ) -> Expansion;
     fn plan_encapsulate(
         &self,
         commands: &mut CommandList,
         method: Method,
-        public_keys: ChunkKeys,
+        public_keys: KeySource,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
@@ -87,18 +73,26 @@ pub(crate) trait Plans {
         &self,
         commands: &mut CommandList,
         method: Method,
-        secret_keys: ChunkKeys,
+        secret_keys: KeySource,
         ciphertexts: Records,
         shared_secrets: Records,
     );
-    /// The length of what is worked out once from a prepared public key.
-    fn expansion_bytes(&self) -> usize {
+    /// The length of each part of a key's expansion.
+    fn expansion_bytes(&self) -> Expansion<usize> {
+        Expansion::default()
+    }
+    /// Expands the keys into scratch space.
+    fn plan_expansion(&self, _commands: &mut CommandList, _public_keys: Records) -> Expansion {
+        Expansion::default()
+    }
+    /// The length of the tables from which the tensor cores multiply by a prepared key.
+    fn tables_bytes(&self) -> usize {
         0
     }
-    fn plan_expansion(&self, _commands: &mut CommandList, _public_key: Global<u8>, _expansion: Global<u8>) {}
+    fn plan_tables(&self, _commands: &mut CommandList, _public_key: Global<u8>, _matrix: Global<u8>, _tables: Global<u8>) {}
 }
 
-/// The three steps of an [`exchange`](crate::exchange), as in [`Reference`] and in [`Plans`].
+/// The three steps of an [`exchange`](crate::exchange), as in [`CpuCode`] and in [`Plans`].
 pub(crate) trait Exchange: Sync {
     fn secret_bytes(&self) -> usize;
     fn start(&self, coins: &[u8], offer_and_secret: [&mut [u8]; 2]);

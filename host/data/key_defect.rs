@@ -30,4 +30,10 @@ pub enum KeyDefect {
     /// It is what an unfilled buffer or a sparse file holds, and anyone can work out its shared secrets.
     #[error("it is all zeros")]
     AllZeros,
+    /// The record's index was never given out by its [table](crate::KeyTable), or its key has been removed.
+    #[error("the table holds no such key")]
+    NotInTable,
+    /// A key in a table has had as many ciphertexts as [its scheme allows](crate::AnyScheme::most_ciphertexts).
+    #[error("it has had all the ciphertexts that its scheme allows")]
+    UsedUp,
 }

@@ -52,3 +52,24 @@ kinds! {
     Offer = "key-exchange offer", public_key, secret false;
     Reply = "key-exchange reply", ciphertext, secret false;
 }
+
+/// A kind of record from which the keys of a [`KeyTable`](crate::KeyTable) are prepared.
+pub trait KeyMaterial: Kind {
+    /// The kind of those keys.
+    type Key: KeyMaterial<Key = Self::Key>;
+    #[doc(hidden)]
+    const IS_SEED: bool = false;
+}
+
+impl KeyMaterial for PublicKey {
+    type Key = Self;
+}
+
+impl KeyMaterial for SecretKey {
+    type Key = Self;
+}
+
+impl KeyMaterial for Seed {
+    type Key = SecretKey;
+    const IS_SEED: bool = true;
+}

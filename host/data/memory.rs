@@ -2,7 +2,7 @@
 //!
 //! | memory | the host can read it | to and from the GPU |
 //! |---|---|---|
-//! | [`Host`] | yes | copied through the engine's pinned pool |
+//! | [`Host`] | yes | directly if the engine has [reused](crate::EngineBuilder::cached_memory) it, and else through a copy |
 //! | [`Pinned`] | yes | at the full rate of the bus |
 //! | [`Device`] | no | already there |
 //!
@@ -10,7 +10,7 @@
 
 use std::marker::PhantomData;
 
-pub use crate::runtime::Place;
+pub use crate::runtime::{ExternalMemory, Place};
 use crate::runtime::{Source, Storage};
 
 /// Any of the memories in this module.
@@ -71,7 +71,7 @@ macro_rules! owned_memories {
 }
 
 owned_memories! {
-    /// Ordinary memory, the default.
+    /// Host memory that needs no thought, and the default.
     Host;
     /// Host memory that the GPU can reach directly. It is slow to allocate, so reuse it.
     Pinned;
@@ -95,5 +95,19 @@ impl<M: OwnedMemory + HostMemory> HostMemory for Borrowed<'_, M> {}
 impl<M> sealed::Readable for Borrowed<'_, M> {
     fn source(&self) -> Source<'_> {
         self.0
+    }
+}
+
+/// Device memory that other code owns, and that the batch only reads. See [`ExternalMemory`].
+pub struct External(pub(crate) Storage);
+
+impl Memory for External {
+    type Owner = Device;
+}
+
+#[allow(private_interfaces)]
+impl sealed::Readable for External {
+    fn source(&self) -> Source<'_> {
+        self.0.source()
     }
 }

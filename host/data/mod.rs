@@ -2,6 +2,7 @@
 
 mod backend;
 mod batch;
+mod chunk_keys;
 mod error;
 mod family;
 mod key_defect;
@@ -18,8 +19,9 @@ pub(crate) mod seeds;
 pub use backend::Backend;
 pub(crate) use batch::whole_records;
 pub use batch::{Batch, Ciphertexts, PublicKeys, SecretKeys, Seeds, SharedSecrets};
+pub(crate) use chunk_keys::{ChunkKeys, Expansion, KeySource, RowLayout};
 pub use error::{Error, Result};
-pub(crate) use family::{ChunkKeys, Digests, Exchange, Family, HasVectors, Plans, Reference, Vectors};
+pub(crate) use family::{Digests, Exchange, Family, HasVectors, Plans, CpuCode, Vectors};
 pub use family::{Sizes, Standing};
 pub use key_defect::{InvalidKey, KeyDefect};
 pub use method::Method;

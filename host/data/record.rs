@@ -77,10 +77,6 @@ impl<S: Scheme, K: Kind> OwnedRecord<S, K> {
         Self { scheme, storage, kind: PhantomData }
     }
 
-    pub(crate) fn into_storage(self) -> Storage {
-        self.storage
-    }
-
     /// The scheme.
     pub fn scheme(&self) -> S {
         self.scheme

@@ -1,5 +1,7 @@
 //! Making batches in the engine's memories, and copying between them.
 
+use std::ops::Range;
+
 use super::handle::Engine;
 use super::run::all_or_nothing;
 use crate::data::kind::Kind;
@@ -38,6 +40,18 @@ impl Engine {
         Ok(batch)
     }
 
+    /// A copy in memory `M` of these `runs` of the batch's records, end to end.
+    pub(crate) fn copy_runs<S: Scheme, K: Kind, M: OwnedMemory>(
+        &self,
+        batch: &Batch<S, K, impl Memory>,
+        runs: &[Range<usize>],
+    ) -> Result<Batch<S, K, M>> {
+        let (mut copy, record_bytes) = (Batch::empty(batch.scheme()), batch.record_bytes());
+        let target = self.resize(copy.storage(), runs.iter().map(Range::len).sum::<usize>() * record_bytes)?;
+        runtime::copy_runs(self.runtime(), batch.source(), runs, Output { target, record_bytes, secret: K::SECRET })?;
+        Ok(copy)
+    }
+
     /// Copies whole records, in place of what `copy` held. If it fails, that is left empty.
     pub(crate) fn copy_records(
         &self,
@@ -47,7 +61,7 @@ impl Engine {
         copy: &mut Storage,
     ) -> Result {
         all_or_nothing(&mut [copy], |outputs| {
-            let target = outputs[0].resize(self.runtime(), source.len())?;
+            let target = self.resize(outputs[0], source.len())?;
             Ok(runtime::copy(self.runtime(), source, Output { target, record_bytes, secret })?)
         })
     }

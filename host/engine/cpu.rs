@@ -3,12 +3,11 @@
 use arrayvec::ArrayVec;
 use rayon::ThreadPool;
 use rayon::prelude::*;
-use zeroize::Zeroizing;
 
 use super::operation::{Column, MOST_INPUTS, MOST_OUTPUTS, Operation};
 use super::refusal::{Refusal, Refusals};
 use crate::data::{Error, Result};
-use crate::runtime::{Argument, Output, Source, is_all_zeros};
+use crate::runtime::{Argument, Output, Source, Storage, is_all_zeros};
 
 /// The most records that a thread takes at a time.
 const MOST_IN_TASK: usize = 16;
@@ -52,17 +51,21 @@ impl Operation {
         index: usize,
         outputs: &mut [&mut [u8]],
     ) -> Result<(), Refusal> {
-        let mut spare: [Zeroizing<Vec<u8>>; MOST_INPUTS] = Default::default();
-        let columns = || self.inputs.iter().zip(arguments);
-        let inputs: ArrayVec<&[u8], MOST_INPUTS> =
-            columns().zip(&mut spare).map(|((column, argument), spare)| read(argument, column, index, spare)).collect();
-        let unchecked = || columns().zip(&inputs).filter(|((_, argument), _)| !argument.is_checked());
-        unchecked()
-            .try_for_each(|((column, _), record)| column.refuse_zeros(record))
-            .and_then(|()| unchecked().try_for_each(|((column, _), record)| column.validate(record)))
+        let mut spare: [Option<Storage>; MOST_INPUTS] = Default::default();
+        let columns = self.inputs.iter().zip(arguments).zip(&mut spare);
+        let inputs: ArrayVec<&[u8], MOST_INPUTS> = columns
+            .map(|((column, argument), spare)| read(argument, column, index, spare))
+            .collect::<Result<_, _>>()
+            .and_then(|inputs: ArrayVec<_, MOST_INPUTS>| self.check(&inputs).map(|()| inputs))
             .inspect_err(|_| outputs.iter_mut().for_each(|output| output.fill(0)))?;
         (self.on_cpu)(&inputs, outputs);
         Ok(())
+    }
+
+    fn check(&self, inputs: &[&[u8]]) -> Result<(), Refusal> {
+        let records = || self.inputs.iter().zip(inputs);
+        records().try_for_each(|(column, record)| column.refuse_zeros(record))?;
+        records().try_for_each(|(column, record)| column.validate(record))
     }
 
     /// Takes the first `count` records from each of the `outputs`.
@@ -87,25 +90,21 @@ impl Column {
     }
 }
 
-/// Record `index` of `argument`. One that is stored nowhere is written to `spare`.
-fn read<'a>(argument: &'a Argument<'_>, column: &Column, index: usize, spare: &'a mut Vec<u8>) -> &'a [u8] {
+/// Record `index` of `argument`. Coins, and a key that its table could lose meanwhile, are written to `spare`.
+fn read<'a>(argument: &'a Argument<'_>, column: &Column, index: usize, spare: &'a mut Option<Storage>) -> Result<&'a [u8], Refusal> {
     let on_host = |source: Source<'a>| source.on_host().expect("the arguments are on the host");
-    let record = |index: usize| index * column.bytes..(index + 1) * column.bytes;
-    match *argument {
-        Argument::Each(source) => &on_host(source)[record(index)],
+    Ok(match *argument {
+        Argument::Each(source) => &on_host(source)[index * column.bytes..][..column.bytes],
         Argument::Repeated(source) => on_host(source),
         Argument::Varying(records) => &on_host(records.source)[records.bytes_of(index..index + 1)],
-        Argument::Prepared { key, .. } => key.bytes(),
-        Argument::Indexed { table, indices } => {
-            table.bytes().get(record(indices[index] as usize)).unwrap_or_else(|| {
-                spare.resize(column.bytes, 0);
-                spare
-            })
+        Argument::Rows(selection) => {
+            let (table, index) = selection.get(index);
+            spare.insert(table.copy_key(index)?).host_bytes()
         }
         Argument::Coins(ref seed) => {
-            spare.resize(column.bytes, 0);
-            seed.expand(index, spare);
-            spare
+            let coins = spare.insert(Storage::with_room(column.bytes, true)).append_zeros(column.bytes);
+            seed.expand(index, coins);
+            coins
         }
-    }
+    })
 }

@@ -5,7 +5,7 @@ use tensorkem_device::kem::key_checks::{self, RefuseZeros};
 use super::operation::{Column, MOST_OUTPUTS, Operation, ZeroCheck};
 use super::refusal::{Refusal, Refusals};
 use crate::data::{Error, Result};
-use crate::runtime::{Argument, Chunking, CommandList, Input, Output, Records, Runtime};
+use crate::runtime::{Absence, Argument, Chunking, CommandList, Input, Output, Records, Runtime};
 
 /// The verdict on a record of zeros is this plus the number of its column. Lower ones are the operation's own.
 const FIRST_ZERO_VERDICT: u8 = 0x80;
@@ -23,7 +23,7 @@ pub fn run(
     let plan = |commands: &mut CommandList, from: &[Records], to: &[Records]| {
         (operation.plan)(commands, from, to);
         // A later verdict replaces an earlier one, and the first column's is the one to report.
-        for input in (0..from.len()).rev().filter(|&input| !arguments[input].is_checked()) {
+        for input in (0..from.len()).rev() {
             plan_zero_check(commands, operation, input, from[input], to);
         }
     };
@@ -36,6 +36,9 @@ pub fn run(
 }
 
 fn explain(operation: &Operation, verdict: u8) -> Option<Refusal> {
+    if let Some(absence) = [Absence::NoSuchKey, Absence::UsedUp].into_iter().find(|&absence| absence as u8 == verdict) {
+        return Some(absence.into());
+    }
     match verdict.checked_sub(FIRST_ZERO_VERDICT) {
         Some(input) => Some(operation.inputs.get(usize::from(input))?.zero_check?.refusal),
         None => (operation.explain)(verdict),

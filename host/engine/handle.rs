@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 
 use crate::data::{Backend, Method};
-use crate::runtime::{ProcessBound, Runtime, SpongeLimits};
+use crate::runtime::{HostCache, ProcessBound, Runtime, SpongeLimits};
 
 /// Runs batches on one back end. It is cheap to clone, and any number of threads can use it at once.
 /// In the child of a `fork`, its KEM operations and ring products give [`Error::Forked`](crate::Error::Forked).
 ///
-/// Each operation has two forms. The plain one returns its results in ordinary memory. The `_into` one writes to
+/// Each operation has two forms. The plain one returns its results in host memory. The `_into` one writes to
 /// outputs in [any memory](crate::memory), which it reuses; if it fails, it leaves them empty.
 #[derive(Clone)]
 pub struct Engine {
@@ -24,6 +24,7 @@ pub struct Engine {
 struct State {
     backend: Backend,
     executor: Executor,
+    cache: HostCache,
     fallback_reason: Option<String>,
 }
 
@@ -34,9 +35,13 @@ pub enum Executor {
 }
 
 impl Engine {
-    pub(crate) fn on(backend: Backend, executor: Executor, fallback_reason: Option<String>) -> Self {
+    pub(crate) fn on(backend: Backend, executor: Executor, cached_memory: usize, fallback_reason: Option<String>) -> Self {
+        let cache = match &executor {
+            Executor::Cpu(_) => HostCache::new(None, cached_memory),
+            Executor::Device(runtime) => runtime.host_cache(cached_memory),
+        };
         Self {
-            state: Arc::new(State { backend, executor, fallback_reason }),
+            state: Arc::new(State { backend, executor, cache, fallback_reason }),
             method: Method::Auto,
             sponge_limits: None,
         }
@@ -82,6 +87,10 @@ impl Engine {
 
     pub(crate) fn executor(&self) -> &Executor {
         &self.state.executor
+    }
+
+    pub(crate) fn cache(&self) -> &HostCache {
+        &self.state.cache
     }
 
     pub(crate) fn runtime(&self) -> Option<&Runtime> {

@@ -3,16 +3,17 @@
 mod builder;
 mod copy;
 mod cpu;
+mod external;
 mod gpu;
 mod handle;
 mod operation;
-mod prepared;
 mod refusal;
+mod resident;
 mod run;
 
 pub use builder::EngineBuilder;
 pub use handle::{Engine, Executor};
 pub use operation::{Column, Form, MOST_INPUTS, MOST_OUTPUTS, Operation};
-pub use prepared::PreparedKey;
 pub use refusal::{Refusal, Refusals};
+pub use resident::ResidentKeys;
 pub use run::all_or_nothing;

@@ -12,7 +12,7 @@ pub const MOST_INPUTS: usize = 3;
 pub const MOST_OUTPUTS: usize = 2;
 
 type Plan = dyn Fn(&mut CommandList, &[Records], &[Records]) + Send + Sync;
-type CpuCode = dyn Fn(&[&[u8]], &mut [&mut [u8]]) + Send + Sync;
+type OnCpu = dyn Fn(&[&[u8]], &mut [&mut [u8]]) + Send + Sync;
 type Explain = dyn Fn(u8) -> Option<Refusal> + Send + Sync;
 type Validate = dyn Fn(&[u8]) -> Result<(), Refusal> + Send + Sync;
 
@@ -24,7 +24,7 @@ pub struct Operation {
     pub outputs: Vec<Column>,
     pub(super) chunking: Chunking,
     pub(super) plan: Box<Plan>,
-    pub(super) on_cpu: Box<CpuCode>,
+    pub(super) on_cpu: Box<OnCpu>,
     pub(super) explain: Box<Explain>,
 }
 
@@ -84,8 +84,10 @@ pub struct Column {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
-    /// Records of one length. As an input they may also be one record for all, a prepared key or rows of a table.
+    /// Records of one length. As an input they may also be one record for all.
     Fixed,
+    /// Keys in the rows of a table, which were checked when they were put there.
+    Rows,
     /// Input records of any length.
     Varying,
     /// Random bytes of one length, which the caller does not usually supply.
@@ -108,6 +110,11 @@ impl Column {
 
     pub fn secret(name: &'static str, bytes: usize) -> Self {
         Self { secret: true, ..Self::public(name, bytes) }
+    }
+
+    /// A plan may read the first `bytes` of each row.
+    pub fn rows(bytes: usize) -> Self {
+        Self { form: Form::Rows, ..Self::secret("row", bytes) }
     }
 
     pub fn coins(bytes: usize) -> Self {

@@ -1,6 +1,9 @@
 //! Why a record of a batch has no result.
 
+use std::ops::Range;
+
 use crate::data::{Error, InvalidKey, KeyDefect, Result, Role};
+use crate::runtime::Absence;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Refusal {
@@ -14,6 +17,15 @@ pub enum Refusal {
         least: i32,
         most: i32,
     },
+}
+
+impl From<Absence> for Refusal {
+    fn from(absence: Absence) -> Self {
+        Self::Key(match absence {
+            Absence::NoSuchKey => KeyDefect::NotInTable,
+            Absence::UsedUp => KeyDefect::UsedUp,
+        })
+    }
 }
 
 impl Refusal {
@@ -35,8 +47,11 @@ impl Refusal {
 pub struct Refusals(pub Vec<(usize, Refusal)>);
 
 impl Refusals {
-    pub fn of(&self, index: usize) -> Option<Refusal> {
-        self.0.binary_search_by_key(&index, |&(index, _)| index).ok().map(|place| self.0[place].1)
+    /// Those among these `records`, counted from the first of them.
+    pub fn within(&self, records: Range<usize>) -> Self {
+        let from_first = &self.0[self.0.partition_point(|&(index, _)| index < records.start)..];
+        let inside = from_first.iter().take_while(|(index, _)| records.contains(index));
+        Self(inside.map(|&(index, refusal)| (index - records.start, refusal)).collect())
     }
 
     /// Fails for the first of them. Records of zeros are all listed.

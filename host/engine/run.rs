@@ -5,7 +5,7 @@ use super::operation::{Column, Operation};
 use super::refusal::Refusals;
 use super::{cpu, gpu};
 use crate::data::Result;
-use crate::runtime::{Argument, Chunking, Output, Storage};
+use crate::runtime::{Argument, Chunking, Output, Storage, Target};
 
 impl Engine {
     /// Runs `operation` on `count` records, with an argument for each input column and a storage for each output column.
@@ -19,21 +19,27 @@ impl Engine {
     ) -> Result<Refusals> {
         let mut targets = Vec::with_capacity(outputs.len());
         for (storage, &Column { bytes, secret, .. }) in outputs.iter_mut().zip(&operation.outputs) {
-            let target = storage.resize(self.runtime(), count.saturating_mul(bytes))?;
+            let target = self.resize(storage, count.saturating_mul(bytes))?;
             targets.push(Output { target, record_bytes: bytes, secret });
         }
         let refusals = match self.executor() {
             Executor::Cpu(pool) => cpu::run(pool.usable()?, operation, count, arguments, targets)?,
-            Executor::Device(runtime) => {
-                let chunking = Chunking { sponge_limits: self.sponge_limits, ..operation.chunking };
-                gpu::run(runtime, operation, count, chunking, arguments, &mut targets)?
-            }
+            Executor::Device(runtime) => gpu::run(runtime, operation, count, self.chunking(operation), arguments, &mut targets)?,
         };
         // The GPU checks a record that serves the whole batch only once in a chunk, so no other result can be trusted.
         if arguments.iter().any(|argument| matches!(argument, Argument::Repeated(_))) {
             refusals.require_none()?;
         }
         Ok(refusals)
+    }
+
+    /// Sets the length of an output that is about to be overwritten in full.
+    pub(super) fn resize<'a>(&self, output: &'a mut Storage, bytes: usize) -> Result<Target<'a>> {
+        Ok(output.resize_from(self.runtime(), Some(self.cache()), bytes)?)
+    }
+
+    pub(super) fn chunking(&self, operation: &Operation) -> Chunking {
+        Chunking { sponge_limits: self.sponge_limits, ..operation.chunking }
     }
 }
 

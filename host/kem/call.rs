@@ -4,7 +4,7 @@ use super::operations::Describe;
 use crate::data::kind::Kind;
 use crate::data::memory::{Memory, OwnedMemory};
 use crate::data::{AnyScheme, Batch, Error, InvalidKey, Result, Scheme, seeds, whole_records};
-use crate::engine::{Column, Engine, Operation, PreparedKey, all_or_nothing};
+use crate::engine::{Column, Engine, Operation, ResidentKeys, all_or_nothing};
 use crate::runtime::{Argument, Source, Storage};
 
 /// Seeds that were filled in place have not been checked yet. Their first few tell what kind of file they came from.
@@ -17,8 +17,10 @@ pub enum Input<'a> {
     Batch(AnyScheme, Source<'a>),
     /// The same, for records that must be random bytes.
     Seeds(AnyScheme, Source<'a>),
-    /// A key of the call's scheme.
-    Prepared(&'a PreparedKey),
+    /// A prepared key of the call's scheme.
+    Prepared(&'a ResidentKeys),
+    /// A table of the call's scheme, and an index for each record.
+    Table(&'a ResidentKeys, &'a [u64]),
     /// One new seed from the operating system, expanded for this many records.
     FreshCoins(usize),
     /// The same, from a seed that a test can give again.
@@ -48,12 +50,9 @@ impl<'a> Input<'a> {
     fn open(self, scheme: AnyScheme, operation: &Operation, column: &Column) -> Result<(Argument<'a>, Option<usize>)> {
         let source = match self {
             Self::Batch(theirs, source) => scheme.require(theirs).map(|()| source)?,
-            Self::Seeds(theirs, source) => {
-                scheme.require(theirs)?;
-                let first = source.slice(0..source.len().min(SEEDS_CHECKED_AGAIN * column.bytes));
-                seeds::require_raw(scheme, first.on_host().unwrap_or_default()).map(|()| source)?
-            }
-            Self::Prepared(key) => return Ok((key.argument(), None)),
+            Self::Seeds(theirs, source) => scheme.require(theirs).and_then(|()| require_raw_seeds(scheme, source)).map(|()| source)?,
+            Self::Prepared(key) => return Ok((key.select(&[]), None)),
+            Self::Table(keys, indices) => return Ok((keys.select(indices), Some(indices.len()))),
             Self::FreshCoins(count) => return Ok((operation.fresh_coins()?, Some(count))),
             #[cfg(test)]
             Self::RepeatableCoins(count, seed) => {
@@ -85,13 +84,23 @@ impl Engine {
                 inputs.iter().zip(&operation.inputs).map(|(input, column)| input.open(scheme, &operation, column));
             let (arguments, counts): (Vec<_>, Vec<_>) = opened.collect::<Result<_>>()?;
             output_schemes.into_iter().try_for_each(|theirs| scheme.require(theirs))?;
-            let count = common_count(counts.into_iter().flatten())?;
+            let count = common_count(inputs[0], counts.into_iter().flatten())?;
             self.run(&operation, count, &arguments, outputs)?.into_invalid_keys()
         })
     }
 }
 
-fn common_count(mut counts: impl Iterator<Item = usize>) -> Result<usize> {
+fn common_count(first_input: Input<'_>, mut counts: impl Iterator<Item = usize>) -> Result<usize> {
     let first = counts.next().unwrap_or(0);
-    counts.find(|&count| count != first).map_or(Ok(first), |records| Err(Error::CountMismatch { keys: first, records }))
+    match (counts.find(|&count| count != first), first_input) {
+        (None, _) => Ok(first),
+        (Some(records), Input::Table(..)) => Err(Error::IndexMismatch { indices: first, records }),
+        (Some(records), _) => Err(Error::CountMismatch { keys: first, records }),
+    }
+}
+
+/// Fails if the `seeds` are on the host, and start with text or a key file.
+pub fn require_raw_seeds(scheme: AnyScheme, seeds: Source<'_>) -> Result {
+    let first = seeds.slice(0..seeds.len().min(SEEDS_CHECKED_AGAIN * scheme.sizes().keygen_coins));
+    seeds::require_raw(scheme, first.on_host().unwrap_or_default())
 }

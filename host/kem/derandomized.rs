@@ -8,6 +8,7 @@ use super::call::Input::GivenCoins;
 use super::exchange::{self, Offers, Pending, Replies};
 use super::outcome::Encapsulated;
 use super::prepared::PreparedPublicKey;
+use super::table::PublicKeyTable;
 use crate::data::memory::Memory;
 use crate::data::{Batch, PublicKeys, Result, Scheme, SecretKeys, SharedSecrets};
 use crate::engine::Engine;
@@ -34,6 +35,12 @@ pub fn encapsulate_prepared<S: Scheme>(public: &PreparedPublicKey<S>, coins: &[u
     let mut sent = Encapsulated::empty(public.scheme());
     public.require_valid()?;
     public.encapsulate_with(GivenCoins(coins), &mut sent).map(|()| sent)
+}
+
+/// Encapsulates to the key at each index, with the record of coins in the same place.
+pub fn encapsulate_indexed<S: Scheme>(table: &PublicKeyTable<S>, indices: &[u64], coins: &[u8]) -> Result<Encapsulated<S>> {
+    let mut sent = Encapsulated::empty(table.scheme());
+    table.encapsulate_with(indices, GivenCoins(coins), &mut sent).map(|()| sent)
 }
 
 /// Starts a [key exchange](exchange) from each 64 bytes of coins. The same coins give the same secret key again.

@@ -90,6 +90,28 @@ impl Engine {
         received.fill(self, secret.scheme().any(), [secret.input(), ciphertexts.input()])
     }
 
+    /// Decapsulates each ciphertext with the key that the seed in the same place [stands for](Self::keygen_from_seeds).
+    /// The keys exist only in the device's working memory. A seed of zeros spoils only its own record.
+    pub fn decapsulate_from_seeds<S: Scheme>(
+        &self,
+        seeds: &Seeds<S, impl Memory>,
+        ciphertexts: &Ciphertexts<S, impl Memory>,
+    ) -> Result<Decapsulated<S>> {
+        let mut received = Decapsulated::empty(seeds.scheme());
+        self.decapsulate_from_seeds_into(seeds, ciphertexts, &mut received).map(|()| received)
+    }
+
+    /// Decapsulates each ciphertext from the seed in the same place, in place of what `received` held.
+    pub fn decapsulate_from_seeds_into<S: Scheme>(
+        &self,
+        seeds: &Seeds<S, impl Memory>,
+        ciphertexts: &Ciphertexts<S, impl Memory>,
+        received: &mut Decapsulated<S, impl OwnedMemory>,
+    ) -> Result {
+        let scheme = seeds.scheme().any();
+        received.fill(self, scheme, [Input::Seeds(scheme, seeds.source()), ciphertexts.input()])
+    }
+
     /// Checks and expands a secret key once, to serve whole batches.
     pub fn prepare<S: Scheme>(&self, secret: Record<'_, S, kind::SecretKey>) -> Result<PreparedSecretKey<S>> {
         PreparedSecretKey::new(self, secret)

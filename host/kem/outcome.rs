@@ -2,8 +2,10 @@
 //!
 //! A refused key spoils only its own record. That record is zeroed, and no view shows it.
 
+use std::ops::Range;
+
 use super::call::Input;
-use super::operations;
+use super::operations::{self, Describe};
 use crate::data::memory::{Host, HostMemory, Memory, OwnedMemory};
 use crate::data::{AnyScheme, Batch, Ciphertexts, InvalidKey, Record, Result, Scheme, SharedSecrets, kind};
 use crate::engine::Engine;
@@ -24,11 +26,23 @@ pub struct Decapsulated<S, M = Host> {
 }
 
 macro_rules! outcome {
-    ($name:ident { $($batch:ident),* } of $operation:path) => {
+    ($name:ident { $($batch:ident: $type:ident),* } of $operation:path) => {
         impl<S: Scheme, M: OwnedMemory> $name<S, M> {
             /// An output with no records and no memory yet. It grows as needed and keeps its memory for reuse.
             pub fn empty(scheme: S) -> Self {
                 Self { $($batch: Batch::empty(scheme),)* invalid_keys: Vec::new() }
+            }
+
+            /// An output that puts its records in these batches, such as [borrowed](Batch::borrow_output) ones. It clears
+            /// them first.
+            pub fn from_outputs($(mut $batch: $type<S, M>),*) -> Self {
+                $($batch.clear();)*
+                Self { $($batch,)* invalid_keys: Vec::new() }
+            }
+
+            /// The results that a batcher has gathered.
+            pub(crate) fn from_results($($batch: $type<S, M>,)* invalid_keys: Vec<InvalidKey>) -> Self {
+                Self { $($batch,)* invalid_keys }
             }
 
             /// Removes every record and keeps the memory.
@@ -40,7 +54,7 @@ macro_rules! outcome {
             /// Runs the operation on keys of `scheme` and its other input. If it fails, nothing is left.
             pub(crate) fn fill(&mut self, engine: &Engine, scheme: AnyScheme, inputs: [Input<'_>; 2]) -> Result {
                 self.invalid_keys.clear();
-                self.invalid_keys = engine.call($operation, scheme, &inputs, vec![$(self.$batch.output()),*])?;
+                self.invalid_keys = engine.call($operation(inputs[0]), scheme, &inputs, vec![$(self.$batch.output()),*])?;
                 Ok(())
             }
         }
@@ -75,8 +89,19 @@ macro_rules! outcome {
                 found.map_or(Ok(()), |position| Err(self.invalid_keys[position].into()))
             }
 
-            /// A copy in memory `N`, refused keys included. It is how to reach the valid records of a batch in device
-            /// memory that has invalid ones.
+            /// The indices of the records whose keys were not refused, in order.
+            pub fn valid_indices(&self) -> impl Iterator<Item = usize> {
+                valid_runs(&self.invalid_keys, self.len()).flatten()
+            }
+
+            /// A copy in memory `N` of the valid records alone, end to end, so that its whole-batch views succeed. Its
+            /// records are those at [`valid_indices`](Self::valid_indices).
+            pub fn copy_valid<N: OwnedMemory>(&self, engine: &Engine) -> Result<$name<S, N>> {
+                let runs: Vec<_> = valid_runs(&self.invalid_keys, self.len()).collect();
+                Ok($name { $($batch: engine.copy_runs(&self.$batch, &runs)?,)* invalid_keys: Vec::new() })
+            }
+
+            /// A copy in memory `N`, refused keys included.
             pub fn copy_with<N: OwnedMemory>(&self, engine: &Engine) -> Result<$name<S, N>> {
                 Ok($name { $($batch: engine.copy(&self.$batch)?,)* invalid_keys: self.invalid_keys.clone() })
             }
@@ -94,8 +119,30 @@ macro_rules! outcome {
     };
 }
 
-outcome!(Encapsulated { ciphertexts, shared_secrets } of operations::encapsulate);
-outcome!(Decapsulated { shared_secrets } of operations::decapsulate);
+outcome!(Encapsulated { ciphertexts: Ciphertexts, shared_secrets: SharedSecrets } of encapsulation_to);
+outcome!(Decapsulated { shared_secrets: SharedSecrets } of decapsulation_with);
+
+fn encapsulation_to(keys: Input<'_>) -> Describe {
+    match keys {
+        Input::Prepared(_) | Input::Table(..) => operations::encapsulate_to_rows,
+        _ => operations::encapsulate,
+    }
+}
+
+fn decapsulation_with(keys: Input<'_>) -> Describe {
+    match keys {
+        Input::Prepared(_) | Input::Table(..) => operations::decapsulate_with_rows,
+        Input::Seeds(..) => operations::decapsulate_from_seeds,
+        _ => operations::decapsulate,
+    }
+}
+
+/// The stretches of a batch of `len` records that lie between its `invalid_keys`.
+fn valid_runs(invalid_keys: &[InvalidKey], len: usize) -> impl Iterator<Item = Range<usize>> {
+    let starts = std::iter::once(0).chain(invalid_keys.iter().map(|key| key.index + 1));
+    let ends = invalid_keys.iter().map(|key| key.index).chain([len]);
+    starts.zip(ends).map(|(start, end)| start..end).filter(|run| !run.is_empty())
+}
 
 impl<S: Scheme, M: Memory> Encapsulated<S, M> {
     /// All the ciphertexts, unless a key was refused.

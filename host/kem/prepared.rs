@@ -1,4 +1,4 @@
-//! One key for whole batches.
+//! One key for whole batches: a table of one, whose row also has what the kernels for one key need.
 
 use std::fmt::{self, Debug};
 use std::sync::Arc;
@@ -6,21 +6,24 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::call::Input;
-use super::operations;
 use super::outcome::{Decapsulated, Encapsulated};
+use super::{operations, preparation};
+use crate::data::kind::Kind;
 use crate::data::memory::{Memory, OwnedMemory};
-use crate::data::{AnyScheme, Ciphertexts, Error, Record, Result, Scheme, kind};
-use crate::engine::{Engine, PreparedKey, Refusal};
+use crate::data::{Ciphertexts, Error, OwnedRecord, Record, Result, Scheme, kind};
+use crate::engine::{Engine, Refusal, ResidentKeys};
+use crate::runtime::Source;
 
 /// A public key that has been checked and expanded, and stays on the device. [`Engine::prepare_public`] makes one.
 /// It is cheap to clone.
 ///
 /// A key of eFrodoKEM counts its ciphertexts, with those of its clones, and refuses to pass the scheme's
-/// [limit](AnyScheme::most_ciphertexts).
+/// [limit](crate::AnyScheme::most_ciphertexts).
 #[derive(Clone)]
 pub struct PreparedPublicKey<S> {
     scheme: S,
-    pub(crate) key: Arc<PreparedKey>,
+    record: Arc<OwnedRecord<S, kind::PublicKey>>,
+    pub(crate) key: Arc<ResidentKeys>,
     /// Why it cannot be encapsulated to. A valid secret key can hold such a public key, and still decapsulates.
     refusal: Option<Refusal>,
     /// The ciphertexts that it has been asked for, in a scheme that limits them.
@@ -34,12 +37,9 @@ impl<S: Scheme> PreparedPublicKey<S> {
     }
 
     fn expand(engine: &Engine, key: Record<'_, S, kind::PublicKey>) -> Result<Self> {
-        let (scheme, AnyScheme(family)) = (key.scheme(), key.scheme().any());
-        let refusal = operations::public_keys(scheme.any()).check(key.as_bytes()).err();
-        let key = PreparedKey::public(engine, key.as_bytes(), family.expansion_bytes(), |commands, key, expansion| {
-            family.plan_expansion(commands, key, expansion);
-        })?;
-        Ok(Self { scheme, key: Arc::new(key), refusal, ciphertexts: Arc::default() })
+        let refusal = operations::public_keys(key.scheme().any()).check(key.as_bytes()).err();
+        let (scheme, record) = (key.scheme(), Arc::new(key.into()));
+        Ok(Self { scheme, record, key: make_resident(engine, key)?, refusal, ciphertexts: Arc::default() })
     }
 
     /// The scheme.
@@ -49,7 +49,7 @@ impl<S: Scheme> PreparedPublicKey<S> {
 
     /// The key in the scheme's standard bytes.
     pub fn as_record(&self) -> Record<'_, S, kind::PublicKey> {
-        Record::whole(self.scheme, self.key.bytes())
+        self.record.as_record()
     }
 
     /// Encapsulates `count` times to this key.
@@ -96,7 +96,7 @@ impl<S: Scheme> PreparedPublicKey<S> {
 #[derive(Clone)]
 pub struct PreparedSecretKey<S> {
     public: PreparedPublicKey<S>,
-    pub(crate) key: Arc<PreparedKey>,
+    pub(crate) key: Arc<ResidentKeys>,
 }
 
 impl<S: Scheme> PreparedSecretKey<S> {
@@ -104,7 +104,7 @@ impl<S: Scheme> PreparedSecretKey<S> {
         let (scheme, bytes) = (key.scheme().any(), key.as_bytes());
         operations::secret_keys(scheme).check(bytes).map_err(|refusal| refusal.at(0))?;
         let public = PreparedPublicKey::expand(engine, Record::whole(key.scheme(), &scheme.0.public_key_of(bytes)))?;
-        Ok(Self { key: Arc::new(public.key.with_secret(bytes)?), public })
+        Ok(Self { key: make_resident(engine, key)?, public })
     }
 
     /// The public key that belongs to it. A secret key can be valid though that part is not, so encapsulating to it can
@@ -127,6 +127,14 @@ impl<S: Scheme> PreparedSecretKey<S> {
     ) -> Result {
         received.fill(&self.key.engine, self.public.scheme.any(), [Input::Prepared(&self.key), ciphertexts.input()])
     }
+}
+
+/// The CPU checks one key sooner than the GPU would, so the caller has done that.
+fn make_resident<K: Kind>(engine: &Engine, key: Record<'_, impl Scheme, K>) -> Result<Arc<ResidentKeys>> {
+    let (scheme, bytes) = (key.scheme().any(), Source::Ordinary(key.as_bytes()));
+    let resident = preparation::table_of_one::<K>(engine, scheme);
+    resident.fill_rows(&preparation::prepare_checked::<K>(scheme), bytes)?.0.add(std::iter::empty());
+    Ok(Arc::new(resident))
 }
 
 impl<S: Scheme> Debug for PreparedPublicKey<S> {

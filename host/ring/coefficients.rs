@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::data::memory::{Borrowed, Host, HostMemory, Memory, OwnedMemory};
+use crate::data::memory::{Borrowed, Device, External, ExternalMemory, Host, HostMemory, Memory, OwnedMemory};
 use crate::data::{Error, Result};
 use crate::engine::Engine;
 use crate::runtime::{Source, Storage};
@@ -34,6 +34,26 @@ impl<'a, T: Coefficient> Coefficients<T, Borrowed<'a>> {
     /// Views `values` without copying them.
     pub fn from_slice(values: &'a [T]) -> Self {
         Self { memory: Borrowed(Source::Ordinary(bytemuck::cast_slice(values)), PhantomData), value: PhantomData }
+    }
+}
+
+impl<T: Coefficient> Coefficients<T, External> {
+    /// Views the coefficients in `memory`, as [`Batch::borrow_input`](crate::Batch::borrow_input) does records.
+    pub fn borrow_input(engine: &Engine, memory: ExternalMemory) -> Result<Self> {
+        let storage = Storage::external_input(engine.runtime(), memory, size_of::<T>())?;
+        match storage.source().len() {
+            bytes if bytes.is_multiple_of(size_of::<T>()) => Ok(Self { memory: External(storage), value: PhantomData }),
+            bytes => Err(Error::ExternalMemory { reason: format!("{bytes} bytes are not a whole number of coefficients") }),
+        }
+    }
+}
+
+impl<T: Coefficient> Coefficients<T, Device> {
+    /// An empty output whose coefficients go to `memory`, as in [`Batch::borrow_output`](crate::Batch::borrow_output).
+    pub fn borrow_output(engine: &Engine, memory: ExternalMemory) -> Result<Self> {
+        // Results are stored in words of up to this length.
+        const ALIGNMENT: usize = 16;
+        Ok(Self { memory: Device(Storage::external_output(engine.runtime(), memory, ALIGNMENT)?), value: PhantomData })
     }
 }
 

@@ -1,111 +1,100 @@
-//! Allocations that a driver owns.
+//! Device memory: our own allocations, and what another user of the GPU lends us.
 
-use std::ops::{Deref, DerefMut, Range};
-use std::ptr::NonNull;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::driver::{Command, Driver, SPARE_STREAM};
-use super::error::Result;
-#[cfg(target_os = "linux")]
-use super::inheritance::Inheritance;
+use super::error::{Error, Result};
 
-/// Device memory.
+/// Device memory that belongs to other code in this process, such as a tensor of PyTorch's.
+///
+/// [`Batch::borrow_input`](crate::Batch::borrow_input) and [`Batch::borrow_output`](crate::Batch::borrow_output) make a
+/// batch of it.
+#[derive(Debug)]
+pub struct ExternalMemory {
+    address: u64,
+    bytes: usize,
+    stream: usize,
+}
+
+impl ExternalMemory {
+    /// The `bytes` bytes at `address`, which their owner uses on `stream`.
+    ///
+    /// The stream is a `CUstream` or a `cudaStream_t`, or zero for the default stream. Each call on the batch first
+    /// waits for the work that is queued there, and has finished with the memory when it returns.
+    ///
+    /// # Safety
+    /// Until the batch that is made of it is dropped, the memory must stay allocated and the stream must stay valid.
+    /// During a call on that batch, nothing else may write the memory, or read it if it is an output. That includes
+    /// the call's other arguments.
+    pub unsafe fn new(address: u64, bytes: usize, stream: usize) -> Self {
+        Self { address, bytes, stream }
+    }
+}
+
 pub struct DeviceBuffer {
     pub driver: Arc<dyn Driver>,
     pub address: u64,
     pub bytes: usize,
+    /// The stream of its owner, if it is borrowed.
+    owners_stream: Option<usize>,
 }
 
 impl DeviceBuffer {
     /// Kernels read the whole word around a byte, so the last one is allocated whole.
     pub fn new(driver: &Arc<dyn Driver>, bytes: usize) -> Result<Self> {
-        Ok(Self {
-            address: driver.allocate(bytes.checked_next_multiple_of(4).unwrap_or(bytes))?,
-            driver: driver.clone(),
-            bytes,
-        })
+        let address = driver.allocate(bytes.checked_next_multiple_of(4).unwrap_or(bytes))?;
+        Ok(Self { driver: driver.clone(), address, bytes, owners_stream: None })
     }
 
-    /// Zeroes `range`, and tries again if that fails. A device that fails twice has lost its context, and no command
-    /// reaches its memory any more, so no error is returned.
-    pub fn wipe(&mut self, range: Range<usize>) {
-        let attempt = || {
+    /// Fails unless the memory lies within one allocation on the driver's device, at a multiple of `alignment`.
+    pub fn borrow(driver: &Arc<dyn Driver>, memory: ExternalMemory, alignment: usize) -> Result<Self> {
+        let ExternalMemory { address, bytes, stream } = memory;
+        let refusal = |reason: String| Error::ExternalMemory(format!("{bytes} bytes at {address:#x} {reason}"));
+        if bytes > 0 {
+            let room = driver.end_of_allocation(address).map_err(refusal)? - address;
+            if room < bytes as u64 {
+                return Err(refusal(format!("do not fit: their allocation ends after {room}")));
+            }
+            if !address.is_multiple_of(alignment as u64) {
+                return Err(refusal(format!("do not start at a multiple of {alignment}, as such records must")));
+            }
+        }
+        Ok(Self { driver: driver.clone(), address, bytes, owners_stream: Some(stream) })
+    }
+
+    pub fn is_borrowed(&self) -> bool {
+        self.owners_stream.is_some()
+    }
+
+    /// If it is borrowed, waits for the work that its owner has queued. Our calls block until they are done anyway, so
+    /// waiting on the host costs no more than an event would, and holds up no stream that other threads could use.
+    pub fn wait_for_owner(&self) -> Result {
+        // SAFETY: whoever made the `ExternalMemory` keeps the stream valid.
+        self.owners_stream.map_or(Ok(()), |stream| unsafe { self.driver.synchronize_external(stream) })
+    }
+
+    pub fn zero(&self, ranges: &[Range<usize>]) -> Result {
+        self.wait_for_owner()?;
+        let queued = ranges.iter().try_for_each(|range| {
             let command = Command::Zero { at: self.address + range.start as u64, bytes: range.len() };
             // SAFETY: the command touches no host memory.
-            unsafe { self.driver.submit(SPARE_STREAM, command) }.and(self.driver.synchronize(SPARE_STREAM))
-        };
-        let _ = attempt().or_else(|_| attempt());
+            unsafe { self.driver.submit(SPARE_STREAM, command) }
+        });
+        queued.and(self.driver.synchronize(SPARE_STREAM))
+    }
+
+    /// Zeroes the `ranges`, and tries again if that fails. A device that fails twice has lost its context, and no command
+    /// reaches its memory any more, so no error is returned.
+    pub fn wipe(&self, ranges: &[Range<usize>]) {
+        let _ = self.zero(ranges).or_else(|_| self.zero(ranges));
     }
 }
 
 impl Drop for DeviceBuffer {
     fn drop(&mut self) {
-        self.driver.free(self.address);
-    }
-}
-
-/// Pinned host memory.
-pub struct PinnedBuffer {
-    pub driver: Arc<dyn Driver>,
-    memory: NonNull<[u8]>,
-    #[cfg(target_os = "linux")]
-    inheritance: Option<Inheritance>,
-}
-
-// SAFETY: the buffer owns its memory, as a `Box<[u8]>` does.
-unsafe impl Send for PinnedBuffer {}
-// SAFETY: as above.
-unsafe impl Sync for PinnedBuffer {}
-
-impl PinnedBuffer {
-    pub fn new(driver: &Arc<dyn Driver>, bytes: usize) -> Result<Self> {
-        Ok(Self {
-            memory: driver.allocate_pinned(bytes)?,
-            driver: driver.clone(),
-            #[cfg(target_os = "linux")]
-            inheritance: None,
-        })
-    }
-
-    /// The same for a batch, which a forked child can still read.
-    pub fn inherited(driver: &Arc<dyn Driver>, bytes: usize) -> Result<Self> {
-        #[cfg_attr(not(target_os = "linux"), allow(unused_mut, reason = "only Linux keeps memory from a child"))]
-        let mut buffer = Self::new(driver, bytes)?;
-        #[cfg(target_os = "linux")]
-        {
-            // SAFETY: the buffer drops this before it frees the memory.
-            buffer.inheritance = Some(unsafe { Inheritance::new(buffer.memory) });
+        if !self.is_borrowed() {
+            self.driver.free(self.address);
         }
-        Ok(buffer)
-    }
-
-    /// The memory, without a reference to it: parts of it may be in the device's hands.
-    pub fn raw(&self) -> NonNull<[u8]> {
-        self.memory
-    }
-}
-
-impl Deref for PinnedBuffer {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        // SAFETY: the memory is initialised, and lives as long as the buffer.
-        unsafe { self.memory.as_ref() }
-    }
-}
-
-impl DerefMut for PinnedBuffer {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        // SAFETY: as above, and the buffer is borrowed exclusively.
-        unsafe { self.memory.as_mut() }
-    }
-}
-
-impl Drop for PinnedBuffer {
-    fn drop(&mut self) {
-        #[cfg(target_os = "linux")]
-        drop(self.inheritance.take());
-        // SAFETY: the memory came from this driver, and its only owner is going.
-        unsafe { self.driver.free_pinned(self.memory) }
     }
 }

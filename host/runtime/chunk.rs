@@ -4,17 +4,19 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::ptr::NonNull;
 
-use tensorkem_device::codec::span::{CopySpans, Span};
+use tensorkem_device::codec::span::Span;
 use tensorkem_device::hash::coins::Generator;
+use tensorkem_device::kem::copy_rows::ZeroRows;
 
 use super::columns::{Argument, Input, Output};
 use super::command_list::{Arena, CommandList};
 use super::driver::Command;
 use super::host_copy::copy_on_host;
 use super::sponge_limits::SpongeLimits;
-use super::storage::{Source, Target};
 use super::streams::{Footprint, Stream};
-use super::{Global, Records};
+use super::table::{Absence, LockedRows};
+use super::view::{Source, Target};
+use super::{Global, Records, Rows};
 
 /// If a chunk sends no more bytes than this to the host, a kernel copies them sooner than the copy engine would.
 const SHORT_DOWNLOADS: usize = 16 << 10;
@@ -73,6 +75,8 @@ pub struct Chunk<'a> {
     pub staged_results: StagedResults,
     /// The source, the destination and the length of each.
     downloads: Vec<(Global<u8>, *mut u8, usize)>,
+    /// Whether records name their keys by index, so that some may have none.
+    has_indices: bool,
 }
 
 impl<'a> Chunk<'a> {
@@ -88,7 +92,8 @@ impl<'a> Chunk<'a> {
             pinned_arena: Arena::fitting(footprint.pinned),
             to_stage: Vec::new(),
             downloads: Vec::new(),
-            staged_results: StagedResults { first: records.start, to_unstage: Vec::new(), verdicts: None },
+            has_indices: false,
+            staged_results: StagedResults { first: records.start, to_unstage: Vec::new(), verdicts: None, absent: Vec::new() },
             records,
             capacity,
             device: placement.map_or(0, |placement| placement.device),
@@ -128,13 +133,42 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    fn upload_spans(&mut self, spans: impl Iterator<Item = Span>) -> Records {
-        let bytes: Vec<u8> = spans.flat_map(Span::to_bytes).collect();
-        Records::new(self.upload_staged(bytes.into(), self.capacity * Span::BYTES, false), Span::BYTES)
+    /// Sends a list with up to an item for each record.
+    fn upload_list<const BYTES: usize>(&mut self, items: Vec<[u8; BYTES]>, secret: bool) -> Records {
+        Records::new(self.upload_staged(items.into_flattened().into(), self.capacity * BYTES, secret), BYTES)
     }
 
-    /// Queues what makes this chunk's part of `input` readable on the device, and says where it will be.
-    pub fn bring_in(&mut self, Input { argument, record_bytes, secret }: Input<'a>) -> Records {
+    /// The addresses are wiped like secrets, so that no trace stays of which keys were used.
+    fn bring_in_rows(&mut self, rows: &LockedRows<'_>, row_bytes: usize) -> Records {
+        if let Some(row) = rows.only_row(self.device) {
+            return Records::repeat(Global::new(row));
+        }
+        self.has_indices = true;
+        let (zeros, absent) = (self.commands.public_space(row_bytes), &mut self.staged_results.absent);
+        let addresses = rows.addresses(self.records.clone(), self.device, |record, absence| {
+            absent.push((record, absence));
+            zeros.address()
+        });
+        if !absent.is_empty() {
+            self.commands.zero(zeros, row_bytes);
+        }
+        self.upload_list(addresses, true)
+    }
+
+    /// Zeroes what the kernels made of the row of zeros, for the records that have no key.
+    fn zero_absent(&mut self, records: Records, bytes: usize) {
+        let (first, absent) = (self.records.start, &self.staged_results.absent);
+        let address = |&(record, _): &(usize, Absence)| records.get::<u8>(record - first).address().to_le_bytes();
+        let (count, addresses) = (absent.len(), absent.iter().map(address).collect());
+        let rows = Rows::listed(self.upload_list(addresses, true));
+        if count > 0 {
+            self.commands.launch_over(count, ZeroRows { rows, bytes });
+        }
+    }
+
+    /// Queues what makes this chunk's part of `input` readable on the device, and says where it will be. If it is a
+    /// selection of rows, they are the `locked` ones.
+    pub fn bring_in(&mut self, Input { argument, record_bytes, secret }: Input<'a>, locked: Option<&LockedRows<'_>>) -> Records {
         match *argument {
             Argument::Each(source) => {
                 let part = source.slice(self.bytes(record_bytes));
@@ -145,25 +179,10 @@ impl<'a> Chunk<'a> {
                 let part = all.bytes_of(self.records.clone());
                 let start = self.upload(all.source.slice(part.clone()), all.room(self.capacity), secret);
                 let each = self.records.clone().map(|record| all.bytes_of(record..record + 1));
-                self.upload_spans(
-                    each.map(|bytes| Span { start: start.at(bytes.start - part.start), bytes: bytes.len() }),
-                )
+                let spans = each.map(|bytes| Span { start: start.at(bytes.start - part.start), bytes: bytes.len() });
+                self.upload_list(spans.map(Span::to_bytes).collect(), false)
             }
-            Argument::Indexed { table, indices } => {
-                let (first, rows) = (table.rows_on(self.device), table.bytes().len() / record_bytes);
-                let span = |index: usize| Span {
-                    start: first.at(index * record_bytes),
-                    bytes: if index < rows { record_bytes } else { 0 },
-                };
-                let spans = self.upload_spans(indices[self.records.clone()].iter().map(|&index| span(index as usize)));
-                let records = self.commands.scratch(record_bytes, secret);
-                self.commands.launch(CopySpans { spans, records, record_bytes });
-                records
-            }
-            Argument::Prepared { key, expanded } => {
-                self.commands.expansion = Some(expanded.expansion_on(self.device));
-                Records::repeat(key.rows_on(self.device))
-            }
+            Argument::Rows(_) => self.bring_in_rows(locked.expect("the call has locked its rows"), record_bytes),
             Argument::Coins(ref seed) => {
                 let prefix = self.upload_staged(seed.prefix().into(), seed.prefix().len(), true).cast();
                 self.commands.expand_coins(Generator { prefix, first_index: self.records.start as u64 }, record_bytes)
@@ -182,6 +201,9 @@ impl<'a> Chunk<'a> {
     }
 
     pub fn send_out(&mut self, output: &RawOutput, records: Records) {
+        if self.has_indices {
+            self.zero_absent(records, output.record_bytes);
+        }
         let part = self.bytes(output.record_bytes);
         let to = match output.destination {
             Destination::Device(_) => return,
@@ -217,6 +239,8 @@ pub struct StagedResults {
     first: usize,
     to_unstage: Vec<(*const u8, *mut u8, usize)>,
     verdicts: Option<(*const u8, usize)>,
+    /// The records that have no key, in order.
+    absent: Vec<(usize, Absence)>,
 }
 
 impl StagedResults {
@@ -227,12 +251,17 @@ impl StagedResults {
             // SAFETY: both ranges lie in memory that the caller holds, and no other chunk covers either.
             unsafe { copy_on_host(std::slice::from_raw_parts(from, bytes), std::slice::from_raw_parts_mut(to, bytes)) };
         }
+        let first_new = verdicts.len();
+        verdicts.extend(self.absent.iter().map(|&(record, absence)| (record, absence as u8)));
         let Some((start, count)) = self.verdicts else { return };
         // SAFETY: as above.
         let bytes = unsafe { std::slice::from_raw_parts(start, count) };
         // Nearly always all are zero, which this finds out many bytes at a time.
         if bytes.iter().fold(0, |any, byte| any | byte) != 0 {
-            verdicts.extend((self.first..).zip(bytes.iter().copied()).filter(|&(_, verdict)| verdict != 0));
+            let has_key = |record: usize| self.absent.binary_search_by_key(&record, |&(record, _)| record).is_err();
+            let all = (self.first..).zip(bytes.iter().copied());
+            verdicts.extend(all.filter(|&(record, verdict)| verdict != 0 && has_key(record)));
+            verdicts[first_new..].sort_unstable();
         }
     }
 }

@@ -3,10 +3,11 @@
 use tensorkem_device::arch::Exported;
 use tensorkem_device::hash::coins::{ExpandCoins, Generator, ShortCoins};
 use tensorkem_device::hash::{Sponges, ThreadsPerSponge};
+use tensorkem_device::kem::copy_rows::CopyRows;
 
 use super::driver::{Command, Launch};
 use super::sponge_limits::SpongeLimits;
-use super::{Global, Records};
+use super::{Global, Records, Rows};
 
 /// Every allocation within a stream starts on a cache line of its own.
 pub const ALIGNMENT: usize = 256;
@@ -60,7 +61,6 @@ pub struct CommandList {
     pub(super) arena: Arena,
     pub(super) list: Vec<Command>,
     pub(super) verdicts: Option<Global<u8>>,
-    pub(super) expansion: Option<Global<u8>>,
     /// The launch that expands fresh coins, and its place among the commands.
     fresh_coins: Option<(ExpandCoins, usize)>,
 }
@@ -81,7 +81,6 @@ impl CommandList {
             arena,
             list: Vec::new(),
             verdicts: None,
-            expansion: None,
             fresh_coins: None,
         }
     }
@@ -94,11 +93,6 @@ impl CommandList {
     /// Records in the largest chunk.
     pub fn capacity(&self) -> usize {
         self.capacity
-    }
-
-    /// What was worked out from the batch's key when it was prepared, if the batch has such a key.
-    pub fn expansion(&self) -> Option<Global<u8>> {
-        self.expansion
     }
 
     /// Launches `kernel` on the chunk's records, after the launches before it.
@@ -209,11 +203,29 @@ impl CommandList {
         self.list.push(Command::Copy { from, to, bytes: self.count * record_bytes });
     }
 
+    /// Copies `bytes` of each of the chunk's records, which may be scattered. See [`CopyRows::new`] for their alignment.
+    pub fn copy_rows(&mut self, from: impl Into<Rows>, to: impl Into<Rows>, bytes: usize) {
+        if bytes > 0 {
+            let kernel = CopyRows::new(from.into(), to.into(), bytes);
+            self.launch_over(self.count * kernel.words(), kernel);
+        }
+    }
+
+    /// The first `bytes` of each row, a fixed distance apart. They are copied to scratch space if they are scattered.
+    pub fn gather(&mut self, rows: Rows, bytes: usize, secret: bool) -> Records {
+        rows.as_records().unwrap_or_else(|| {
+            let gathered = self.scratch(bytes, secret);
+            self.copy_rows(rows, gathered, bytes);
+            gathered
+        })
+    }
+
     pub(super) fn upload(&mut self, from: *const u8, to: Global<u8>, bytes: usize) {
         self.list.extend((bytes > 0).then_some(Command::Upload { from, to: to.address(), bytes }));
     }
 
-    pub(super) fn scratch(&mut self, record_bytes: usize, secret: bool) -> Records {
+    /// Space for each record, end to end, that is wiped if it is `secret`.
+    pub fn scratch(&mut self, record_bytes: usize, secret: bool) -> Records {
         Records::new(self.reserve(self.capacity * record_bytes, secret), record_bytes)
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::cache::HostCache;
 use super::driver::{Driver, STREAMS};
 use super::error::{Error, Result};
 use super::fork::ProcessBound;
@@ -27,7 +28,7 @@ impl Runtime {
     }
 
     /// A view of each device alone, in order.
-    pub(super) fn each_device(&self) -> Result<Vec<Self>> {
+    pub fn each_device(&self) -> Result<Vec<Self>> {
         let alone = |device: &Arc<Device>| Self { devices: ProcessBound::new(vec![device.clone()]), ..*self };
         Ok(self.devices.usable()?.iter().map(alone).collect())
     }
@@ -35,6 +36,11 @@ impl Runtime {
     /// Every use of a device starts here, and so fails in a forked child.
     pub(super) fn first_driver(&self) -> Result<&Arc<dyn Driver>> {
         Ok(&self.devices.usable()?[0].driver)
+    }
+
+    /// A cache of host memory that these devices can reach.
+    pub fn host_cache(&self, limit: usize) -> HostCache {
+        HostCache::new(Some(self.devices[0].driver.clone()), limit)
     }
 
     pub fn device_name(&self) -> String {

@@ -52,11 +52,16 @@ pub trait Driver: Send + Sync {
     fn allocate(&self, bytes: usize) -> Result<u64>;
     fn free(&self, address: u64);
 
-    /// Zeroed host memory that the device can copy to and from while the host goes on. `bytes` is not zero.
-    fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>>;
+    /// Where the allocation ends that holds `address`, whoever made it. If this device has none there, the error ends a
+    /// sentence about the bytes at that address.
+    fn end_of_allocation(&self, address: u64) -> Result<u64, String>;
+
+    /// Lets the device copy to and from `memory` while the host goes on.
+    ///
     /// # Safety
-    /// `memory` came from `allocate_pinned`, and is not used again.
-    unsafe fn free_pinned(&self, memory: NonNull<[u8]>);
+    /// The memory stays mapped until it is unpinned.
+    unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result;
+    fn unpin(&self, memory: NonNull<[u8]>);
 
     /// Queues `command`.
     ///
@@ -67,6 +72,12 @@ pub trait Driver: Send + Sync {
 
     /// Waits for the stream. Even after an error, none of its commands is still running.
     fn synchronize(&self, stream: usize) -> Result;
+
+    /// Waits for a stream that other code has made.
+    ///
+    /// # Safety
+    /// `handle` is a valid `CUstream`.
+    unsafe fn synchronize_external(&self, handle: usize) -> Result;
 }
 
 /// A kernel with its arguments, ready to launch.

@@ -21,6 +21,8 @@ pub enum Error {
     },
     /// A batch lies in the memory of another runtime's device.
     ForeignBatch,
+    /// Borrowed device memory cannot be used, for this reason.
+    ExternalMemory(String),
     /// This process is a child of the one that opened the device.
     Forked,
     /// The operating system's random source failed.

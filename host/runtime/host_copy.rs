@@ -12,6 +12,10 @@ use super::fork::ProcessBound;
 
 const PIECE: usize = 1 << 16;
 
+/// Pieces are taken from this many stretches in turn. Threads that first touch one huge page at the same time would
+/// each have the kernel clear a page for it.
+const STRETCHES: usize = 16;
+
 /// Below this, waking a helper takes longer than the help saves.
 const BYTES_FOR_A_HELPER: usize = 1 << 17;
 
@@ -21,7 +25,7 @@ const MOST_HELPERS: usize = 11;
 /// They start with the first long copy. If they cannot, and in a forked child, each caller works alone.
 static HELPERS: LazyLock<Option<ProcessBound<ThreadPool>>> = LazyLock::new(|| {
     let spare_cores = thread::available_parallelism().ok()?.get() - 1;
-    let builder = ThreadPoolBuilder::new().num_threads(spare_cores.clamp(1, MOST_HELPERS));
+    let builder = ThreadPoolBuilder::new().num_threads(spare_cores.clamp(1, std::env::var("TK_HELPERS").map_or(MOST_HELPERS, |v| v.parse().unwrap())));
     builder.thread_name(|_| "tensorkem-copy".to_owned()).build().ok().map(ProcessBound::new)
 });
 
@@ -64,7 +68,9 @@ struct Work {
     from: Option<*const u8>,
     to: *mut u8,
     bytes: usize,
+    /// The turns that have been taken.
     taken: AtomicUsize,
+    /// The bytes that have been filled.
     done: AtomicUsize,
 }
 
@@ -75,7 +81,10 @@ unsafe impl Sync for Work {}
 
 impl Work {
     fn take_pieces(&self) {
-        for start in std::iter::repeat_with(|| self.taken.fetch_add(PIECE, Relaxed)).take_while(|&at| at < self.bytes) {
+        let in_stretch = self.bytes.div_ceil(STRETCHES * PIECE);
+        let turns = std::iter::repeat_with(|| self.taken.fetch_add(1, Relaxed)).take_while(|&turn| turn < STRETCHES * in_stretch);
+        let starts = turns.map(|turn| (turn % STRETCHES * in_stretch + turn / STRETCHES) * PIECE);
+        for start in starts.filter(|&start| start < self.bytes) {
             let length = PIECE.min(self.bytes - start);
             // SAFETY: no other thread has this piece, and `share` borrows both slices until every piece is done.
             unsafe {

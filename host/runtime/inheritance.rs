@@ -1,6 +1,6 @@
 //! Gives the child of a `fork` its own copy of every pinned batch, as it gets one of ordinary memory.
 //!
-//! The driver keeps pinned memory out of a child, where any slice of it would then point at nothing. So each batch is
+//! Pinned memory is kept out of a child, where any slice of it would then point at nothing. So each batch is
 //! copied just before the fork, and the child moves the copy to the batch's address.
 
 use std::cell::RefCell;

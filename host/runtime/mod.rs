@@ -3,6 +3,7 @@
 //! Nothing here knows a scheme.
 
 mod buffer;
+mod cache;
 mod chunk;
 mod coins;
 mod columns;
@@ -20,6 +21,7 @@ mod host_copy;
 #[cfg(target_os = "linux")]
 mod inheritance;
 mod lock;
+mod pages;
 mod pipeline;
 mod place;
 mod sponge_limits;
@@ -29,9 +31,12 @@ mod table;
 mod transfer;
 mod valgrind;
 mod varying;
+mod view;
 
 use std::sync::Arc;
 
+pub use buffer::ExternalMemory;
+pub use cache::HostCache;
 pub use coins::{CoinSeed, Purpose, fill_randomly};
 pub use columns::{Argument, Input, Output};
 pub use command_list::CommandList;
@@ -41,20 +46,21 @@ pub use driver::Driver;
 #[cfg(test)]
 pub use driver::{Command, SPARE_STREAM, STREAMS};
 pub use error::Error;
-pub use fork::{Process, ProcessBound};
+pub use fork::ProcessBound;
+pub use host_copy::copy_on_host;
 #[cfg(test)]
-pub use host_copy::{copy_on_host, wipe_on_host};
+pub use host_copy::wipe_on_host;
 pub use lock::lock;
 pub use pipeline::Chunking;
 pub use place::Place;
 pub use sponge_limits::SpongeLimits;
-#[cfg(test)]
-pub use storage::Target;
-pub use storage::{Source, Storage};
-pub use table::Table;
+pub use storage::Storage;
+pub use table::{Absence, Insertion, RowFormat, Selection, Table};
 pub use tensorkem_device::arch::{Global, Records};
-pub use transfer::copy;
+pub use tensorkem_device::codec::rows::Rows;
+pub use transfer::{copy, copy_runs};
 pub use varying::VaryingRecords;
+pub use view::{Source, Target};
 
 /// The GPU with this ordinal, or why it cannot be used.
 pub fn open_cuda(ordinal: usize) -> Result<Arc<dyn Driver>, String> {

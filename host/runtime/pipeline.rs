@@ -13,6 +13,11 @@ use super::error::{Error, Result};
 use super::host_copy::copy_on_host;
 use super::sponge_limits::SpongeLimits;
 use super::streams::{Footprint, Lease, Stream};
+use super::table::LockedRows;
+
+/// A batch that crosses the bus is shared among the streams, so that its copies overlap its kernels, unless that gives
+/// chunks with fewer records than this. Their launches would cost more than the overlap saves.
+const FEWEST_IN_SHARE: usize = 1 << 11;
 
 /// The most records in a chunk.
 #[derive(Clone, Copy)]
@@ -55,12 +60,17 @@ impl Runtime {
     ) -> Result<Vec<(usize, u8)>> {
         let driver = self.first_driver()?;
         let mut sources = inputs.iter().filter_map(|input| input.argument.source());
-        sources.try_for_each(|source| source.require_reachable(driver))?;
+        sources.try_for_each(|source| source.make_readable(driver))?;
         if count == 0 {
             return Ok(Vec::new());
         }
         let outputs = outputs.iter_mut().map(RawOutput::new).collect();
-        let mut call = Call { count, chunking, inputs, outputs, plan, sponge_limits: driver.sponge_limits() };
+        // The rows are locked before the streams are taken, and so stay locked until the streams are idle.
+        let rows = inputs.iter().find_map(|input| match *input.argument {
+            Argument::Rows(selection) => Some(LockedRows::new(selection)),
+            _ => None,
+        });
+        let mut call = Call { count, chunking, inputs, rows, outputs, plan, sponge_limits: driver.sponge_limits() };
         let Reservation { mut leases, chunks, capacity, footprint } = call.reserve(self)?;
         let in_flight = count.div_ceil(leases.len()).clamp(capacity, STREAMS * capacity);
         call.sponge_limits = chunking.sponge_limits.unwrap_or(call.sponge_limits.share(capacity, in_flight));
@@ -125,6 +135,7 @@ struct Call<'a> {
     count: usize,
     chunking: Chunking,
     inputs: &'a [Input<'a>],
+    rows: Option<LockedRows<'a>>,
     outputs: Vec<RawOutput>,
     plan: &'a Plan<'a>,
     sponge_limits: SpongeLimits,
@@ -137,7 +148,7 @@ impl<'a> Call<'a> {
             || self.inputs.iter().filter_map(|input| input.argument.source()).any(|source| source.on_host().is_none())
     }
 
-    /// Whether the bytes that go over the bus grow with the batch, apart from verdicts, spans and indices.
+    /// Whether the bytes that go over the bus grow with the batch, apart from verdicts, spans and addresses.
     fn crosses_bus(&self) -> bool {
         let per_record = self.inputs.iter().filter(|input| !matches!(input.argument, Argument::Repeated(_)));
         !self.outputs.iter().all(RawOutput::is_on_device)
@@ -171,7 +182,8 @@ impl<'a> Call<'a> {
 
     /// The largest chunk of up to `most` records that fits `limit` bytes, or else the bytes that one record needs.
     fn fit(&self, most: usize, limit: usize) -> Result<(usize, Footprint), usize> {
-        let mut capacity = most.min(if self.crosses_bus() { self.chunking.over_bus } else { self.chunking.on_device });
+        let over_bus = self.chunking.over_bus.min(most.div_ceil(STREAMS).max(FEWEST_IN_SHARE));
+        let mut capacity = most.min(if self.crosses_bus() { over_bus } else { self.chunking.on_device });
         loop {
             let footprint = self.chunk(0..0, capacity, None).footprint();
             let bytes = footprint.largest();
@@ -198,7 +210,7 @@ impl<'a> Call<'a> {
     /// Writes down the work on `records`, and touches no memory.
     fn chunk(&self, records: Range<usize>, capacity: usize, placement: Option<Placement<'_>>) -> Chunk<'a> {
         let mut chunk = Chunk::new(records, capacity, self.sponge_limits, placement);
-        let inputs: Vec<Records> = self.inputs.iter().map(|&input| chunk.bring_in(input)).collect();
+        let inputs: Vec<Records> = self.inputs.iter().map(|&input| chunk.bring_in(input, self.rows.as_ref())).collect();
         let outputs: Vec<Records> = self.outputs.iter().map(|output| chunk.make_room(output)).collect();
         (self.plan)(&mut chunk.commands, &inputs, &outputs);
         self.outputs.iter().zip(outputs).for_each(|(output, records)| chunk.send_out(output, records));

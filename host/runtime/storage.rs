@@ -1,23 +1,36 @@
 //! The bytes behind a batch, wherever they are.
 
-use std::ops::{Deref, DerefMut, Range};
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use zeroize::Zeroize;
 
 use super::Global;
-use super::buffer::{DeviceBuffer, PinnedBuffer};
+use super::buffer::{DeviceBuffer, ExternalMemory};
+use super::cache::{HostCache, Loan, SHORTEST_CACHED};
 use super::devices::Runtime;
 use super::driver::Driver;
 use super::error::{Error, Result};
 use super::fork::ProcessBound;
 use super::host_copy::wipe_on_host;
+use super::pages::Pages;
 use super::place::Place;
+use super::view::{Source, Target};
+
+/// From this length on, ordinary memory is mapped in huge pages.
+const SHORTEST_MAPPED: usize = 2 << 20;
 
 enum Buffer {
-    Ordinary(Heap),
-    Pinned(ProcessBound<PinnedBuffer>),
-    Device(ProcessBound<DeviceBuffer>),
+    Heap(Heap),
+    // The boxes keep a single record small.
+    Pages(Box<Loan>),
+    Device(Box<ProcessBound<DeviceBuffer>>),
+}
+
+impl From<DeviceBuffer> for Buffer {
+    fn from(buffer: DeviceBuffer) -> Self {
+        Self::Device(Box::new(ProcessBound::new(buffer)))
+    }
 }
 
 /// A caller's bytes, or our own, which are aligned for 16-bit coefficients.
@@ -57,63 +70,105 @@ pub struct Storage {
 
 impl Storage {
     pub fn empty(place: Place, secret: bool) -> Self {
-        Self { place, secret, buffer: Buffer::Ordinary(Heap::Aligned(Vec::new())), len: 0 }
+        Self { place, secret, buffer: Buffer::Heap(Heap::Aligned(Vec::new())), len: 0 }
     }
 
     pub fn from_vec(mut bytes: Vec<u8>, secret: bool) -> Self {
         if secret {
             bytes.spare_capacity_mut().zeroize();
         }
-        Self { place: Place::Host, secret, len: bytes.len(), buffer: Buffer::Ordinary(Heap::Given(bytes)) }
+        Self { place: Place::Host, secret, len: bytes.len(), buffer: Buffer::Heap(Heap::Given(bytes)) }
     }
 
-    /// No bytes yet, and memory for [`fill`](Self::fill) to put so many in.
+    /// Bytes that are only read, in memory that other code owns. See [`DeviceBuffer::borrow`].
+    pub fn external_input(runtime: Option<&Runtime>, memory: ExternalMemory, alignment: usize) -> Result<Self> {
+        let without_device = || Error::ExternalMemory("the engine runs on the CPU, and reaches no GPU".to_owned());
+        let buffer = DeviceBuffer::borrow(runtime.ok_or_else(without_device)?.first_driver()?, memory, alignment)?;
+        Ok(Self { place: Place::Device, secret: false, len: buffer.bytes, buffer: buffer.into() })
+    }
+
+    /// No bytes yet, and such memory to put them in. Its owner can read past the length, so even public records are
+    /// wiped when they are removed.
+    pub fn external_output(runtime: Option<&Runtime>, memory: ExternalMemory, alignment: usize) -> Result<Self> {
+        let mut storage = Self::external_input(runtime, memory, alignment)?;
+        (storage.len, storage.secret) = (0, true);
+        Ok(storage)
+    }
+
+    /// No bytes yet, and memory to [`append`](Self::append) so many to.
     pub fn with_room(bytes: usize, secret: bool) -> Self {
-        Self { place: Place::Host, secret, len: 0, buffer: Buffer::Ordinary(Heap::Given(Vec::with_capacity(bytes))) }
+        Self { place: Place::Host, secret, len: 0, buffer: Buffer::Heap(Heap::Given(Vec::with_capacity(bytes))) }
     }
 
-    /// Copies `bytes` into a storage that [`with_room`](Self::with_room) made for them.
-    pub fn fill(&mut self, bytes: &[u8]) {
+    /// Adds `bytes` to a storage that [`with_room`](Self::with_room) made for them.
+    pub fn append(&mut self, bytes: &[u8]) {
         self.room_for(bytes.len()).extend_from_slice(bytes);
     }
 
     /// The same with zeros, which it returns to be overwritten.
-    pub fn fill_with_zeros(&mut self, len: usize) -> &mut [u8] {
-        let room = self.room_for(len);
-        room.resize(len, 0);
+    pub fn append_zeros(&mut self, count: usize) -> &mut [u8] {
+        let room = self.room_for(count);
+        let start = room.len();
+        room.resize(start + count, 0);
+        &mut room[start..]
+    }
+
+    fn room_for(&mut self, count: usize) -> &mut Vec<u8> {
+        let Buffer::Heap(Heap::Given(room)) = &mut self.buffer else { unreachable!("`with_room` made it") };
+        room.truncate(self.len);
+        self.len += count;
+        assert!(self.len <= room.capacity(), "growing would leave a copy behind");
         room
     }
 
-    fn room_for(&mut self, len: usize) -> &mut Vec<u8> {
-        let Buffer::Ordinary(Heap::Given(room)) = &mut self.buffer else { unreachable!("`with_room` made it") };
-        room.clear();
-        self.len = len;
-        room
-    }
-
-    /// Sets the length, and returns the bytes to be overwritten.
+    /// Sets the length, and returns the bytes to be overwritten. New host memory holds zeros.
     pub fn resize(&mut self, runtime: Option<&Runtime>, len: usize) -> Result<Target<'_>> {
+        self.resize_from(runtime, None, len)
+    }
+
+    /// The same, but new ordinary memory may come from `cache`, and then holds old public records.
+    pub fn resize_from(&mut self, runtime: Option<&Runtime>, cache: Option<&HostCache>, len: usize) -> Result<Target<'_>> {
         let driver = runtime.map(Runtime::first_driver).transpose()?;
-        let ours = |owner: &Arc<dyn Driver>| driver.is_some_and(|driver| Arc::ptr_eq(driver, owner));
-        let capacity = match (&self.buffer, self.place, driver) {
-            (Buffer::Ordinary(bytes), Place::Host, _) | (Buffer::Ordinary(bytes), _, None) => bytes.len(),
-            (Buffer::Pinned(buffer), ..) if ours(&buffer.driver) => buffer.len(),
-            (Buffer::Device(buffer), ..) if ours(&buffer.driver) => buffer.bytes,
-            _ => 0,
-        };
-        if len > capacity {
+        if let Some(buffer) = self.borrowed_buffer() {
+            self.source().make_readable(driver.ok_or(Error::ForeignBatch)?)?;
+            if len > buffer.bytes {
+                return Err(Error::ExternalMemory(format!("the output has {} bytes, and the results take {len}", buffer.bytes)));
+            }
+        } else if len > self.capacity(driver) {
             // The old memory goes first, so that the two are never held together.
             *self = Self::empty(self.place, self.secret);
-            self.buffer = match (self.place, driver) {
-                (Place::Pinned, Some(driver)) => {
-                    Buffer::Pinned(ProcessBound::new(PinnedBuffer::inherited(driver, len)?))
-                }
-                (Place::Device, Some(driver)) => Buffer::Device(ProcessBound::new(DeviceBuffer::new(driver, len)?)),
-                _ => Buffer::Ordinary(Heap::Aligned(zeroed_halves(len)?)),
+            self.buffer = match (self.place, driver, cache) {
+                (Place::Device, Some(driver), _) => DeviceBuffer::new(driver, len)?.into(),
+                (Place::Pinned, Some(driver), _) => Buffer::Pages(Box::new(Pages::pinned(driver, len)?.into())),
+                (.., Some(cache)) if len >= SHORTEST_CACHED => Buffer::Pages(Box::new(cache.lend(len)?)),
+                _ if len >= SHORTEST_MAPPED => Buffer::Pages(Box::new(Pages::new(len)?.into())),
+                _ => Buffer::Heap(Heap::Aligned(zeroed_halves(len)?)),
             };
         }
         self.set_len(len);
         Ok(self.target())
+    }
+
+    /// The bytes that its present memory offers to a call on `driver`, or on the CPU.
+    fn capacity(&self, driver: Option<&Arc<dyn Driver>>) -> usize {
+        let (bytes, owner) = match &self.buffer {
+            Buffer::Heap(bytes) => (bytes.len(), None),
+            Buffer::Pages(pages) => (pages.len(), pages.driver()),
+            Buffer::Device(buffer) => (buffer.bytes, Some(&buffer.driver)),
+        };
+        let suits = match (owner, driver) {
+            (Some(owner), Some(driver)) => Arc::ptr_eq(owner, driver),
+            (Some(_), None) => false,
+            (None, driver) => driver.is_none() || self.place == Place::Host,
+        };
+        if suits { bytes } else { 0 }
+    }
+
+    fn borrowed_buffer(&self) -> Option<&DeviceBuffer> {
+        match &self.buffer {
+            Buffer::Device(buffer) if buffer.is_borrowed() => Some(buffer),
+            _ => None,
+        }
     }
 
     pub fn clear(&mut self) {
@@ -128,10 +183,10 @@ impl Storage {
         if self.secret && len < self.len {
             let dropped = len..self.len;
             match &mut self.buffer {
-                Buffer::Ordinary(bytes) => wipe_on_host(&mut bytes[dropped]),
-                Buffer::Pinned(buffer) => wipe_on_host(&mut buffer[dropped]),
+                Buffer::Heap(bytes) => wipe_on_host(&mut bytes[dropped]),
+                Buffer::Pages(pages) => wipe_on_host(&mut pages[dropped]),
                 // A forked child has no copy of device memory: it would wipe the parent's.
-                Buffer::Device(buffer) => _ = buffer.usable_mut().map(|buffer| buffer.wipe(dropped)),
+                Buffer::Device(buffer) => _ = buffer.usable().map(|buffer| buffer.wipe(&[dropped])),
             }
         }
         self.len = len;
@@ -139,8 +194,9 @@ impl Storage {
 
     pub fn source(&self) -> Source<'_> {
         match &self.buffer {
-            Buffer::Ordinary(bytes) => Source::Ordinary(&bytes[..self.len]),
-            Buffer::Pinned(buffer) => Source::Pinned(&buffer[..self.len]),
+            Buffer::Heap(bytes) => Source::Ordinary(&bytes[..self.len]),
+            Buffer::Pages(pages) if pages.driver().is_some() => Source::Pinned(&pages[..self.len]),
+            Buffer::Pages(pages) => Source::Ordinary(&pages[..self.len]),
             Buffer::Device(buffer) => Source::Device { buffer, offset: 0, len: self.len },
         }
     }
@@ -157,94 +213,27 @@ impl Storage {
 
     pub fn target(&mut self) -> Target<'_> {
         match &mut self.buffer {
-            Buffer::Ordinary(bytes) => Target::Ordinary(&mut bytes[..self.len]),
-            Buffer::Pinned(buffer) => Target::Pinned(&mut buffer[..self.len]),
+            Buffer::Heap(bytes) => Target::Ordinary(&mut bytes[..self.len]),
+            Buffer::Pages(pages) => match pages.driver() {
+                Some(_) => Target::Pinned(&mut pages[..self.len]),
+                None => Target::Ordinary(&mut pages[..self.len]),
+            },
             Buffer::Device(buffer) => Target::Device(Global::new(buffer.address)),
         }
     }
 }
 
 impl Drop for Storage {
+    /// Results in borrowed memory stay there for its owner.
     fn drop(&mut self) {
-        self.clear();
+        if self.borrowed_buffer().is_none() {
+            self.clear();
+        }
     }
 }
 
-/// At least `bytes` zeros, with fresh pages left untouched, and no abort when memory runs out.
+/// At least `bytes` zeros, and no abort when memory runs out.
 fn zeroed_halves(bytes: usize) -> Result<Vec<u16>> {
     bytemuck::try_zeroed_vec(bytes.div_ceil(2)).map_err(|()| Error::OutOfMemory { memory: Place::Host, bytes })
 }
 
-/// Bytes to read.
-#[derive(Clone, Copy)]
-pub enum Source<'a> {
-    Ordinary(&'a [u8]),
-    Pinned(&'a [u8]),
-    Device { buffer: &'a DeviceBuffer, offset: usize, len: usize },
-}
-
-impl<'a> Source<'a> {
-    pub fn len(self) -> usize {
-        match self {
-            Self::Ordinary(bytes) | Self::Pinned(bytes) => bytes.len(),
-            Self::Device { len, .. } => len,
-        }
-    }
-
-    /// `range` must lie within the bytes.
-    pub fn slice(self, range: Range<usize>) -> Self {
-        match self {
-            Self::Ordinary(bytes) => Self::Ordinary(&bytes[range]),
-            Self::Pinned(bytes) => Self::Pinned(&bytes[range]),
-            Self::Device { buffer, offset, .. } => {
-                Self::Device { buffer, offset: offset + range.start, len: range.len() }
-            }
-        }
-    }
-
-    pub fn on_host(self) -> Option<&'a [u8]> {
-        match self {
-            Self::Ordinary(bytes) | Self::Pinned(bytes) => Some(bytes),
-            Self::Device { .. } => None,
-        }
-    }
-
-    pub fn on_device(self) -> Option<Global<u8>> {
-        match self {
-            Self::Device { buffer, offset, .. } => Some(Global::new(buffer.address).at(offset)),
-            _ => None,
-        }
-    }
-
-    /// Fails if the bytes are on another device.
-    pub fn require_reachable(self, driver: &Arc<dyn Driver>) -> Result {
-        match self {
-            Self::Device { buffer, .. } if !Arc::ptr_eq(&buffer.driver, driver) => Err(Error::ForeignBatch),
-            _ => Ok(()),
-        }
-    }
-}
-
-/// Bytes to overwrite.
-pub enum Target<'a> {
-    Ordinary(&'a mut [u8]),
-    Pinned(&'a mut [u8]),
-    Device(Global<u8>),
-}
-
-impl<'a> Target<'a> {
-    pub fn reborrow(&mut self) -> Target<'_> {
-        match self {
-            Self::Ordinary(bytes) => Target::Ordinary(bytes),
-            Self::Pinned(bytes) => Target::Pinned(bytes),
-            Self::Device(address) => Target::Device(*address),
-        }
-    }
-
-    pub fn on_host(self) -> Option<&'a mut [u8]> {
-        match self {
-            Self::Ordinary(bytes) | Self::Pinned(bytes) => Some(bytes),
-            Self::Device(_) => None,
-        }
-    }
-}

@@ -3,12 +3,13 @@
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
-use super::buffer::{DeviceBuffer, PinnedBuffer};
+use super::buffer::DeviceBuffer;
 use super::command_list::Usage;
 use super::driver::{Command, Driver, STREAMS};
 use super::error::Result;
 use super::host_copy::wipe_on_host;
 use super::lock::lock;
+use super::pages::Pages;
 
 /// What a plan needs of a stream.
 #[derive(Clone, Copy, Default)]
@@ -29,7 +30,7 @@ pub struct Stream {
     /// Its number, for the driver.
     index: usize,
     pub device: Option<DeviceBuffer>,
-    pub pinned: Option<PinnedBuffer>,
+    pub pinned: Option<Pages>,
     /// What the latest call may have written.
     dirty: Footprint,
     progress: Progress,
@@ -69,7 +70,7 @@ impl Stream {
         }
         if self.held_bytes()[1] < pinned {
             self.pinned = None;
-            self.pinned = Some(PinnedBuffer::new(&self.driver, pinned)?);
+            self.pinned = Some(Pages::pinned(&self.driver, pinned)?);
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Copying records to the devices and back.
 
+use std::ops::Range;
+
 use super::columns::{Argument, Input, Output};
 use super::command_list::CommandList;
 use super::devices::Runtime;
@@ -7,9 +9,9 @@ use super::error::{Error, Result};
 use super::host_copy::copy_on_host;
 use super::pipeline::Chunking;
 use super::place::Place;
-use super::storage::{Source, Storage};
-use super::table::{Table, expansion_offset};
-use super::{Global, Records};
+use super::storage::Storage;
+use super::view::Source;
+use super::{Records, Rows};
 
 /// Copies records between any two memories.
 ///
@@ -28,47 +30,34 @@ pub fn copy(runtime: Option<&Runtime>, source: Source<'_>, mut output: Output<'_
     runtime.run(count, Chunking::by_bytes(record_bytes), &[input], &mut [output], &plan).map(drop)
 }
 
-impl Table {
-    /// Copies `rows` of `row_bytes` each to every device, if there are any.
-    pub fn new(runtime: Option<&Runtime>, rows: &[u8], row_bytes: usize, secret: bool) -> Result<Self> {
-        Self::filled_by(runtime, rows, secret, |device, storage| {
-            let output = Output { target: storage.resize(Some(device), rows.len())?, record_bytes: row_bytes, secret };
-            copy(Some(device), Source::Ordinary(rows), output)
-        })
-    }
+/// Copies these `runs` of records from `source`, and puts them end to end.
+pub fn copy_runs(runtime: Option<&Runtime>, source: Source<'_>, runs: &[Range<usize>], mut output: Output<'_>) -> Result {
+    let Output { record_bytes, secret, .. } = output;
+    let Some(first) = source.on_device() else {
+        let parts = runs.iter().filter_map(|run| source.slice(run.start * record_bytes..run.end * record_bytes).on_host());
+        if let Some(to) = output.target.reborrow().on_host() {
+            concatenate(parts, to);
+            return Ok(());
+        }
+        let mut gathered = Storage::empty(Place::Host, secret);
+        gathered.resize(None, parts.clone().map(<[u8]>::len).sum())?;
+        concatenate(parts, gathered.host_bytes_mut());
+        return copy(runtime, gathered.source(), output);
+    };
+    let records = runs.iter().cloned().flatten();
+    let addresses: Vec<u8> = records.flat_map(|record| first.at(record * record_bytes).address().to_le_bytes()).collect();
+    let (list, whole) = (Argument::Each(Source::Ordinary(&addresses)), Argument::Repeated(source));
+    // The source is an input too, so that the call checks its device and runs there.
+    let inputs = [&list, &whole].map(|argument| Input { argument, record_bytes: Rows::ADDRESS_BYTES, secret: false });
+    let plan = |commands: &mut CommandList, from: &[Records], to: &[Records]| {
+        commands.copy_rows(Rows::listed(from[0]), to[0], record_bytes);
+    };
+    let (runtime, count) = (runtime.ok_or(Error::ForeignBatch)?, addresses.len() / Rows::ADDRESS_BYTES);
+    runtime.run(count, Chunking::by_bytes(record_bytes), &inputs, &mut [output], &plan).map(drop)
+}
 
-    /// A table of one public row, from which `expand` works out `expansion_bytes` more on each device.
-    pub fn with_expansion(
-        runtime: Option<&Runtime>,
-        row: &[u8],
-        expansion_bytes: usize,
-        expand: impl Fn(&mut CommandList, Global<u8>, Global<u8>),
-    ) -> Result<Self> {
-        let (offset, secret) = (expansion_offset(row.len()), false);
-        let input = Input { argument: &Argument::Each(Source::Ordinary(row)), record_bytes: row.len(), secret };
-        let plan = |commands: &mut CommandList, from: &[Records], to: &[Records]| {
-            commands.copy(from[0], to[0], row.len());
-            expand(commands, from[0].get(0), to[0].field(offset).get(0));
-        };
-        Self::filled_by(runtime, row, secret, |device, storage| {
-            let record_bytes = offset + expansion_bytes;
-            let output = Output { target: storage.resize(Some(device), record_bytes)?, record_bytes, secret };
-            device.run(1, Chunking::FOR_HASHING, &[input], &mut [output], &plan).map(drop)
-        })
-    }
-
-    fn filled_by(
-        runtime: Option<&Runtime>,
-        rows: &[u8],
-        secret: bool,
-        fill: impl Fn(&Runtime, &mut Storage) -> Result,
-    ) -> Result<Self> {
-        let copy_on = |device: &Runtime| {
-            let mut storage = Storage::empty(Place::Device, secret);
-            fill(device, &mut storage).map(|()| storage)
-        };
-        let devices = runtime.map_or(Ok(Vec::new()), Runtime::each_device)?;
-        let on_devices = devices.iter().map(copy_on).collect::<Result<_>>()?;
-        Ok(Self { on_host: Storage::from_vec(rows.to_vec(), secret), on_devices })
+fn concatenate<'a>(parts: impl Iterator<Item = &'a [u8]>, mut to: &mut [u8]) {
+    for part in parts {
+        copy_on_host(part, to.split_off_mut(..part.len()).expect("the output was sized for them"));
     }
 }

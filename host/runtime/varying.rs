@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::storage::Source;
+use super::view::Source;
 
 /// Records end to end, of which record i reaches from offset i to offset i + 1. Their lengths are public.
 #[derive(Clone, Copy)]

@@ -19,7 +19,7 @@ pub fn plan_key_hash_check(
     check_rest: impl FnOnce(&mut CommandList, Global<u8>),
 ) {
     let verdicts = commands.verdicts();
-    // A prepared key's hash was checked when it was prepared.
+    // A key that has been expanded has been checked too.
     if public_keys.expansion.is_some() {
         return check_rest(commands, verdicts);
     }

@@ -89,8 +89,8 @@ fn no_kernel_divides() {
     }
 }
 
-/// A public key decides its matrix or its a, and whether a key is refused is public. CTRU's f and LAC's shuffle may need
-/// another try.
+/// A public key decides its matrix or its a, and whether a key is refused is public. So is the address of a table's
+/// row, which has two words. CTRU's f and LAC's shuffle may need another try.
 #[test]
 fn only_public_keys_and_retries_are_declassified() {
     let marks = |code: &[&str]| code.iter().filter(|line| line.ends_with(DECLASSIFY)).count();
@@ -98,8 +98,8 @@ fn only_public_keys_and_retries_are_declassified() {
         product_kernels().map(|(name, code)| (name, marks(&code))).filter(|&(_, words)| words > 0).collect();
     // ρ has eight words, and there are two copies of each hash.
     let expected = [
-        (&["ml-kem-512", "ml-kem-768", "ml-kem-1024"][..], &[("IndependentHashes", 16), ("EncryptEach", 1)][..]),
-        (&["common"], &[("RefuseZeros", 2), ("CopySpans", 3)]),
+        (&["ml-kem-512", "ml-kem-768", "ml-kem-1024"][..], &[("IndependentHashes", 16), ("EncryptEach", 5), ("Decrypt", 2)][..]),
+        (&["common"], &[("RefuseZeros", 2), ("CopyRows", 4), ("ZeroRows", 2)]),
         (&["ctru-768", "cntr-768"], &[("Keygen", 1)]),
         (&["lac128", "lac192", "lac256"], &[("Uniform", 9), ("Shuffle", 1), ("Encrypt", 1)]),
     ];

@@ -24,7 +24,7 @@ pub fn measure<M: OwnedMemory>(
     batch: usize,
     mut report: impl FnMut(Timing) -> Result<()>,
 ) -> Result<()> {
-    let checker = Checker { engine, cpu: Engine::new(Backend::Cpu)?, scheme };
+    let checker = Checker::new(engine, scheme)?;
     let (mut public, mut secret) = (PublicKeys::<_, M>::empty(scheme), SecretKeys::<_, M>::empty(scheme));
     let (mut sent, mut received) = (Encapsulated::<_, M>::empty(scheme), Decapsulated::<_, M>::empty(scheme));
 
@@ -56,18 +56,39 @@ pub fn measure<M: OwnedMemory>(
     finish(timing, &repeated_key, &sent, received.shared_secrets()?)
 }
 
+/// Reports the calls that return their own results. Dropping those is part of the time.
+pub fn measure_plain(engine: &Engine, scheme: AnyScheme, batch: usize, mut report: impl FnMut(Timing) -> Result<()>) -> Result<()> {
+    let checker = Checker::new(engine, scheme)?;
+    let keygen = time("keygen", "each", || engine.keygen_for(scheme, batch).map(drop))?;
+    let (public, secret) = engine.keygen_for(scheme, batch)?;
+    let encaps = time("encaps", "each", || engine.encapsulate(&public).map(drop))?;
+    let (ciphertexts, sent) = engine.encapsulate(&public)?.into_parts()?;
+    let decaps = time("decaps", "each", || engine.decapsulate(&secret, &ciphertexts).map(drop))?;
+    let received = engine.decapsulate(&secret, &ciphertexts)?.into_shared_secrets()?;
+    let (keys, ciphertexts) = (checker.sample(&secret)?, checker.sample(&ciphertexts)?);
+    for (timing, secrets) in [(keygen, &sent), (encaps, &sent), (decaps, &received)] {
+        checker.check(&timing, &keys, &ciphertexts, &checker.sample(secrets)?)?;
+        report(timing)?;
+    }
+    Ok(())
+}
+
 pub fn time(operation: &'static str, keys: &'static str, call: impl FnMut() -> tensorkem::Result) -> Result<Timing> {
     Ok(Timing { operation, keys, median: Median::of(call)? })
 }
 
-struct Checker<'a> {
+pub struct Checker<'a> {
     engine: &'a Engine,
     cpu: Engine,
     scheme: AnyScheme,
 }
 
-impl Checker<'_> {
-    fn sample<K: Kind>(&self, batch: &Batch<AnyScheme, K, impl Memory>) -> Result<Batch<AnyScheme, K>> {
+impl<'a> Checker<'a> {
+    pub fn new(engine: &'a Engine, scheme: AnyScheme) -> Result<Self> {
+        Ok(Self { engine, cpu: Engine::new(Backend::Cpu)?, scheme })
+    }
+
+    pub fn sample<K: Kind>(&self, batch: &Batch<AnyScheme, K, impl Memory>) -> Result<Batch<AnyScheme, K>> {
         let indices = sample_indices(batch.len(), SAMPLE);
         let mut sample = self.cpu.zeroed::<_, K, Host>(self.scheme, indices.len())?;
         for (index, record) in indices.zip(sample.as_bytes_mut().chunks_mut(K::bytes(self.scheme.sizes()))) {
@@ -77,7 +98,7 @@ impl Checker<'_> {
     }
 
     /// Decapsulation rejects a ciphertext with any wrong byte, so it gives these secrets only if those are right too.
-    fn check(
+    pub fn check(
         &self,
         timing: &Timing,
         keys: &SecretKeys<AnyScheme>,

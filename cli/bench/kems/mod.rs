@@ -3,6 +3,7 @@
 mod arguments;
 mod exchange;
 mod measure;
+mod stored_keys;
 mod subject;
 mod unpadded;
 
@@ -15,7 +16,7 @@ use tensorkem::memory::{Device, Pinned};
 use tensorkem::{Backend, Engine};
 
 pub use self::arguments::Arguments;
-use self::measure::Timing;
+use self::measure::{Timing, measure_plain};
 use self::subject::Subject;
 use crate::bench::measurement::Measurement;
 use crate::bench::plot::{Panel, Plot};
@@ -48,6 +49,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 rows.push(row);
                 Ok(())
             };
+            if let Subject::Kem(scheme) = scheme {
+                measure_plain(&engine, scheme, batch, |timing| report("plain", timing))?;
+            }
             if engine.backend() != Backend::Cpu {
                 scheme.measure::<Device>(&engine, batch, |timing| report("device", timing))?;
             }
@@ -74,16 +78,16 @@ fn batches(arguments: &Arguments, engine: &Engine, scheme: Subject, is_plotted: 
         .collect())
 }
 
-/// Throughput and latency in the first memory measured, which is the GPU's if there is one.
+/// Throughput and latency with a key each and under one key, in the GPU's memory if there is one.
 fn draw(plot: Plot, engine: &Engine, rows: &[Row]) -> Result<()> {
-    let memory = rows[0].memory;
+    let memory = if engine.backend() == Backend::Cpu { "host" } else { "device" };
     let panel = |unit: &'static str, value: fn(&Measurement) -> f64| {
         let name =
             |row: &Row| format!("{} {}{}", row.scheme, row.operation, if row.keys == "one" { ", one key" } else { "" });
         Panel::new(
             unit,
             rows.iter()
-                .filter(|row| row.memory == memory)
+                .filter(|row| row.memory == memory && ["each", "one"].contains(&row.keys))
                 .map(|row| (name(row), row.measured.batch, value(&row.measured))),
         )
     };

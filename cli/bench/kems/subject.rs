@@ -11,7 +11,7 @@ use tensorkem::ring::{Operand, Product, Reduction, Ring};
 use tensorkem::{AnyScheme, Backend, Engine, Method};
 
 use super::measure::{Timing, measure};
-use super::{exchange, unpadded};
+use super::{exchange, stored_keys, unpadded};
 use crate::bench::timing::stopwatch;
 
 #[derive(Clone, Copy)]
@@ -88,6 +88,7 @@ impl Subject {
         match self {
             Self::Kem(scheme) => {
                 measure::<M>(engine, scheme, batch, &mut report)?;
+                stored_keys::measure::<M>(engine, scheme, batch, &mut report)?;
                 if scheme.has_exchange() { exchange::measure::<M>(engine, scheme, batch, report) } else { Ok(()) }
             }
             Self::UnpaddedNtru => unpadded::measure::<M>(engine, batch, report),

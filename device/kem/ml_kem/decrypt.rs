@@ -6,6 +6,7 @@ use super::Params;
 use super::auxiliary::{byte_decode_12, compress, decode_and_decompress, inverse_ntt, ntt};
 use crate::arch::{Kernel, Records, lane, rolled, warp_per_record, warp_record};
 use crate::codec::packing::Packed;
+use crate::codec::rows::Rows;
 use crate::ntt::{ML_KEM, NttAccumulator, TransposeBuffer, workspace};
 
 /// m = K-PKE.Decrypt(dk, c). It accepts any 12-bit coefficients in ŝ, because s need not be small in a valid key.
@@ -13,7 +14,7 @@ use crate::ntt::{ML_KEM, NttAccumulator, TransposeBuffer, workspace};
 #[repr(C)]
 pub struct Decrypt<S> {
     /// dk, of which only ŝ is read.
-    pub secret_keys: Records,
+    pub secret_keys: Rows,
     /// c = c₁ ‖ c₂.
     pub ciphertexts: Records,
     /// Output: m.
@@ -32,14 +33,14 @@ impl<S: Params> Kernel for Decrypt<S> {
             return;
         }
         self.ciphertexts.prefetch(record, S::CIPHERTEXT_BYTES);
-        self.secret_keys.prefetch(record, S::VECTOR_BYTES);
+        let dk = self.secret_keys.fetch(record, S::VECTOR_BYTES);
         let (c, (buffer, _)) = (self.ciphertexts.get(record), workspace::<Self, 8>());
 
         let sum = rolled(S::K).fold(NttAccumulator::ZERO, |sum, i| {
             // Line 3: u′ = Decompress(ByteDecode(c₁)).
             let u_hat = ntt(buffer, decode_and_decompress(c, S::D_U, i));
             // Line 5: ŝ = ByteDecode₁₂(dk).
-            let s_hat = byte_decode_12(self.secret_keys.get(record), i);
+            let s_hat = byte_decode_12(dk, i);
             sum.plus(s_hat, ML_KEM.multiplicand(u_hat))
         });
         let s_u = inverse_ntt(buffer, ML_KEM.reduce(sum));

@@ -5,6 +5,7 @@ use core::array::from_fn;
 use super::auxiliary::{Poly, byte_decode_12, byte_encode, compress, inverse_ntt, ntt, sample_poly_cbd};
 use super::{ETA_2, MAX_K, Params, Q, matrix, packed_bytes};
 use crate::arch::{Global, Kernel, Records, Shared, lane, rolled, sync_warp, warp_per_record, warp_record};
+use crate::codec::rows::Rows;
 use crate::hash::SEED_BYTES;
 use crate::kem::output::KemOutput;
 use crate::kem::verdict::NOT_REDUCED;
@@ -15,9 +16,9 @@ use crate::ntt::{ML_KEM, Multiplicand, TransposeBuffer, workspace};
 #[repr(C)]
 pub struct EncryptEach<S> {
     /// ek, of which only t̂ is read.
-    pub public_keys: Records,
+    pub public_keys: Rows,
     /// Â, from [`SampleMatrix`](super::SampleMatrix).
-    pub matrices: Records,
+    pub matrices: Rows,
     /// Output, in encapsulation: the verdict on each key.
     pub verdicts: Global<u8>,
     /// m, the noise, and where c goes.
@@ -33,12 +34,11 @@ impl<S: Params> Kernel for EncryptEach<S> {
             return;
         }
         args.secrets.prefetch(record, packed_bytes(S::K, 2 * S::ETA_1));
-        self.matrices.prefetch(record, S::MATRIX_BYTES);
-        self.public_keys.prefetch(record, S::VECTOR_BYTES);
         args.prefetch_addends(record);
+        let (matrix, ek) = (self.matrices.fetch(record, S::MATRIX_BYTES), self.public_keys.fetch(record, S::VECTOR_BYTES));
         let (buffer, c) = workspace::<Self, 8>();
-        let a_hat = |i: usize, j: usize| matrix::entry::<S>(self.matrices.get(record), i, j);
-        let t_hat = |i: usize| byte_decode_12(self.public_keys.get(record), i);
+        let a_hat = |i: usize, j: usize| matrix::entry::<S>(matrix, i, j);
+        let t_hat = |i: usize| byte_decode_12(ek, i);
 
         // Lines 9 to 12 and 18: ŷ = NTT(y).
         let mut y_hat = [Multiplicand::ZERO; MAX_K];
@@ -57,14 +57,14 @@ impl<S: Params> Kernel for EncryptEach<S> {
         sync_warp();
 
         let lengths = [S::CIPHERTEXT_BYTES, SEED_BYTES];
-        args.output.check_key_and_finish(c, record, lengths, self.verdicts, || self.modulus_check(record));
+        args.output.check_key_and_finish(c, record, lengths, self.verdicts, || Self::modulus_check(ek));
     }
 }
 
 impl<S: Params> EncryptEach<S> {
     /// The verdict on this lane's coefficients of t̂, all of which must be below q (section 7.2).
-    fn modulus_check(self, record: usize) -> u8 {
-        let t_hat = |i: usize| byte_decode_12(self.public_keys.get(record), i).0;
+    fn modulus_check(ek: Global<u8>) -> u8 {
+        let t_hat = |i: usize| byte_decode_12(ek, i).0;
         let largest = (0..S::K).fold(0, |largest, i| t_hat(i).into_iter().fold(largest, i32::max));
         if largest >= Q as i32 { NOT_REDUCED } else { 0 }
     }

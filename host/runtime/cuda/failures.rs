@@ -24,7 +24,11 @@ pub fn check_allocation<T>(memory: Place, bytes: usize, outcome: CudaResult<T>) 
 
 /// For the calls that `cust` declares and does not wrap.
 pub fn to_result(code: CUresult) -> CudaResult<()> {
-    if code == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(CudaError::UnknownError) }
+    match code {
+        CUresult::CUDA_SUCCESS => Ok(()),
+        CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(CudaError::OutOfMemory),
+        _ => Err(CudaError::UnknownError),
+    }
 }
 
 pub fn explain_last_failure() -> String {

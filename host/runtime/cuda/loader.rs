@@ -124,8 +124,8 @@ forward! {
         cuCtxGetSharedMemConfig, cuCtxPopCurrent_v2, cuCtxPushCurrent_v2, cuCtxSetCacheConfig, cuCtxSetCurrent,
         cuCtxSetSharedMemConfig, cuDestroyExternalMemory, cuDeviceGetCount, cuDevicePrimaryCtxRelease_v2,
         cuDevicePrimaryCtxReset_v2, cuDriverGetVersion, cuEventDestroy_v2, cuEventQuery, cuEventSynchronize, cuInit,
-        cuLinkDestroy, cuMemFreeHost, cuMemFree_v2, cuMemcpy2D_v2, cuModuleUnload, cuStreamDestroy_v2,
-        cuStreamSynchronize;
+        cuLinkDestroy, cuMemFreeHost, cuMemFree_v2, cuMemHostUnregister, cuMemcpy2D_v2, cuModuleUnload,
+        cuStreamDestroy_v2, cuStreamSynchronize;
     (a, b):
         cuArray3DCreate_v2, cuArray3DGetDescriptor_v2, cuCtxGetApiVersion, cuCtxGetLimit,
         cuCtxGetStreamPriorityRange, cuCtxSetLimit, cuDeviceGet, cuDevicePrimaryCtxRetain,
@@ -136,7 +136,7 @@ forward! {
         cuCtxCreate_v2, cuDeviceGetAttribute, cuDeviceGetName, cuEventElapsedTime, cuExternalMemoryGetMappedBuffer,
         cuFuncGetAttribute, cuLaunchHostFunc, cuLinkComplete, cuMemAllocAsync, cuMemAllocManaged, cuMemcpyDtoD_v2,
         cuMemcpyDtoH_v2, cuMemcpyHtoD_v2, cuMemsetD16_v2, cuMemsetD32_v2, cuMemsetD8_v2, cuModuleGetFunction,
-        cuStreamCreateWithPriority, cuStreamWaitEvent;
+        cuMemHostRegister_v2, cuPointerGetAttribute, cuStreamCreateWithPriority, cuStreamWaitEvent;
     (a, b, c, d):
         cuLinkCreate_v2, cuMemAdvise, cuMemPrefetchAsync, cuMemcpyAtoH_v2, cuMemcpyDtoDAsync_v2,
         cuMemcpyDtoHAsync_v2, cuMemcpyHtoA_v2, cuMemcpyHtoDAsync_v2, cuMemsetD16Async, cuMemsetD32Async,

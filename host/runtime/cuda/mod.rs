@@ -4,6 +4,7 @@ mod failures;
 mod kernels;
 mod loader;
 mod modules;
+mod pointers;
 mod registers;
 
 use std::ffi::c_void;
@@ -55,7 +56,10 @@ impl Drop for Restore {
 
 pub struct Cuda {
     name: String,
+    ordinal: u32,
     multiprocessors: usize,
+    /// Whether kernels find pinned memory at the host's own addresses.
+    shares_host_addresses: bool,
     kernels: Mutex<Kernels>,
     streams: Vec<Stream>,
     /// The device's primary context, which other users of CUDA in the process may share. Nothing here resets it,
@@ -79,10 +83,12 @@ impl Cuda {
             return Err(format!("{name} has compute capability {major}.x, and the kernels need 8.0 or later"));
         }
         let multiprocessors = device.get_attribute(DeviceAttribute::MultiprocessorCount).map_err(failed)? as usize;
+        let shares_host_addresses =
+            device.get_attribute(DeviceAttribute::CanUseHostPointerForRegisteredMem).map_err(failed)? != 0;
         let _restore = Restore::current().map_err(failed)?;
         let context = Context::new(device).map_err(failed)?;
         let streams = (0..=SPARE_STREAM).map(|_| non_blocking_stream()).collect::<Result<_, _>>().map_err(failed)?;
-        let cuda = Self { multiprocessors, name, kernels: Mutex::default(), streams, context };
+        let cuda = Self { ordinal, multiprocessors, shares_host_addresses, name, kernels: Mutex::default(), streams, context };
         // Any call may need this kernel, so that no warming up could be sure to load it.
         let loaded = lock(&cuda.kernels).get(&Launch::new(CopyBytes::default(), 0));
         match loaded {
@@ -150,21 +156,23 @@ impl Driver for Cuda {
         let _ = unsafe { memory::cuda_free(DevicePointer::<u8>::from_raw(address)) };
     }
 
-    /// All GPUs of a 64-bit process share one address space, so each can reach the memory.
-    fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>> {
-        let _bound = self.bind()?;
-        // SAFETY: the memory is initialised below.
-        let start = check_allocation(Place::Pinned, bytes, unsafe { memory::cuda_malloc_locked::<u8>(bytes) })?;
-        let start = NonNull::new(start).ok_or(Error::OutOfMemory { memory: Place::Pinned, bytes })?;
-        // SAFETY: the driver has just allocated this many bytes.
-        unsafe { start.write_bytes(0, bytes) };
-        Ok(NonNull::slice_from_raw_parts(start, bytes))
+    fn end_of_allocation(&self, address: u64) -> Result<u64, String> {
+        let _bound = self.bind();
+        pointers::end_of_allocation(address, self.ordinal)
     }
 
-    unsafe fn free_pinned(&self, memory: NonNull<[u8]>) {
+    /// Every GPU of the process can then reach the memory.
+    unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result {
+        let (_bound, flags) = (self.bind()?, sys::CU_MEMHOSTREGISTER_PORTABLE | sys::CU_MEMHOSTREGISTER_DEVICEMAP);
+        // SAFETY: the terms are the same.
+        let outcome = to_result(unsafe { sys::cuMemHostRegister_v2(memory.as_ptr().cast(), memory.len(), flags) });
+        check_allocation(Place::Pinned, memory.len(), outcome)
+    }
+
+    fn unpin(&self, memory: NonNull<[u8]>) {
         let _bound = self.bind();
-        // SAFETY: the caller is done with memory from `allocate_pinned`.
-        let _ = unsafe { memory::cuda_free_locked(memory.cast::<u8>().as_ptr()) };
+        // SAFETY: the driver only looks the address up. It fails only if the context is lost, and the pinning with it.
+        unsafe { sys::cuMemHostUnregister(memory.as_ptr().cast()) };
     }
 
     unsafe fn submit(&self, stream: usize, command: Command) -> Result {
@@ -175,8 +183,7 @@ impl Driver for Cuda {
                 Command::Upload { from, to, bytes } => {
                     on_device(to, bytes).async_copy_from(slice::from_raw_parts(from, bytes), stream)
                 }
-                Command::Download { from, to, bytes, is_short: true } => {
-                    // Pinned memory has the same address on the GPU.
+                Command::Download { from, to, bytes, is_short: true } if self.shares_host_addresses => {
                     let [from, to] = [from, to.expose_provenance() as u64].map(Global::new);
                     return self.launch(stream, &Launch::new(CopyBytes { from, to }, bytes));
                 }
@@ -197,6 +204,14 @@ impl Driver for Cuda {
         // It waits even without the context, which a stream knows for itself.
         let _bound = self.bind();
         check("running a batch", self.streams[stream].synchronize())
+    }
+
+    unsafe fn synchronize_external(&self, handle: usize) -> Result {
+        // The handle of the default stream stands for that of the current context.
+        let _bound = self.bind()?;
+        // SAFETY: the terms are the same.
+        let outcome = to_result(unsafe { sys::cuStreamSynchronize(ptr::with_exposed_provenance_mut(handle)) });
+        check("waiting for the stream of borrowed memory", outcome)
     }
 }
 

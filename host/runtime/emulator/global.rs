@@ -40,6 +40,11 @@ impl GlobalMemory {
         self.allocations.remove(&(address >> OFFSET_BITS));
     }
 
+    pub fn end_of_allocation(&self, address: u64) -> Option<u64> {
+        let number = address >> OFFSET_BITS;
+        Some((number << OFFSET_BITS) + self.allocations.get(&number)?.bytes.len() as u64).filter(|&end| address < end)
+    }
+
     #[cfg(test)]
     pub fn allocation_sizes(&self) -> Vec<usize> {
         self.allocations.values().map(|allocation| allocation.bytes.len()).collect()

@@ -7,12 +7,10 @@ mod global;
 mod shared;
 mod warp;
 
-use std::collections::HashMap;
 use std::ptr::NonNull;
 use std::sync::Mutex;
 
 use corosensei::stack::DefaultStack;
-use memmap2::MmapMut;
 
 use self::global::GlobalMemory;
 use self::shared::BankCount;
@@ -29,8 +27,6 @@ pub struct Emulator(Mutex<State>);
 #[derive(Default)]
 struct State {
     memory: GlobalMemory,
-    /// Pinned memory, by its address.
-    pinned: HashMap<usize, MmapMut>,
     streams: [Vec<Command>; SPARE_STREAM + 1],
     /// Kept from launch to launch, since mapping them costs more than most kernels.
     stacks: Vec<DefaultStack>,
@@ -122,20 +118,15 @@ impl Driver for Emulator {
         lock(&self.0).memory.free(address);
     }
 
-    fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>> {
-        let out_of_memory = |_| Error::OutOfMemory { memory: Place::Pinned, bytes };
-        let mut mapping = MmapMut::map_anon(bytes).map_err(out_of_memory)?;
-        // The GPU's driver keeps such memory from a forked child.
-        #[cfg(target_os = "linux")]
-        mapping.advise(memmap2::Advice::DontFork).map_err(out_of_memory)?;
-        let memory = NonNull::from(&mut mapping[..]);
-        lock(&self.0).pinned.insert(memory.addr().get(), mapping);
-        Ok(memory)
+    fn end_of_allocation(&self, address: u64) -> Result<u64, String> {
+        lock(&self.0).memory.end_of_allocation(address).ok_or_else(|| "are not in the emulated GPU's memory".to_owned())
     }
 
-    unsafe fn free_pinned(&self, memory: NonNull<[u8]>) {
-        lock(&self.0).pinned.remove(&memory.addr().get());
+    unsafe fn pin(&self, _memory: NonNull<[u8]>) -> Result {
+        Ok(())
     }
+
+    fn unpin(&self, _memory: NonNull<[u8]>) {}
 
     unsafe fn submit(&self, stream: usize, command: Command) -> Result {
         lock(&self.0).streams[stream].push(command);
@@ -153,5 +144,10 @@ impl Driver for Emulator {
             }
         }
         outcome.map_err(Error::Device)
+    }
+
+    /// No other code can queue work here.
+    unsafe fn synchronize_external(&self, _handle: usize) -> Result {
+        Ok(())
     }
 }

@@ -5,8 +5,7 @@ use tensorkem_device::kem::ctru::*;
 use tensorkem_device::kem::output::KemOutput;
 
 use super::Set;
-use crate::data::Method;
-use crate::data::{ChunkKeys, Plans};
+use crate::data::{Expansion, KeySource, Method, Plans};
 use crate::runtime::{CommandList, Records};
 
 impl<S: Params> Set<S> {
@@ -49,21 +48,23 @@ impl<S: Params> Plans for Set<S> {
         coins: Records,
         public_keys: Records,
         secret_keys: Records,
-    ) {
+    ) -> Expansion {
         let (set, noise) = (self.0, commands.secret_scratch(2 * S::NOISE_BYTES));
         commands.hash(KeygenSeeds { coins, secret_keys, noise: noise.get(0), set });
         commands.launch(Keygen { coins, noise, public_keys, secret_keys, set });
+        Expansion::default()
     }
 
     fn plan_encapsulate(
         &self,
         commands: &mut CommandList,
         _: Method,
-        ChunkKeys { records: public_keys, .. }: ChunkKeys,
+        keys: KeySource,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
+        let public_keys = keys.gather(commands).records;
         let (seeds, encrypt) = self.encryption(commands, public_keys, [ciphertexts, shared_secrets], false);
         commands.hash(EncapsSeeds { coins, seeds });
         commands.launch(encrypt);
@@ -73,10 +74,11 @@ impl<S: Params> Plans for Set<S> {
         &self,
         commands: &mut CommandList,
         method: Method,
-        ChunkKeys { records: secret_keys, .. }: ChunkKeys,
+        keys: KeySource,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
+        let secret_keys = keys.gather(commands).records;
         let (seeds, encrypt) =
             self.encryption(commands, secret_keys.field(SECRET_BYTES), [ciphertexts, shared_secrets], true);
         Self::plan_decrypt(

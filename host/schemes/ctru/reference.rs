@@ -11,7 +11,7 @@ use tensorkem_device::ring::module;
 use zeroize::Zeroizing;
 
 use super::Set;
-use crate::data::Reference;
+use crate::data::CpuCode;
 use crate::runtime::reveal_whether_zero;
 use crate::schemes::matrix_ntt::Domain;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, inner_product, join, pack, select, unpack};
@@ -27,7 +27,7 @@ static RING: LazyLock<Domain<Q>> = LazyLock::new(|| {
 /// A public key's values carry this factor.
 const KEY_FACTOR: u16 = ((1 << 16) % Q) as u16;
 
-impl<S: Params> Reference for Set<S> {
+impl<S: Params> CpuCode for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
         let (first_seed, rejection_key) = coins.split_at(SEED_BYTES);
         let mut seed = join([first_seed]);

@@ -5,8 +5,7 @@ use tensorkem_device::kem::key_checks::Column;
 use tensorkem_device::math::modular::Radices;
 
 use super::Set;
-use crate::data::Method;
-use crate::data::{ChunkKeys, Plans};
+use crate::data::{ChunkKeys, Expansion, KeySource, Method, Plans};
 use crate::runtime::{CommandList, Global, Records};
 use crate::schemes::key_hash::plan_key_hash_check;
 
@@ -37,9 +36,6 @@ struct Encryption {
 }
 
 impl<S: Params> Set<S> {
-    /// A key's expansion is A, and then the key's hash.
-    const EXPANDED_HASH_AT: usize = PrepareMatrix::<S>::BYTES;
-
     fn hash_public_keys(commands: &mut CommandList, public_keys: Records) -> Records {
         let (set, key_hashes) = (S::Arithmetic::default(), commands.public_scratch(S::SECRET_BYTES));
         commands.hash(HashKey { public_keys, key_hashes, set });
@@ -84,7 +80,7 @@ impl<S: Params> Set<S> {
         [salts, copied_salts]: [Records; 2],
     ) -> Records {
         let Encryption { public_keys, key_hashes, messages, ciphertexts, differences } = encryption;
-        let ChunkKeys { records: public_keys, expansion } = public_keys;
+        let ChunkKeys { records: public_keys, tables, .. } = public_keys;
         let (set, [keys, noise]) = (
             S::Arithmetic::default(),
             [S::SECRET_BYTES, S::ENCRYPTION_NOISE_BYTES].map(|bytes| commands.secret_scratch(bytes)),
@@ -101,7 +97,7 @@ impl<S: Params> Set<S> {
         in_slices(commands, S::CIPHERTEXT_ENTRIES, |commands, first, count, sums| {
             let [public_keys, noise, messages, packed] =
                 [public_keys, noise, messages, ciphertexts].map(|all| all.skip(first));
-            if let Some(matrix) = expansion {
+            if let Some(matrix) = tables {
                 let product = EncryptFixed { matrix, noise, sums, records: count as u32, set };
                 commands.launch_over(product.blocks(), product);
             } else {
@@ -134,7 +130,7 @@ impl<S: Params> Plans for Set<S> {
         coins: Records,
         public_keys: Records,
         secret_keys: Records,
-    ) {
+    ) -> Expansion {
         let (set, noise) = (S::Arithmetic::default(), commands.secret_scratch(S::KEYGEN_NOISE_BYTES));
         commands.hash(KeygenSeeds { coins, public_keys, secret_keys, noise: noise.get(0), set: self.0 });
         in_slices(commands, S::KEY_ENTRIES, |commands, first, count, sums| {
@@ -151,20 +147,22 @@ impl<S: Params> Plans for Set<S> {
             }
             commands.launch_over(count * S::KEY_ENTRIES, StoreSecret { noise, secret_keys, set });
         });
-        commands.hash(HashKey { public_keys, key_hashes: secret_keys.field(S::KEY_HASH_AT), set });
+        let key_hashes = secret_keys.field(S::KEY_HASH_AT);
+        commands.hash(HashKey { public_keys, key_hashes, set });
+        Expansion { hashes: key_hashes, ..Default::default() }
     }
 
     fn plan_encapsulate(
         &self,
         commands: &mut CommandList,
         _: Method,
-        public_keys: ChunkKeys,
+        keys: KeySource,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let prepared_hash = public_keys.expanded(Self::EXPANDED_HASH_AT);
-        let key_hashes = prepared_hash.unwrap_or_else(|| Self::hash_public_keys(commands, public_keys.records));
+        let public_keys = keys.gather(commands);
+        let key_hashes = public_keys.expansion.unwrap_or_else(|| self.plan_expansion(commands, public_keys.records)).hashes;
         let encryption = Encryption { public_keys, key_hashes, messages: coins, ciphertexts, differences: None };
         let keys =
             self.plan_encrypt(commands, encryption, [coins.field(S::MESSAGE_BYTES), ciphertexts.field(S::SALT_AT)]);
@@ -175,14 +173,15 @@ impl<S: Params> Plans for Set<S> {
         &self,
         commands: &mut CommandList,
         _: Method,
-        ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
+        keys: KeySource,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
+        let keys @ ChunkKeys { records: secret_keys, .. } = keys.gather(commands);
         let (set, messages, verdicts) =
             (S::Arithmetic::default(), commands.secret_scratch(S::MESSAGE_BYTES), commands.verdicts());
         let differences = commands.secret_scratch(S::CIPHERTEXT_ENTRIES.div_ceil(Pack::<S>::PIECE) * size_of::<u32>());
-        let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), expansion };
+        let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), ..keys };
         let key_hashes = secret_keys.field(S::KEY_HASH_AT);
         let decrypt = |commands: &mut CommandList, verdicts: Global<u8>| {
             Self::plan_decrypt(commands, Decrypt { secret_keys, ciphertexts, messages, verdicts, set });
@@ -201,14 +200,21 @@ impl<S: Params> Plans for Set<S> {
         });
     }
 
-    fn expansion_bytes(&self) -> usize {
-        Self::EXPANDED_HASH_AT + S::SECRET_BYTES
+    /// A takes up to 3.6 MB, so only a prepared key stores it, as its tables.
+    fn expansion_bytes(&self) -> Expansion<usize> {
+        Expansion { hashes: S::SECRET_BYTES, matrices: 0 }
     }
 
-    fn plan_expansion(&self, commands: &mut CommandList, public_key: Global<u8>, expansion: Global<u8>) {
-        let (set, public_keys) = (S::Arithmetic::default(), Records::repeat(public_key));
-        let key_hashes = Records::repeat(expansion.at(Self::EXPANDED_HASH_AT));
-        commands.hash(HashKey { public_keys, key_hashes, set });
-        commands.launch_over(PrepareMatrix::<S>::ROWS, PrepareMatrix { public_key, matrix: expansion, set });
+    fn plan_expansion(&self, commands: &mut CommandList, public_keys: Records) -> Expansion {
+        Expansion { hashes: Self::hash_public_keys(commands, public_keys), ..Default::default() }
+    }
+
+    fn tables_bytes(&self) -> usize {
+        PrepareMatrix::<S>::BYTES
+    }
+
+    fn plan_tables(&self, commands: &mut CommandList, public_key: Global<u8>, _: Global<u8>, tables: Global<u8>) {
+        let kernel = PrepareMatrix { public_key, matrix: tables, set: S::Arithmetic::default() };
+        commands.launch_over(PrepareMatrix::<S>::ROWS, kernel);
     }
 }

@@ -8,12 +8,12 @@ use tensorkem_device::kem::frodo::{ENCRYPTION_TAG, KEYGEN_TAG, MATRIX_SEED_BYTES
 use zeroize::Zeroizing;
 
 use super::Set;
-use crate::data::Reference;
+use crate::data::CpuCode;
 use crate::data::{KeyDefect, Result};
 use crate::schemes::key_hash::compare_key_hash;
 use crate::schemes::plain::{Bytes, Coefficients, expand, is_within, join, pack, select, unpack, words};
 
-impl<S: Params> Reference for Set<S> {
+impl<S: Params> CpuCode for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
         let (rejection_key, seeds) = coins.split_at(S::SECRET_BYTES);
         let (noise_seed, z) = seeds.split_at(S::NOISE_SEED_BYTES);

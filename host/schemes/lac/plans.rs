@@ -7,9 +7,8 @@ use tensorkem_device::kem::output::KemOutput;
 use tensorkem_device::math::modular::Radices;
 
 use super::Set;
-use crate::data::Method;
-use crate::data::{ChunkKeys, Plans};
-use crate::runtime::{CommandList, Global, Records};
+use crate::data::{ChunkKeys, Expansion, KeySource, Method, Plans};
+use crate::runtime::{CommandList, Records};
 
 pub const CODE_BYTES: usize = bch::CODE_WORDS * size_of::<u32>();
 
@@ -37,14 +36,10 @@ impl<S: Params> Set<S> {
         all[1]
     }
 
-    fn plan_uniform(&self, commands: &mut CommandList, seeds: Records, polynomials: Records) {
-        let streams = self.streams(commands, seeds, 1, S::N);
+    /// The polynomial a of each seed.
+    fn plan_uniform(&self, commands: &mut CommandList, seeds: Records) -> Records {
+        let (polynomials, streams) = (commands.public_scratch(S::N), self.streams(commands, seeds, 1, S::N));
         commands.launch(Uniform { seeds, streams, polynomials, set: self.0 });
-    }
-
-    fn new_uniform(&self, commands: &mut CommandList, seeds: Records) -> Records {
-        let polynomials = commands.public_scratch(S::N);
-        self.plan_uniform(commands, seeds, polynomials);
         polynomials
     }
 
@@ -57,15 +52,15 @@ impl<S: Params> Set<S> {
     fn plan_encrypt(
         &self,
         commands: &mut CommandList,
-        expansion: Option<Global<u8>>,
+        expansion: Option<Expansion>,
         seeds: EncapsSeeds<S>,
         output: KemOutput,
     ) {
         let EncapsSeeds { public_keys, codes, set, .. } = seeds;
         let three_seeds = self.streams(commands, seeds.seeds, 1, RUN_BYTES);
         let positions = self.plan_positions(commands, three_seeds, 3, S::DRAWS);
-        let (polynomials, verdicts) =
-            (expansion.map_or_else(|| self.new_uniform(commands, public_keys), Records::repeat), commands.verdicts());
+        let polynomials = expansion.unwrap_or_else(|| self.plan_expansion(commands, public_keys)).matrices;
+        let verdicts = commands.verdicts();
         commands.launch(Encrypt { public_keys, polynomials, positions, codes, verdicts, output, set });
     }
 }
@@ -82,22 +77,24 @@ impl<S: Params> Plans for Set<S> {
         coins: Records,
         public_keys: Records,
         secret_keys: Records,
-    ) {
+    ) -> Expansion {
         let seeds = self.streams(commands, coins, 1, RUN_BYTES);
         let (polynomials, positions) =
-            (self.new_uniform(commands, seeds), self.plan_positions(commands, seeds.field(SEED_BYTES), 2, S::DRAWS));
+            (self.plan_uniform(commands, seeds), self.plan_positions(commands, seeds.field(SEED_BYTES), 2, S::DRAWS));
         commands.launch(Keygen { seeds, polynomials, positions, public_keys, secret_keys, set: self.0 });
+        Expansion { matrices: polynomials, ..Default::default() }
     }
 
     fn plan_encapsulate(
         &self,
         commands: &mut CommandList,
         _: Method,
-        public_keys: ChunkKeys,
+        keys: KeySource,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
+        let public_keys = keys.gather(commands);
         let seeds = self.seeds(commands, coins, public_keys.records);
         commands.launch(seeds);
         let output = KemOutput { ciphertexts, candidates: seeds.secrets, shared_secrets, comparing: false };
@@ -108,10 +105,11 @@ impl<S: Params> Plans for Set<S> {
         &self,
         commands: &mut CommandList,
         _: Method,
-        ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
+        keys: KeySource,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
+        let ChunkKeys { records: secret_keys, expansion, .. } = keys.gather(commands);
         let (set, verdicts) = (self.0, commands.verdicts());
         let [codes, messages, candidates] =
             [CODE_BYTES, SEED_BYTES, 2 * SEED_BYTES].map(|bytes| commands.secret_scratch(bytes));
@@ -131,12 +129,11 @@ impl<S: Params> Plans for Set<S> {
         self.plan_encrypt(commands, expansion, seeds, output);
     }
 
-    /// The polynomial a.
-    fn expansion_bytes(&self) -> usize {
-        S::N
+    fn expansion_bytes(&self) -> Expansion<usize> {
+        Expansion { hashes: 0, matrices: S::N }
     }
 
-    fn plan_expansion(&self, commands: &mut CommandList, public_key: Global<u8>, expansion: Global<u8>) {
-        self.plan_uniform(commands, Records::repeat(public_key), Records::repeat(expansion));
+    fn plan_expansion(&self, commands: &mut CommandList, public_keys: Records) -> Expansion {
+        Expansion { matrices: self.plan_uniform(commands, public_keys), ..Default::default() }
     }
 }

@@ -10,13 +10,13 @@ use tensorkem_device::ring::module::Ring;
 use zeroize::Zeroizing;
 
 use super::{Set, bch};
-use crate::data::Reference;
+use crate::data::CpuCode;
 use crate::data::{KeyDefect, Result};
 use crate::runtime::{declassify, reveal_whether_zero};
 use crate::schemes::plain::{Bytes, Coefficients, hash, inner_product, join, pack, select, unpack, words};
 use crate::schemes::prime_field::PrimeField;
 
-impl<S: Params> Reference for Set<S> {
+impl<S: Params> CpuCode for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
         let mut seeds = key_stream(coins, 3 * SEED_BYTES);
         // The seed of a is part of the public key.

@@ -41,7 +41,7 @@ impl<S: Params> Exchange for Set<S> {
         let (offer_hashes, noise) = (Self::hash_public_keys(commands, offers), commands.secret_scratch(S::NOISE_BYTES));
         commands.hash(ExpandNoise { seeds: coins.field(SEED_BYTES), noise: noise.get(0), set });
         let ciphertexts = EncryptionArgs::written(coins, noise.get(0), replies);
-        self.plan_encrypt(commands, method, ChunkKeys { records: offers, expansion: None }, ciphertexts);
+        self.plan_encrypt(commands, method, ChunkKeys::unchecked(offers), ciphertexts);
         commands.hash(SessionKeys { messages: coins, offer_hashes, replies, session_keys, set });
     }
 

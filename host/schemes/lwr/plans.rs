@@ -5,17 +5,12 @@ use tensorkem_device::kem::key_hash::HashPublicKey;
 use tensorkem_device::kem::lwr::*;
 
 use super::{Set, listing};
-use crate::data::Method;
-use crate::data::{ChunkKeys, Plans};
+use crate::data::{ChunkKeys, Expansion, KeySource, Method, Plans};
 use crate::runtime::{CommandList, Global, Records};
 use crate::schemes::key_hash::plan_key_hash_check;
 use crate::schemes::unfused::{Multiplication, launch_arithmetic};
 
 impl<S: Params> Set<S> {
-    /// A key's expansion is its tables and its hash, and then, for the unfused methods, its matrix.
-    const EXPANDED_HASH_AT: usize = PrepareTables::<S>::TABLES * S::RING.table_bytes();
-    const EXPANDED_MATRIX_AT: usize = Self::EXPANDED_HASH_AT + SEED_BYTES;
-
     pub(super) fn hash_public_keys(commands: &mut CommandList, public_keys: Records) -> Records {
         let key_hashes = commands.public_scratch(SEED_BYTES);
         commands.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hashes));
@@ -52,14 +47,15 @@ impl<S: Params> Set<S> {
         coins: Records,
         [public_keys, secret_keys]: [Records; 2],
         ephemeral: bool,
-    ) {
+    ) -> Expansion {
         let (set, noise) = (self.0, commands.secret_scratch(S::NOISE_BYTES).get(0));
         commands.hash(KeygenSeeds { coins, public_keys, secret_keys, noise, ephemeral, set });
-        let matrices = self.expand_matrices(commands, public_keys).get(0);
-        let product = KeygenProduct { matrices, noise: noise.cast(), public_keys, secret_keys, ephemeral, set };
+        let matrices = self.expand_matrices(commands, public_keys);
+        let product = KeygenProduct { matrices: matrices.get(0), noise: noise.cast(), public_keys, secret_keys, ephemeral, set };
         launch_arithmetic(commands, Self::multiplication(method, S::Q_BITS), product);
         let key_hashes = secret_keys.field(if ephemeral { S::SECRET_BYTES } else { S::KEY_HASH_AT });
         commands.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hashes));
+        Expansion { hashes: key_hashes, matrices }
     }
 
     pub(super) fn plan_decrypt(commands: &mut CommandList, method: Method, decrypt: Decrypt<S>) {
@@ -71,16 +67,15 @@ impl<S: Params> Set<S> {
         &self,
         commands: &mut CommandList,
         method: Method,
-        ChunkKeys { records: public_keys, expansion }: ChunkKeys,
+        ChunkKeys { records: public_keys, expansion, tables }: ChunkKeys,
         args: EncryptionArgs<S>,
     ) {
-        let matrices = match expansion {
-            Some(tables) if method == Method::Fused => return commands.launch(EncryptFixed { tables, args }),
-            Some(expansion) => Records::repeat(expansion.at(Self::EXPANDED_MATRIX_AT)),
-            None => self.expand_matrices(commands, public_keys),
-        };
+        if let Some(tables) = tables.filter(|_| method == Method::Fused) {
+            return commands.launch(EncryptFixed { tables, args });
+        }
+        let matrices = expansion.map_or_else(|| self.expand_matrices(commands, public_keys), |known| known.matrices);
         let multiplication =
-            Multiplication { fixed_wide: expansion.is_some(), ..Self::multiplication(method, S::Q_BITS) };
+            Multiplication { fixed_wide: matrices.is_repeated(), ..Self::multiplication(method, S::Q_BITS) };
         launch_arithmetic(commands, multiplication, EncryptEach { public_keys, matrices, args });
     }
 }
@@ -97,21 +92,22 @@ impl<S: Params> Plans for Set<S> {
         coins: Records,
         public_keys: Records,
         secret_keys: Records,
-    ) {
-        self.plan_key_pairs(commands, method, coins, [public_keys, secret_keys], false);
+    ) -> Expansion {
+        self.plan_key_pairs(commands, method, coins, [public_keys, secret_keys], false)
     }
 
     fn plan_encapsulate(
         &self,
         commands: &mut CommandList,
         method: Method,
-        public_keys: ChunkKeys,
+        keys: KeySource,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let prepared_hash = public_keys.expanded(Self::EXPANDED_HASH_AT);
-        let key_hashes = prepared_hash.unwrap_or_else(|| Self::hash_public_keys(commands, public_keys.records));
+        let public_keys = keys.gather(commands);
+        let known_hashes = public_keys.expansion.map(|known| known.hashes);
+        let key_hashes = known_hashes.unwrap_or_else(|| Self::hash_public_keys(commands, public_keys.records));
         let seeds = self.seeds(commands, key_hashes);
         commands.hash(EncapsSeeds { coins, seeds });
         self.plan_encrypt(
@@ -127,14 +123,15 @@ impl<S: Params> Plans for Set<S> {
         &self,
         commands: &mut CommandList,
         method: Method,
-        ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
+        keys: KeySource,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
+        let keys @ ChunkKeys { records: secret_keys, .. } = keys.gather(commands);
         let (set, verdicts) = (self.0, commands.verdicts());
         let seeds = self.seeds(commands, secret_keys.field(S::KEY_HASH_AT));
         let differences = commands.secret_scratch(size_of::<u32>()).get(0);
-        let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), expansion };
+        let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), ..keys };
         let decrypt = |commands: &mut CommandList, verdicts: Global<u8>| {
             let kernel = Decrypt { secret_keys, ciphertexts, messages: seeds.messages, verdicts, set };
             Self::plan_decrypt(commands, method, kernel);
@@ -153,19 +150,19 @@ impl<S: Params> Plans for Set<S> {
         });
     }
 
-    fn expansion_bytes(&self) -> usize {
-        Self::EXPANDED_MATRIX_AT + S::MATRIX_BYTES
+    fn expansion_bytes(&self) -> Expansion<usize> {
+        Expansion { hashes: SEED_BYTES, matrices: S::MATRIX_BYTES }
     }
 
-    fn plan_expansion(&self, commands: &mut CommandList, public_key: Global<u8>, expansion: Global<u8>) {
-        let (set, public_keys) = (self.0, Records::repeat(public_key));
-        let [key_hashes, matrix] =
-            [Self::EXPANDED_HASH_AT, Self::EXPANDED_MATRIX_AT].map(|at| Records::repeat(expansion.at(at)));
-        commands.hash(ExpandMatrix { public_keys, matrices: matrix.get(0), set });
-        commands.launch_over(
-            PrepareTables::<S>::TABLES,
-            PrepareTables { public_key, matrix: matrix.get(0), tables: expansion, set },
-        );
-        commands.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hashes));
+    fn plan_expansion(&self, commands: &mut CommandList, public_keys: Records) -> Expansion {
+        Expansion { hashes: Self::hash_public_keys(commands, public_keys), matrices: self.expand_matrices(commands, public_keys) }
+    }
+
+    fn tables_bytes(&self) -> usize {
+        PrepareTables::<S>::TABLES * S::RING.table_bytes()
+    }
+
+    fn plan_tables(&self, commands: &mut CommandList, public_key: Global<u8>, matrix: Global<u8>, tables: Global<u8>) {
+        commands.launch_over(PrepareTables::<S>::TABLES, PrepareTables { public_key, matrix, tables, set: self.0 });
     }
 }

@@ -9,14 +9,14 @@ use tensorkem_device::kem::lwr::{Params, SEED_BYTES};
 use zeroize::Zeroizing;
 
 use super::Set;
-use crate::data::Reference;
+use crate::data::CpuCode;
 use crate::data::{KeyDefect, Result};
 use crate::schemes::key_hash::compare_key_hash;
 use crate::schemes::plain::{
     Bytes, Coefficients, binomial, centred, expand, hash, inner_product, is_within, join, pack, select, unpack,
 };
 
-impl<S: Params> Reference for Set<S> {
+impl<S: Params> CpuCode for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
         let (seeds, rejection_key) = coins.split_at(2 * SEED_BYTES);
         let secret = Self::key_pair(seeds, public_key);

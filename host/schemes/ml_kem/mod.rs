@@ -1,20 +1,24 @@
 //! ML-KEM on the host.
 
+mod libcrux;
 mod plans;
-mod reference;
+#[cfg(test)]
+pub(crate) mod reference;
+#[cfg(test)]
 pub(crate) mod transform;
 mod vectors;
 
 use tensorkem_device::hash::SEED_BYTES;
 use tensorkem_device::kem::ml_kem::Params;
 
-use crate::data::Family;
-use crate::data::{HasVectors, Vectors};
-use crate::data::{Sizes, Standing};
+use crate::data::{CpuCode, Family, HasVectors, Sizes, Standing, Vectors};
 
 pub struct Set<S>(pub S);
 
-impl<S: Params + HasVectors> Family for Set<S> {
+impl<S: Params + HasVectors> Family for Set<S>
+where
+    Self: CpuCode,
+{
     fn name(&self) -> &'static str {
         S::NAME
     }

@@ -9,16 +9,15 @@ use tensorkem_device::kem::output::KemOutput;
 use tensorkem_device::math::modular::Divisor;
 
 use super::Set;
-use crate::data::Method;
-use crate::data::{ChunkKeys, Plans};
-use crate::runtime::{CommandList, Global, Records};
+use crate::data::{ChunkKeys, Expansion, KeySource, Method, Plans};
+use crate::runtime::{CommandList, Global, Records, Rows};
 
-/// What encryption needs of a chunk's public keys.
+/// What encryption needs of a chunk's public keys. Its kernels read the rows of a table where they are, because
+/// gathering them would take almost half as long as the operation.
 #[derive(Clone, Copy)]
 struct ExpandedKeys {
-    public_keys: Records,
-    hashes: Records,
-    matrices: Records,
+    public_keys: Rows,
+    matrices: Rows,
     /// Those of a prepared key.
     tables: Option<Global<u8>>,
 }
@@ -34,10 +33,6 @@ struct SideBySide<S> {
 }
 
 impl<S: Params> Set<S> {
-    /// A key's expansion is its tables, its matrix and its hash.
-    const EXPANDED_MATRIX_AT: usize = PrepareTables::<S>::BYTES;
-    const EXPANDED_HASH_AT: usize = Self::EXPANDED_MATRIX_AT + S::MATRIX_BYTES;
-
     /// The long hashes, of keys and of ciphertexts, get as many threads for each sponge as ends them soonest, and the
     /// short ones share what is left.
     fn hash_side_by_side(
@@ -106,29 +101,29 @@ impl<S: Params> Set<S> {
         noise
     }
 
-    /// Where the keys' hashes and matrices are, and the hashes that must put them there. A prepared key needs none.
-    fn expand(&self, commands: &mut CommandList, keys: ChunkKeys) -> (ExpandedKeys, SideBySide<S>) {
-        if let Some(expansion) = keys.expansion {
-            return (Self::with_expansion(keys.records, expansion), SideBySide::default());
-        }
+    /// Scratch space for the expansion of `public_keys`, and the hashes that write it.
+    fn expanding(&self, commands: &mut CommandList, public_keys: Records) -> (Expansion, SideBySide<S>) {
         let [hashes, matrices] = [SEED_BYTES, S::MATRIX_BYTES].map(|bytes| commands.public_scratch(bytes));
-        let keys = ExpandedKeys { public_keys: keys.records, hashes, matrices, tables: None };
-        (keys, self.expanding(keys))
-    }
-
-    /// The hashes that write these keys' hashes and matrices.
-    fn expanding(&self, ExpandedKeys { public_keys, hashes, matrices, .. }: ExpandedKeys) -> SideBySide<S> {
-        SideBySide {
+        let writers = SideBySide {
             key_hashes: Some(HashKey::alone(public_keys, hashes)),
             matrices: Some(self.sample(public_keys, matrices)),
             ..Default::default()
-        }
+        };
+        (Expansion { hashes, matrices }, writers)
     }
 
-    fn with_expansion(public_keys: Records, expansion: Global<u8>) -> ExpandedKeys {
-        let [hashes, matrices] =
-            [Self::EXPANDED_HASH_AT, Self::EXPANDED_MATRIX_AT].map(|at| Records::repeat(expansion.at(at)));
-        ExpandedKeys { public_keys, hashes, matrices, tables: Some(expansion) }
+    /// The public keys at `offset` in these keys, where their hashes are, and the hashing that must come first.
+    fn expand(&self, commands: &mut CommandList, keys: KeySource, offset: usize) -> (ExpandedKeys, Rows, SideBySide<S>) {
+        let ChunkKeys { records, expansion, tables } = keys.in_place();
+        let (Expansion { hashes, matrices }, writers) = match expansion {
+            Some(expansion) => (expansion, SideBySide::default()),
+            None => {
+                let public_keys = keys.gather(commands).records.field(offset);
+                let (Expansion { hashes, matrices }, writers) = self.expanding(commands, public_keys);
+                (Expansion { hashes: hashes.into(), matrices: matrices.into() }, writers)
+            }
+        };
+        (ExpandedKeys { public_keys: records.field(offset), matrices, tables }, hashes, writers)
     }
 
     /// Scratch space for what the message determines, with room for so many `candidates` for the shared secret.
@@ -147,7 +142,7 @@ impl<S: Params> Set<S> {
         &self,
         commands: &mut CommandList,
         method: Method,
-        ExpandedKeys { public_keys, matrices, tables, .. }: ExpandedKeys,
+        ExpandedKeys { public_keys, matrices, tables }: ExpandedKeys,
         seeds: EncapsSeeds<S>,
         output: KemOutput,
     ) {
@@ -184,7 +179,7 @@ impl<S: Params> Plans for Set<S> {
         coins: Records,
         public_keys: Records,
         secret_keys: Records,
-    ) {
+    ) -> Expansion {
         let (set, noise_seeds) = (self.0, commands.secret_scratch(SEED_BYTES));
         let coins = commands.take_over(coins);
         commands.hash(KeygenSeeds { coins, public_keys, secret_keys, noise_seeds, set });
@@ -193,19 +188,21 @@ impl<S: Params> Plans for Set<S> {
         commands.launch(KeygenProduct { matrices, noise, public_keys, secret_keys, set });
         let hash = HashKey::alone(public_keys, secret_keys.field(S::KEY_HASH_AT));
         self.hash_side_by_side(commands, SideBySide { key_hashes: Some(hash), ..Default::default() });
+        Expansion { hashes: hash.hashes, matrices }
     }
 
     fn plan_encapsulate(
         &self,
         commands: &mut CommandList,
         method: Method,
-        public_keys: ChunkKeys,
+        public_keys: KeySource,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let (messages, (public_keys, hashes)) = (commands.take_over(coins), self.expand(commands, public_keys));
-        let seeds = self.seeds(commands, messages, public_keys.hashes, 1);
+        let (messages, (public_keys, key_hashes, hashes)) = (commands.take_over(coins), self.expand(commands, public_keys, 0));
+        let key_hashes = commands.gather(key_hashes, SEED_BYTES, false);
+        let seeds = self.seeds(commands, messages, key_hashes, 1);
         if let Some(hash) = hashes.key_hashes {
             let key_hashes = Some(HashKey { seeds, encapsulating: true, ..hash });
             self.hash_side_by_side(commands, SideBySide { key_hashes, ..hashes });
@@ -220,35 +217,44 @@ impl<S: Params> Plans for Set<S> {
         &self,
         commands: &mut CommandList,
         method: Method,
-        ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
+        keys: KeySource,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
         let (set, [messages, rejections]) = (self.0, [(); 2].map(|()| commands.secret_scratch(SEED_BYTES)));
-        let rejection_keys = secret_keys.field(S::REJECTION_KEY_AT);
-        let (public_keys, hashes) =
-            self.expand(commands, ChunkKeys { records: secret_keys.field(S::VECTOR_BYTES), expansion });
+        let (public_keys, actual_hashes, hashes) = self.expand(commands, keys, S::VECTOR_BYTES);
+        let secret_keys = keys.in_place().records;
+        // dk ends with h ‖ z. The h of a key that has been checked is the actual hash.
+        let stored_hashes = commands.gather(secret_keys.field(S::KEY_HASH_AT), 2 * SEED_BYTES, true);
+        let (rejection_keys, actual_hashes) = (stored_hashes.field(SEED_BYTES), actual_hashes.as_records().unwrap_or(stored_hashes));
         let rejection = RejectionSecret { rejection_keys, ciphertexts, secrets: rejections, set };
         // The longest launch goes first, so that the host has queued the others by the time that it ends.
         self.hash_side_by_side(commands, SideBySide { rejections: Some(rejection), ..hashes });
         commands.launch(Decrypt { secret_keys, ciphertexts, messages, set });
         let (seeds, verdicts) = (
-            self.seeds(commands, ShortCoins::given(messages), secret_keys.field(S::KEY_HASH_AT), 2),
+            self.seeds(commands, ShortCoins::given(messages), stored_hashes, 2),
             commands.verdicts(),
         );
-        commands.hash(DecapsSeeds { actual_hashes: public_keys.hashes, rejections, verdicts, seeds });
+        commands.hash(DecapsSeeds { actual_hashes, rejections, verdicts, seeds });
         let output = KemOutput { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: true };
         self.plan_encrypt(commands, method, public_keys, seeds, output);
     }
 
-    fn expansion_bytes(&self) -> usize {
-        Self::EXPANDED_HASH_AT + SEED_BYTES
+    fn expansion_bytes(&self) -> Expansion<usize> {
+        Expansion { hashes: SEED_BYTES, matrices: S::MATRIX_BYTES }
     }
 
-    fn plan_expansion(&self, commands: &mut CommandList, public_key: Global<u8>, expansion: Global<u8>) {
-        let key = Self::with_expansion(Records::repeat(public_key), expansion);
-        self.hash_side_by_side(commands, self.expanding(key));
-        let tables = PrepareTables { public_key, matrix: key.matrices.get(0), tables: expansion, set: self.0 };
-        commands.launch_over(PrepareTables::<S>::TABLES, tables);
+    fn plan_expansion(&self, commands: &mut CommandList, public_keys: Records) -> Expansion {
+        let (expansion, writers) = self.expanding(commands, public_keys);
+        self.hash_side_by_side(commands, writers);
+        expansion
+    }
+
+    fn tables_bytes(&self) -> usize {
+        PrepareTables::<S>::BYTES
+    }
+
+    fn plan_tables(&self, commands: &mut CommandList, public_key: Global<u8>, matrix: Global<u8>, tables: Global<u8>) {
+        commands.launch_over(PrepareTables::<S>::TABLES, PrepareTables { public_key, matrix, tables, set: self.0 });
     }
 }

@@ -1,4 +1,5 @@
-//! ML-KEM on the CPU. The numbers are those of the algorithms and sections of FIPS 203.
+//! ML-KEM as plainly as it can be written: the tests' oracle for the kernels and for libcrux. The numbers
+//! are those of the algorithms and sections of FIPS 203.
 
 use sha3::{Sha3_256, Sha3_512};
 use shake::{ExtendableOutput, Shake128, Shake256, Update, XofReader};
@@ -7,24 +8,22 @@ use tensorkem_device::hash::SEED_BYTES;
 use tensorkem_device::kem::ml_kem::{ETA_2, KEY_BITS, N, Params, Q, packed_bytes};
 use zeroize::Zeroizing;
 
-use super::Set;
 use super::transform::{back, forward, inner_product};
-use crate::data::Reference;
+use crate::data::CpuCode;
 use crate::data::{KeyDefect, Result};
-use crate::runtime::declassify;
 use crate::schemes::key_hash::compare_key_hash;
 use crate::schemes::plain::{Bytes, Coefficients, binomial, expand, hash, join, pack, select, unpack};
 use crate::schemes::prime_field::PrimeField;
 
 type Field = PrimeField<Q>;
 
-impl<S: Params> Reference for Set<S> {
+pub struct Plain<S>(pub S);
+
+impl<S: Params> CpuCode for Plain<S> {
     /// Algorithms 13 and 16.
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
         let (seed, rejection_key) = coins.split_at(SEED_BYTES);
-        let mut seeds = hash::<Sha3_512>(&[seed, &[S::K as u8]]);
-        // ρ is part of the public key.
-        declassify(&mut seeds[..SEED_BYTES]);
+        let seeds = hash::<Sha3_512>(&[seed, &[S::K as u8]]);
         let (matrix_seed, noise_seed) = seeds.split_at(SEED_BYTES);
         let [secret, error] = [0, S::K].map(|first| forward(&noise(noise_seed, S::ETA_1, first, S::K)));
         let (vector, public_seed) = public_key.split_at_mut(S::VECTOR_BYTES);
@@ -70,7 +69,7 @@ impl<S: Params> Reference for Set<S> {
     }
 }
 
-impl<S: Params> Set<S> {
+impl<S: Params> Plain<S> {
     /// Algorithm 14.
     fn encrypt(public_key: &[u8], message: &[u8], noise_seed: &[u8]) -> Bytes {
         let (vector, matrix_seed) = public_key.split_at(S::VECTOR_BYTES);

@@ -7,8 +7,7 @@ use tensorkem_device::math::modular::Modulus;
 use tensorkem_device::products::{Polynomials, Results};
 
 use super::Set;
-use crate::data::Method;
-use crate::data::{ChunkKeys, Plans};
+use crate::data::{Expansion, KeySource, Method, Plans};
 use crate::products::{self, Factor, Reduction, Ring, Work};
 use crate::runtime::{CommandList, Records};
 
@@ -62,22 +61,23 @@ impl<S: Params> Plans for Set<S> {
         coins: Records,
         public_keys: Records,
         secret_keys: Records,
-    ) {
+    ) -> Expansion {
         commands.launch(Keygen { coins, public_keys, secret_keys, set: self.0 });
+        Expansion::default()
     }
 
     fn plan_encapsulate(
         &self,
         commands: &mut CommandList,
         method: Method,
-        ChunkKeys { records: public_keys, expansion }: ChunkKeys,
+        keys: KeySource,
         coins: Records,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let finish = self.finish(commands, shared_secrets);
+        let (public_keys, finish) = (keys.gather(commands).records, self.finish(commands, shared_secrets));
         let encrypt = Encrypt { public_keys, coins, pairs: finish.pairs, ciphertexts, set: self.0 };
-        Self::launch(commands, method, expansion.is_some(), encrypt);
+        Self::launch(commands, method, public_keys.is_repeated(), encrypt);
         commands.hash(finish);
     }
 
@@ -85,13 +85,14 @@ impl<S: Params> Plans for Set<S> {
         &self,
         commands: &mut CommandList,
         method: Method,
-        ChunkKeys { records: secret_keys, expansion }: ChunkKeys,
+        keys: KeySource,
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
+        let secret_keys = keys.gather(commands).records;
         let (finish, faults) = (self.finish(commands, shared_secrets), commands.secret_scratch(1).get(0));
         let decrypt = Decrypt { secret_keys, ciphertexts, pairs: finish.pairs, faults, set: self.0 };
-        Self::launch(commands, method, expansion.is_some(), decrypt);
+        Self::launch(commands, method, secret_keys.is_repeated(), decrypt);
         commands.hash(FinishDecaps {
             faults,
             rejection_keys: secret_keys.field(S::REJECTION_KEY_AT),

@@ -7,10 +7,10 @@ use zeroize::Zeroizing;
 
 use super::Set;
 use super::polynomial::{Polynomial, ternary};
-use crate::data::Reference;
+use crate::data::CpuCode;
 use crate::schemes::plain::{Bytes, centred, hash, join, mask, pack, select, unpack};
 
-impl<S: Params> Reference for Set<S> {
+impl<S: Params> CpuCode for Set<S> {
     fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
         let (coins, rejection_key) = coins.split_at(S::COIN_BYTES);
         let [f, g] = Self::sample(coins).map(|sampled| if S::HRSS { correlated(&sampled) } else { sampled });

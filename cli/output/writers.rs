@@ -1,0 +1,52 @@
+//! A thread for each output, so that writing overlaps reading and computing.
+//!
+//! A batch passes from one thread to the next. So no output gets a batch that an earlier one has failed to take, and each
+//! thread holds one batch at most.
+
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::{self, Builder};
+
+use anyhow::{Context, Result, anyhow};
+use tensorkem::kind::Kind;
+use tensorkem::{AnyScheme, Batch};
+
+use super::Output;
+
+/// One batch's part for one output.
+pub type Payload = Box<dyn Fn(&mut Output) -> Result<()> + Send>;
+
+pub fn records<K: Kind>(batch: Batch<AnyScheme, K>) -> Payload {
+    Box::new(move |output| output.write(&batch))
+}
+
+pub fn bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Payload {
+    Box::new(move |output| output.write_bytes(bytes.as_ref()))
+}
+
+/// Gives `produce` a function that takes a payload for each of the `outputs`. Returns when all have been written.
+pub fn with_writers<T>(outputs: &mut [Output], produce: impl FnOnce(&dyn Fn(Vec<Payload>) -> Result<()>) -> Result<T>) -> Result<T> {
+    thread::scope(|scope| {
+        let (mut first, mut writers) = (None, Vec::new());
+        for (place, output) in outputs.iter_mut().enumerate().rev() {
+            let (sender, batches) = sync_channel(0);
+            let next = first.replace(sender);
+            let writer = Builder::new().spawn_scoped(scope, move || write_each(output, place, batches, next));
+            writers.push(writer.context("a thread cannot start")?);
+        }
+        let first = first.expect("there is an output");
+        let produced = produce(&|batch| first.send(batch).map_err(|_| anyhow!("an output has failed")));
+        drop(first);
+        // The last output's failure is on the earliest batch, and is the cause of any failure to pass a batch on.
+        writers.into_iter().try_for_each(|writer| writer.join().expect("writing does not panic")).and(produced)
+    })
+}
+
+fn write_each(output: &mut Output, place: usize, batches: Receiver<Vec<Payload>>, next: Option<SyncSender<Vec<Payload>>>) -> Result<()> {
+    for batch in batches {
+        batch[place](output)?;
+        if next.as_ref().is_some_and(|next| next.send(batch).is_err()) {
+            break;
+        }
+    }
+    Ok(())
+}
