@@ -212,7 +212,8 @@ fn main() -> Result<()> {
         })?;
         keys.load("32 at once", [load[0], load[1].div_ceil(SEVERAL)], seconds, async |key, log| {
             let (start, first) = (Instant::now(), key.min(KEYS - SEVERAL));
-            let request = batcher.encapsulate_many(&keys.public.slice(first..first + SEVERAL).expect("keys below KEYS"));
+            let request =
+                batcher.encapsulate_many(&keys.public.slice(first..first + SEVERAL).expect("keys below KEYS"));
             let sent = request.await.expect("an answer");
             let (ciphertext, secret) = sent.get(key - first).expect("a valid key");
             log.borrow_mut().record(start, key, ciphertext.as_bytes(), secret.as_bytes());

@@ -85,7 +85,8 @@ fn rates<M: OwnedMemory>(engine: &Engine, scheme: AnyScheme, batch: usize) -> Re
 
 fn main() -> Result<()> {
     let Arguments { backend, batch, schemes, .. } = Arguments::parse();
-    let (engine, bus) = (Engine::new(backend)?, Bus::measure(backend, batch)?);
+    // Without a cache, no result in ordinary memory is pinned.
+    let (engine, bus) = (Engine::builder(backend).cached_memory(0).build()?, Bus::measure(backend, batch)?);
     let [up, down, both] = bus.0.map(|rate| rate / 1e9);
     println!("{}: {up:.1} GB/s up, {down:.1} down, {both:.1} each way at once", engine.device_name());
     println!("{:<32} {:>10} {:>12} {:>14}", "", "pinned M/s", "of the limit", "ordinary GB/s");

@@ -52,7 +52,8 @@ fn while_reading_ahead<const N: usize>(
             let batch = &*batch;
             batches[place] = Some(batch);
             if !batch.is_last() {
-                readers.push(Builder::new().spawn_scoped(scope, || ahead.read(batch)).context("a thread cannot start")?);
+                readers
+                    .push(Builder::new().spawn_scoped(scope, || ahead.read(batch)).context("a thread cannot start")?);
             }
         }
         work(batches)?;

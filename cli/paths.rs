@@ -17,7 +17,9 @@ pub use crate::descriptors::is_standard_error;
 pub fn require_distinct(inputs: &[(&str, Option<&Path>)], outputs: &[(&str, Option<&Path>)]) -> Result<()> {
     let inputs = inputs.iter().filter_map(|&(flag, path)| Some((flag, path?, Standard::Input)));
     let mut seen: Vec<(&str, String, Identity)> = Vec::new();
-    for (flag, path, stream) in inputs.chain(outputs.iter().filter_map(|&(flag, path)| Some((flag, path?, Standard::Output)))) {
+    for (flag, path, stream) in
+        inputs.chain(outputs.iter().filter_map(|&(flag, path)| Some((flag, path?, Standard::Output))))
+    {
         let name = stream.name_of(path);
         if stream.inherited(path).is_some_and(|file| file.is_err()) {
             bail!("{flag} names {name}, which is closed");

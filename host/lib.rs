@@ -48,7 +48,10 @@ pub use interop::kem_traits;
 pub use interop::key_files;
 #[cfg(feature = "rustls")]
 pub use interop::tls;
-pub use kem::{Added, Decapsulated, Encapsulated, KeyTable, PreparedPublicKey, PreparedSecretKey, PublicKeyTable, SecretKeyTable, derandomized, exchange};
+pub use kem::{
+    Added, Decapsulated, Encapsulated, KeyTable, PreparedPublicKey, PreparedSecretKey, PublicKeyTable, SecretKeyTable,
+    derandomized, exchange,
+};
 #[cfg(feature = "ntru")]
 #[doc(inline)]
 pub use ring::insecure_unpadded_ntru;

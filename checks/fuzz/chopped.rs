@@ -27,7 +27,7 @@ impl Cuts {
         Self { reads: self.reads.clone(), ..Self::none() }
     }
 
-    pub fn stream(&self, file: &[u8]) -> Box<dyn BufRead> {
+    pub fn stream(&self, file: &[u8]) -> Box<dyn BufRead + Send> {
         Box::new(BufReader::new(Chopped { file: Cursor::new(file.to_vec()), reads: self.reads.clone() }))
     }
 }

@@ -59,6 +59,11 @@ fn kem(engine: &Engine, scheme: AnyScheme) -> Result<()> {
     ciphertext.as_bytes_mut()[0] ^= 1;
     let rejected = engine.prepare(secret.get(0)?)?.decapsulate(&ciphertext)?;
     ensure!(reveal(accepted.get(0)?.as_bytes())? == shared && reveal(rejected.get(0)?.as_bytes())? != shared);
+
+    let by_table = engine.prepare_table(&secret)?.decapsulate(&[0], &ciphertext)?;
+    ensure!(reveal(by_table.get(0)?.as_bytes())? == rejected.get(0)?.as_bytes());
+    let by_seed = engine.decapsulate_from_seeds(&seed, &ciphertext)?;
+    ensure!(reveal(by_seed.get(0)?.as_bytes())? == rejected.get(0)?.as_bytes());
     Ok(())
 }
 

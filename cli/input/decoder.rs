@@ -73,13 +73,23 @@ pub fn open_file(path: &Path) -> io::Result<(File, Option<usize>)> {
     }
     let mut file = File::open(path)?;
     let is_at_start = file.stream_position().is_ok_and(|position| position == 0);
-    let size = file.metadata().ok().filter(|metadata| metadata.is_file() && is_at_start).map(|metadata| metadata.len() as usize);
+    let size = file
+        .metadata()
+        .ok()
+        .filter(|metadata| metadata.is_file() && is_at_start)
+        .map(|metadata| metadata.len() as usize);
     Ok((file, size))
 }
 
 impl Decoder {
     /// `long_size` is that of a plain file with more than one batch.
-    pub fn new(mut file: File, long_size: Option<usize>, expected: Expected, flag: Format, engine: &Engine) -> Result<Self> {
+    pub fn new(
+        mut file: File,
+        long_size: Option<usize>,
+        expected: Expected,
+        flag: Format,
+        engine: &Engine,
+    ) -> Result<Self> {
         let mut head = Zeroizing::new(Vec::with_capacity(HEAD_BYTES));
         Read::by_ref(&mut file).take(HEAD_BYTES as u64).read_to_end(&mut head).context("cannot read it")?;
         let format = flag.of_file(expected.contents.is_keys());
@@ -108,7 +118,9 @@ impl Decoder {
     /// That of the batches so far.
     pub fn layout(&self) -> Layout {
         match self {
-            Self::Hex(records) => records.widest_wrapping().map_or(Layout::Delimited, |width| Layout::Wrapped { width }),
+            Self::Hex(records) => {
+                records.widest_wrapping().map_or(Layout::Delimited, |width| Layout::Wrapped { width })
+            }
             Self::Indices(_) | Self::Keys(..) => Layout::Delimited,
             _ => Layout::EndToEnd,
         }
@@ -123,12 +135,16 @@ impl Decoder {
         }
         batch.clear();
         match self {
-            Self::Raw(stream) => _ = stream.take(most_bytes as u64).read_to_end(&mut batch.bytes).context("cannot read it")?,
+            Self::Raw(stream) => {
+                _ = stream.take(most_bytes as u64).read_to_end(&mut batch.bytes).context("cannot read it")?
+            }
             #[cfg(unix)]
             Self::LongRaw(_) => {}
             Self::Hex(records) => records.read(most, &mut batch.bytes)?,
             Self::Indices(indices) => indices.read(most, &mut batch.bytes)?,
-            Self::Keys(reader, engine) if expected.contents == Contents::SecretKeys => batch.pairs = Some(reader.key_pairs(engine, most)?),
+            Self::Keys(reader, engine) if expected.contents == Contents::SecretKeys => {
+                batch.pairs = Some(reader.key_pairs(engine, most)?)
+            }
             Self::Keys(reader, _) => batch.bytes.extend_from_slice(reader.public_keys(most)?.as_bytes()),
         }
         Ok(())

@@ -22,7 +22,9 @@ impl Indices {
         while batch.len() < end {
             let Some(line) = self.0.next().context("cannot read it")? else { break };
             let index = parse(line);
-            batch.extend(index.with_context(|| format!("line {}", self.0.number))?.into_iter().flat_map(u64::to_le_bytes));
+            batch.extend(
+                index.with_context(|| format!("line {}", self.0.number))?.into_iter().flat_map(u64::to_le_bytes),
+            );
         }
         Ok(())
     }

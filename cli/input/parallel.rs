@@ -25,7 +25,9 @@ impl ParallelReader {
         let (file, share) = (&self.file, bytes.len().div_ceil(THREADS).max(1));
         let shares = (self.position..).step_by(share).zip(bytes.chunks_mut(share));
         thread::scope(|scope| {
-            let start = |(offset, share): (usize, _)| Builder::new().spawn_scoped(scope, move || file.read_exact_at(share, offset as u64));
+            let start = |(offset, share): (usize, _)| {
+                Builder::new().spawn_scoped(scope, move || file.read_exact_at(share, offset as u64))
+            };
             let threads = shares.map(start).collect::<io::Result<Vec<_>>>()?;
             threads.into_iter().try_for_each(|thread| thread.join().expect("reading does not panic"))
         })?;

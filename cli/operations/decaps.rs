@@ -29,21 +29,25 @@ pub fn decaps(Decaps { common, secret_keys, seeds, key_flags, ciphertexts, share
         None => open_seeds(seeds.as_ref().expect("clap demands one of the two"), common, &engine)?,
     };
     let mut ciphertexts = Input::open(ciphertexts, Contents::Ciphertexts, common, &engine)?;
-    let mut outputs = vec![Output::create::<kind::SharedSecret>(shared_secrets, common.format.of_file(false), common.force)?];
+    let mut outputs =
+        vec![Output::create::<kind::SharedSecret>(shared_secrets, common.format.of_file(false), common.force)?];
     outputs.extend(skipped_list.map(|path| Output::create_plain(path, common.force)).transpose()?);
     let (keys, mut in_step) = if file.batch.contents() == Contents::Seeds {
-        let prepare = |seed: &[u8]| engine.prepare(engine.keygen_from_seeds(&Batch::from_slice(scheme, seed)?)?.1.get(0)?);
+        let prepare =
+            |seed: &[u8]| engine.prepare(engine.keygen_from_seeds(&Batch::from_slice(scheme, seed)?)?.1.get(0)?);
         Keys::open::<kind::Seed>(file, key_flags, common, &engine, prepare)?
     } else {
         let prepare = |key: &[u8]| engine.prepare(Record::from_slice(scheme, key)?);
         Keys::open::<kind::SecretKey>(file, key_flags, common, &engine, prepare)?
     };
 
-    let (inputs, shows_progress, mut skipped) = ([in_step.as_mut(), Some(&mut ciphertexts)], allow_progress(&outputs), 0);
+    let (inputs, shows_progress, mut skipped) =
+        ([in_step.as_mut(), Some(&mut ciphertexts)], allow_progress(&outputs), 0);
     let done = with_writers(&mut outputs, |write| {
         for_each_batch(scheme, None, inputs, shows_progress, |batch, [in_step, ciphertexts]| {
-            let received = decapsulate(&engine, scheme, &keys.source, in_step, ciphertexts.map_or(&[], InputBatch::bytes))
-                .map_err(|error| blame(in_step, error))?;
+            let received =
+                decapsulate(&engine, scheme, &keys.source, in_step, ciphertexts.map_or(&[], InputBatch::bytes))
+                    .map_err(|error| blame(in_step, error))?;
             let list = keys.account_for(batch, in_step, received.invalid_keys())?;
             skipped += received.invalid_keys().len();
             let valid = if received.invalid_keys().is_empty() { received } else { received.copy_valid(&engine)? };

@@ -11,11 +11,21 @@ use crate::lockstep::for_each_batch;
 use crate::output::{Output, records, with_writers};
 use crate::paths::require_distinct;
 
-pub fn encaps(Encaps { common, public_keys, key_flags, count, coins, ciphertexts, shared_secrets }: &Encaps) -> Result<()> {
+pub fn encaps(
+    Encaps { common, public_keys, key_flags, count, coins, ciphertexts, shared_secrets }: &Encaps,
+) -> Result<()> {
     let skipped_list = key_flags.skip_invalid.as_deref();
     require_distinct(
-        &[("--public-keys", Some(public_keys)), ("--key-indices", key_flags.key_indices.as_deref()), ("--coins", coins.as_deref())],
-        &[("--ciphertexts", Some(ciphertexts)), ("--shared-secrets", Some(shared_secrets)), ("--skip-invalid", skipped_list)],
+        &[
+            ("--public-keys", Some(public_keys)),
+            ("--key-indices", key_flags.key_indices.as_deref()),
+            ("--coins", coins.as_deref()),
+        ],
+        &[
+            ("--ciphertexts", Some(ciphertexts)),
+            ("--shared-secrets", Some(shared_secrets)),
+            ("--skip-invalid", skipped_list),
+        ],
     )?;
     let (scheme, engine, format) = (common.scheme, common.open()?, common.format.of_file(false));
     let file = Input::open(public_keys, Contents::PublicKeys, common, &engine)?;
@@ -56,6 +66,8 @@ fn encapsulate(
         (KeySource::One(key), None) => key.encapsulate(count),
         (KeySource::One(key), Some(coins)) => derandomized::encapsulate_prepared(key, coins),
         (KeySource::Table(table), None) => table.keys.encapsulate(&table.indices(count, in_step)),
-        (KeySource::Table(table), Some(coins)) => derandomized::encapsulate_indexed(&table.keys, &table.indices(count, in_step), coins),
+        (KeySource::Table(table), Some(coins)) => {
+            derandomized::encapsulate_indexed(&table.keys, &table.indices(count, in_step), coins)
+        }
     }
 }

@@ -86,7 +86,11 @@ fn open_counted_seeds(path: &Path, count: Option<usize>, common: &Common, engine
         _ => None,
     };
     if let (Some(doubt), None) = (doubt, count) {
-        bail!("{}: {doubt}; if it does hold secret seeds of {}, give their number with `--count`", seeds.batch.name, common.scheme);
+        bail!(
+            "{}: {doubt}; if it does hold secret seeds of {}, give their number with `--count`",
+            seeds.batch.name,
+            common.scheme
+        );
     }
     Ok(seeds)
 }

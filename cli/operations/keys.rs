@@ -71,7 +71,12 @@ impl<P, K: KeyMaterial<Key = K>> Keys<P, K> {
     }
 
     /// Fails if a key of the `batch` was `refused`, unless such records are skipped. Then it returns their list.
-    pub fn account_for(&self, batch: Range<usize>, in_step: Option<&InputBatch>, refused: &[InvalidKey]) -> Result<Option<Payload>> {
+    pub fn account_for(
+        &self,
+        batch: Range<usize>,
+        in_step: Option<&InputBatch>,
+        refused: &[InvalidKey],
+    ) -> Result<Option<Payload>> {
         let numbers: Vec<u64> = match self.source {
             KeySource::Table(_) if !refused.is_empty() => key_numbers(batch.len(), in_step).collect(),
             _ => Vec::new(),
@@ -83,7 +88,9 @@ impl<P, K: KeyMaterial<Key = K>> Keys<P, K> {
         match (refused.first(), &self.source, in_step) {
             _ if self.skips_invalid => Ok(Some(refusals::list(batch.start, refused, cause))),
             (None, ..) => Ok(None),
-            (Some(key), KeySource::Table(_), Some(indices)) => Err(anyhow!("{}: {}", indices.locate(key.index), cause(key))),
+            (Some(key), KeySource::Table(_), Some(indices)) => {
+                Err(anyhow!("{}: {}", indices.locate(key.index), cause(key)))
+            }
             (Some(&key), ..) => Err(blame(in_step, key.into())),
         }
     }
@@ -95,11 +102,18 @@ fn key_numbers(count: usize, indices: Option<&InputBatch>) -> impl Iterator<Item
 }
 
 impl<K: KeyMaterial<Key = K>> Table<K> {
-    fn load<L: KeyMaterial<Key = K>>(mut file: Input, scheme: AnyScheme, engine: &Engine, skips_invalid: bool) -> Result<Self> {
+    fn load<L: KeyMaterial<Key = K>>(
+        mut file: Input,
+        scheme: AnyScheme,
+        engine: &Engine,
+        skips_invalid: bool,
+    ) -> Result<Self> {
         let (keys, mut places) = (KeyTable::new(engine, scheme), Vec::new());
         while file.batch.len() > 0 {
             let blame = |error: Error| blame(Some(&file.batch), error);
-            let added = Batch::<_, L, _>::from_slice(scheme, file.batch.bytes()).and_then(|batch| keys.add(&batch)).map_err(blame)?;
+            let added = Batch::<_, L, _>::from_slice(scheme, file.batch.bytes())
+                .and_then(|batch| keys.add(&batch))
+                .map_err(blame)?;
             if !skips_invalid {
                 added.indices().map_err(blame)?;
             }

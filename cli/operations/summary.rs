@@ -13,10 +13,21 @@ pub fn allow_progress(outputs: &[Output]) -> bool {
 }
 
 /// Commits the outputs and says how many of `what` were done, unless that line would land in one of them.
-pub fn finish(outputs: Vec<Output>, common: &Common, engine: &Engine, what: &str, [records, skipped]: [usize; 2]) -> Result<()> {
+pub fn finish(
+    outputs: Vec<Output>,
+    common: &Common,
+    engine: &Engine,
+    what: &str,
+    [records, skipped]: [usize; 2],
+) -> Result<()> {
     let (count, is_silent) = (records - skipped, outputs.iter().any(|output| output.is_standard_error));
     let skipped = if skipped > 0 { format!("; {skipped} skipped") } else { String::new() };
-    let summary = format!("{count} {} {what}{} on {}{skipped}", common.scheme, if count == 1 { "" } else { "s" }, describe(engine));
+    let summary = format!(
+        "{count} {} {what}{} on {}{skipped}",
+        common.scheme,
+        if count == 1 { "" } else { "s" },
+        describe(engine)
+    );
     commit(outputs)?;
     if !is_silent {
         note(summary);

@@ -24,7 +24,10 @@ pub fn bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Payload {
 }
 
 /// Gives `produce` a function that takes a payload for each of the `outputs`. Returns when all have been written.
-pub fn with_writers<T>(outputs: &mut [Output], produce: impl FnOnce(&dyn Fn(Vec<Payload>) -> Result<()>) -> Result<T>) -> Result<T> {
+pub fn with_writers<T>(
+    outputs: &mut [Output],
+    produce: impl FnOnce(&dyn Fn(Vec<Payload>) -> Result<()>) -> Result<T>,
+) -> Result<T> {
     thread::scope(|scope| {
         let (mut first, mut writers) = (None, Vec::new());
         for (place, output) in outputs.iter_mut().enumerate().rev() {
@@ -41,7 +44,12 @@ pub fn with_writers<T>(outputs: &mut [Output], produce: impl FnOnce(&dyn Fn(Vec<
     })
 }
 
-fn write_each(output: &mut Output, place: usize, batches: Receiver<Vec<Payload>>, next: Option<SyncSender<Vec<Payload>>>) -> Result<()> {
+fn write_each(
+    output: &mut Output,
+    place: usize,
+    batches: Receiver<Vec<Payload>>,
+    next: Option<SyncSender<Vec<Payload>>>,
+) -> Result<()> {
     for batch in batches {
         batch[place](output)?;
         if next.as_ref().is_some_and(|next| next.send(batch).is_err()) {

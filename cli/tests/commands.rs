@@ -196,7 +196,7 @@ fn one_key_of_efrodokem_gets_fewer_than_256_ciphertexts() {
     }
     let rows: Vec<Value> =
         serde_json::from_slice(&folder.succeeds(&format!("bench {scheme} --batch 1 --json"))).unwrap();
-    assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["keys"])), ["each"; 3]);
+    assert!(rows.len() == 7 && rows.iter().all(|row| row["keys"] == "each" || row["keys"] == "seeds"));
 }
 
 #[test]
@@ -328,11 +328,12 @@ fn list_selftest_and_bench_report() {
     let rows: Vec<Value> =
         serde_json::from_str(&text("bench --backend emulator --scheme lightsaber --batch 3 --json")).unwrap();
     let modes = |row: &Value| ["operation", "keys", "memory"].map(|key| row[key].as_str().unwrap()).join(" ");
-    let operations =
-        "keygen each, encaps each, decaps each, encaps one, decaps one, start each, respond each, finish each";
+    let operations = "keygen each, encaps each, decaps each, encaps one, decaps one, decaps seeds, prepare table, encaps table, decaps table, \
+        start each, respond each, finish each";
     let expected = ["device", "host"]
         .map(|memory| operations.split(", ").map(|operation| format!("{operation} {memory}")).collect::<Vec<_>>());
-    assert_eq!(rows.iter().map(modes).collect::<Vec<_>>(), expected.concat());
+    let plain = ["keygen", "encaps", "decaps"].map(|operation| format!("{operation} each plain"));
+    assert_eq!(rows.iter().map(modes).collect::<Vec<_>>(), [plain.to_vec(), expected.concat()].concat());
     for row in rows {
         assert_eq!(
             ["scheme", "backend", "device", "method"].map(|key| &row[key]),

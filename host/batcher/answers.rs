@@ -18,7 +18,10 @@ pub fn one_record<S: Scheme, K: Kind>(scheme: S, mut answer: Answer) -> Result<O
     answer.refusals.require_none().map(|()| OwnedRecord::whole(scheme, answer.outputs.remove(0)))
 }
 
-pub fn two_records<S: Scheme, K: Kind, L: Kind>(scheme: S, mut answer: Answer) -> Result<(OwnedRecord<S, K>, OwnedRecord<S, L>)> {
+pub fn two_records<S: Scheme, K: Kind, L: Kind>(
+    scheme: S,
+    mut answer: Answer,
+) -> Result<(OwnedRecord<S, K>, OwnedRecord<S, L>)> {
     let second = OwnedRecord::whole(scheme, answer.outputs.remove(1));
     Ok((one_record(scheme, answer)?, second))
 }
@@ -34,7 +37,10 @@ pub fn encapsulated<S: Scheme>(scheme: S, answer: Answer) -> Result<Encapsulated
 }
 
 pub fn decapsulated<S: Scheme>(scheme: S, answer: Answer) -> Result<Decapsulated<S>> {
-    Ok(Decapsulated::from_results(batch(scheme, answer.outputs.into_iter().next())?, answer.refusals.into_invalid_keys()?))
+    Ok(Decapsulated::from_results(
+        batch(scheme, answer.outputs.into_iter().next())?,
+        answer.refusals.into_invalid_keys()?,
+    ))
 }
 
 /// A request for no records has no outputs.

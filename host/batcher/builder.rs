@@ -116,7 +116,8 @@ impl<S: Scheme> BatcherBuilder<S> {
         let failover = can_fail_over.then(|| Engine::new(Backend::Cpu)).transpose()?;
         let shards = SHARDS_FOR_A_CORE * cores;
         let queue = Queue::new(operations, shards, queue, max_batch, max_wait);
-        let service = Service { engine, failover, queue, trickle, counters: (0..shards).map(|_| Default::default()).collect() };
+        let service =
+            Service { engine, failover, queue, trickle, counters: (0..shards).map(|_| Default::default()).collect() };
         Ok(Batcher::on(scheme, Workers::start(service, staging)?))
     }
 

@@ -82,7 +82,8 @@ pub struct Group {
 impl Group {
     /// An empty group with room for `first`, and usually for more.
     pub fn new(operation: &Operation, shard: usize, first: &Submission<'_>) -> Self {
-        let longest = operation.inputs.iter().filter(|column| column.form == Form::Fixed).map(|column| column.bytes).max();
+        let longest =
+            operation.inputs.iter().filter(|column| column.form == Form::Fixed).map(|column| column.bytes).max();
         let capacity = (USUAL_BYTES / longest.unwrap_or(1)).min(USUAL_RECORDS).max(first.records);
         Self::with_capacity(operation, shard, first, capacity, USUAL_BYTES)
     }
@@ -94,7 +95,13 @@ impl Group {
         group
     }
 
-    fn with_capacity(operation: &Operation, shard: usize, first: &Submission<'_>, capacity: usize, varying_bytes: usize) -> Self {
+    fn with_capacity(
+        operation: &Operation,
+        shard: usize,
+        first: &Submission<'_>,
+        capacity: usize,
+        varying_bytes: usize,
+    ) -> Self {
         let column = |(column, input): (&Column, &Input<'_>)| {
             let room = match (column.form, input) {
                 (Form::Varying, Input::Records(record)) => record.len().max(varying_bytes),
@@ -105,7 +112,14 @@ impl Group {
         };
         let columns = operation.inputs.iter().zip(first.inputs).map(column).collect();
         let inputs = Inputs { columns, tables: Vec::new(), indices: Vec::new() };
-        Self { operation: first.operation, shard, jobs: Vec::new(), inputs, replies: Replies::with_capacity(capacity.min(USUAL_RECORDS)), capacity }
+        Self {
+            operation: first.operation,
+            shard,
+            jobs: Vec::new(),
+            inputs,
+            replies: Replies::with_capacity(capacity.min(USUAL_RECORDS)),
+            capacity,
+        }
     }
 
     /// The records of all its jobs.
@@ -130,7 +144,9 @@ impl Group {
     /// Copies the inputs of a submission that it has room for.
     pub fn push(&mut self, operation: &Operation, submission: &Submission<'_>) -> Ticket {
         let Inputs { columns, tables, indices } = &mut self.inputs;
-        for ((column, form), input) in columns.iter_mut().zip(operation.inputs.iter().map(|column| column.form)).zip(submission.inputs) {
+        for ((column, form), input) in
+            columns.iter_mut().zip(operation.inputs.iter().map(|column| column.form)).zip(submission.inputs)
+        {
             match *input {
                 Input::Records(bytes) => {
                     column.bytes.append(bytes);
@@ -246,8 +262,11 @@ impl Inputs {
         let (arguments, Answer { outputs, refusals }) = (self.arguments(operation, job)?, &mut job.answer);
         for record in 0..job.records.len() {
             let columns = outputs.iter_mut().zip(&operation.outputs);
-            let mut outputs: ArrayVec<_, MOST_OUTPUTS> = columns.map(|(output, column)| output.append_zeros(column.bytes)).collect();
-            refusals.0.extend(operation.run_record(&arguments, record, &mut outputs).err().map(|refusal| (record, refusal)));
+            let mut outputs: ArrayVec<_, MOST_OUTPUTS> =
+                columns.map(|(output, column)| output.append_zeros(column.bytes)).collect();
+            refusals
+                .0
+                .extend(operation.run_record(&arguments, record, &mut outputs).err().map(|refusal| (record, refusal)));
         }
         Ok(())
     }

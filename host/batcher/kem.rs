@@ -13,7 +13,9 @@ use crate::data::memory::HostMemory;
 use crate::data::{Ciphertexts, Error, PublicKeys, Record, Result, Scheme, SecretKeys};
 use crate::engine::{Refusal, ResidentKeys};
 use crate::kem::operations::{self, Describe};
-use crate::kem::{Decapsulated, Encapsulated, KeyTable, PreparedPublicKey, PreparedSecretKey, PublicKeyTable, SecretKeyTable};
+use crate::kem::{
+    Decapsulated, Encapsulated, KeyTable, PreparedPublicKey, PreparedSecretKey, PublicKeyTable, SecretKeyTable,
+};
 use crate::runtime::ProcessBound;
 
 /// The operations that a batcher serves, and their places in that list.
@@ -69,7 +71,12 @@ impl<S: Scheme> Batcher<S> {
     /// Asks for an encapsulation to `key`.
     pub fn encapsulate<'a>(&self, key: impl Into<Record<'a, S, PublicKey>>) -> Request<S, Encapsulation<S>> {
         let key = key.into();
-        self.submit(self.require([key.scheme()]), (ENCAPSULATE, 1), &[Input::Records(key.as_bytes()), Input::Coins], two_records)
+        self.submit(
+            self.require([key.scheme()]),
+            (ENCAPSULATE, 1),
+            &[Input::Records(key.as_bytes()), Input::Coins],
+            two_records,
+        )
     }
 
     /// Asks for an encapsulation to each of the `keys` in one request. An invalid key spoils only its own record.
@@ -97,7 +104,12 @@ impl<S: Scheme> Batcher<S> {
 
     /// Asks for an encapsulation to the key that `table` has at `index` when the request runs.
     pub fn encapsulate_indexed(&self, table: &PublicKeyTable<S>, index: u64) -> Request<S, Encapsulation<S>> {
-        self.submit(self.require_table(table), (ENCAPSULATE_TO_ROWS, 1), &[Input::Rows(&table.keys, &[index]), Input::Coins], two_records)
+        self.submit(
+            self.require_table(table),
+            (ENCAPSULATE_TO_ROWS, 1),
+            &[Input::Rows(&table.keys, &[index]), Input::Coins],
+            two_records,
+        )
     }
 
     /// Asks for an encapsulation for each of the `indices` in one request.
@@ -124,7 +136,8 @@ impl<S: Scheme> Batcher<S> {
         ciphertexts: &Ciphertexts<S, impl HostMemory>,
     ) -> Request<S, Decapsulated<S>> {
         let (inputs, records) = ([keys.as_bytes(), ciphertexts.as_bytes()].map(Input::Records), ciphertexts.len());
-        let counts_agree = (keys.len() == records).then_some(()).ok_or(Error::CountMismatch { keys: keys.len(), records });
+        let counts_agree =
+            (keys.len() == records).then_some(()).ok_or(Error::CountMismatch { keys: keys.len(), records });
         let checked = self.require([keys.scheme(), ciphertexts.scheme()]).and(counts_agree);
         self.submit(checked, (DECAPSULATE, records), &inputs, answers::decapsulated)
     }
@@ -138,7 +151,12 @@ impl<S: Scheme> Batcher<S> {
         let (scheme, ciphertext) = (key.public().scheme(), ciphertext.into());
         if self.reaches(&key.key) {
             let inputs = [Input::Rows(&key.key, &[0]), Input::Records(ciphertext.as_bytes())];
-            return self.submit(self.require([scheme, ciphertext.scheme()]), (DECAPSULATE_WITH_ROWS, 1), &inputs, one_record);
+            return self.submit(
+                self.require([scheme, ciphertext.scheme()]),
+                (DECAPSULATE_WITH_ROWS, 1),
+                &inputs,
+                one_record,
+            );
         }
         match key.key.table.copy_key(0) {
             Ok(bytes) => self.decapsulate(Record::whole(scheme, bytes.host_bytes()), ciphertext),
@@ -155,7 +173,12 @@ impl<S: Scheme> Batcher<S> {
     ) -> Request<S, Decapsulation<S>> {
         let ciphertext = ciphertext.into();
         let checked = self.require_table(table).and(self.require([ciphertext.scheme()]));
-        self.submit(checked, (DECAPSULATE_WITH_ROWS, 1), &[Input::Rows(&table.keys, &[index]), Input::Records(ciphertext.as_bytes())], one_record)
+        self.submit(
+            checked,
+            (DECAPSULATE_WITH_ROWS, 1),
+            &[Input::Rows(&table.keys, &[index]), Input::Records(ciphertext.as_bytes())],
+            one_record,
+        )
     }
 
     /// Asks for each ciphertext to be decapsulated with the key whose index is in the same place, in one request.
@@ -165,16 +188,26 @@ impl<S: Scheme> Batcher<S> {
         indices: &[u64],
         ciphertexts: &Ciphertexts<S, impl HostMemory>,
     ) -> Request<S, Decapsulated<S>> {
-        let (inputs, records) = ([Input::Rows(&table.keys, indices), Input::Records(ciphertexts.as_bytes())], ciphertexts.len());
-        let counts_agree = (indices.len() == records).then_some(()).ok_or(Error::IndexMismatch { indices: indices.len(), records });
+        let (inputs, records) =
+            ([Input::Rows(&table.keys, indices), Input::Records(ciphertexts.as_bytes())], ciphertexts.len());
+        let counts_agree =
+            (indices.len() == records).then_some(()).ok_or(Error::IndexMismatch { indices: indices.len(), records });
         let checked = self.require_table(table).and(self.require([ciphertexts.scheme()])).and(counts_agree);
         self.submit(checked, (DECAPSULATE_WITH_ROWS, records), &inputs, answers::decapsulated)
     }
 
     /// Asks for an operation on so many records, unless its arguments have failed their `checks`.
-    fn submit<T>(&self, checks: Result, operation_and_records: (usize, usize), inputs: &[Input<'_>], unpack: Unpack<S, T>) -> Request<S, T> {
+    fn submit<T>(
+        &self,
+        checks: Result,
+        operation_and_records: (usize, usize),
+        inputs: &[Input<'_>],
+        unpack: Unpack<S, T>,
+    ) -> Request<S, T> {
         match checks {
-            Ok(()) => Request::submit(self.scheme, &self.workers, self.when_full, operation_and_records, inputs, unpack),
+            Ok(()) => {
+                Request::submit(self.scheme, &self.workers, self.when_full, operation_and_records, inputs, unpack)
+            }
             Err(error) => Request::refused(self.scheme, error),
         }
     }

@@ -75,7 +75,13 @@ pub struct Taken {
 }
 
 impl Queue {
-    pub fn new(operations: Vec<Operation>, shards: usize, capacity: usize, max_batch: usize, max_wait: Duration) -> Self {
+    pub fn new(
+        operations: Vec<Operation>,
+        shards: usize,
+        capacity: usize,
+        max_batch: usize,
+        max_wait: Duration,
+    ) -> Self {
         Self {
             operations,
             shards: (0..shards).map(|_| CachePadded::default()).collect(),
@@ -177,7 +183,12 @@ impl Queue {
     }
 
     /// All that one shard holds, if that includes the request of `ticket` and its records are `few_enough`.
-    pub fn take_shard(&self, number: usize, ticket: &Ticket, few_enough: impl FnOnce(usize) -> bool) -> Option<Vec<Group>> {
+    pub fn take_shard(
+        &self,
+        number: usize,
+        ticket: &Ticket,
+        few_enough: impl FnOnce(usize) -> bool,
+    ) -> Option<Vec<Group>> {
         let (mut shard, mut groups) = (lock(&self.shards[number]), Vec::new());
         if !(few_enough(shard.records) && shard.holds(ticket)) {
             return None;

@@ -44,15 +44,19 @@ impl Service {
     /// waking a worker and being woken by it. Returns whether it did.
     pub fn serve_trickle(&self, shard: usize, ticket: &Ticket, patience: Duration) -> bool {
         let taken = self.queue.take_shard(shard, ticket, |records| self.trickle.admits(records, patience));
-        taken.map(|groups| self.trickle.serve(|| self.sort(groups).for_each(|groups| self.serve_here(groups)))).is_some()
+        taken
+            .map(|groups| self.trickle.serve(|| self.sort(groups).for_each(|groups| self.serve_here(groups))))
+            .is_some()
     }
 
     pub fn work(&self, mut buffers: StagingBuffers) {
         while let Some(batch) = self.queue.next_batch() {
             self.trickle.observe(batch.most_from_one_shard);
-            let is_trickle = self.trickle.admits(batch.records, Duration::MAX) && !self.trickle.is_under_load(Instant::now());
+            let is_trickle =
+                self.trickle.admits(batch.records, Duration::MAX) && !self.trickle.is_under_load(Instant::now());
             for groups in self.sort(batch.groups) {
-                let serve = || if is_trickle { self.serve_here(groups) } else { self.serve_on_engine(&mut buffers, groups) };
+                let serve =
+                    || if is_trickle { self.serve_here(groups) } else { self.serve_on_engine(&mut buffers, groups) };
                 // A panic drops the groups, which fails their requests and no others.
                 let _ = catch_unwind(AssertUnwindSafe(serve));
             }

@@ -35,7 +35,8 @@ impl Shard {
             return group.push(operation, submission);
         }
         let spare = self.spare.iter().rposition(|group| group.has_room_for(submission));
-        let mut group = spare.map_or_else(|| Group::new(operation, number, submission), |place| self.spare.remove(place));
+        let mut group =
+            spare.map_or_else(|| Group::new(operation, number, submission), |place| self.spare.remove(place));
         let ticket = group.push(operation, submission);
         self.groups.push_back(group);
         ticket

@@ -55,7 +55,8 @@ impl StagingBuffers {
         let mut scratch = vec![(Vec::new(), Vec::new()); operation.inputs.len()];
         let mut arguments = Vec::new();
         for (place, (buffer, (offsets, keys))) in results.inputs.iter_mut().zip(&mut scratch).enumerate() {
-            let (column, parts) = (&operation.inputs[place], || jobs().map(|(inputs, job)| inputs.bytes(operation, place, job)));
+            let (column, parts) =
+                (&operation.inputs[place], || jobs().map(|(inputs, job)| inputs.bytes(operation, place, job)));
             arguments.push(match (column.form, buffer) {
                 (Form::Fixed, Some(buffer)) => {
                     gather(&self.engine, parts(), count * column.bytes, buffer)?;
@@ -81,7 +82,10 @@ impl StagingBuffers {
 }
 
 /// The rows of the `jobs`, from any mix of tables and prepared keys. One prepared key for all gets the kernels for one key.
-fn select<'a, 'b>(mut jobs: impl Iterator<Item = (&'a Inputs, &'a Job)> + Clone, keys: &'b mut Vec<(&'a Table, u64)>) -> Argument<'b> {
+fn select<'a, 'b>(
+    mut jobs: impl Iterator<Item = (&'a Inputs, &'a Job)> + Clone,
+    keys: &'b mut Vec<(&'a Table, u64)>,
+) -> Argument<'b> {
     let mut tables = jobs.clone().map(|(inputs, job)| inputs.rows(job).0);
     match tables.next() {
         Some(first) if first.is_prepared_key && tables.all(|table| ptr::eq(table, first)) => first.select(&[]),

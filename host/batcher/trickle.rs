@@ -40,22 +40,34 @@ pub struct Trickle {
 impl Trickle {
     /// Times each operation that needs no table, on the CPU and on the engine of the `buffers`, after warming that up.
     /// Each of its inputs but coins must be an output of an earlier operation.
-    pub fn measure(operations: &[Operation], buffers: &mut StagingBuffers, cores: usize, max_wait: Duration, given: Option<usize>) -> Result<Self> {
+    pub fn measure(
+        operations: &[Operation],
+        buffers: &mut StagingBuffers,
+        cores: usize,
+        max_wait: Duration,
+        given: Option<usize>,
+    ) -> Result<Self> {
         let (rounds, backend) = (if given.is_some() { 1 } else { 4 }, buffers.engine().backend());
         let full = if backend == Backend::Emulator { buffers.max_batch.min(MOST_EMULATED) } else { buffers.max_batch };
         let (mut most, mut cpu_time) = (usize::MAX, Duration::ZERO);
         let mut samples: BTreeMap<&str, Storage> = BTreeMap::new();
-        for operation in operations.iter().filter(|operation| operation.inputs.iter().all(|column| column.form != Form::Rows)) {
+        for operation in
+            operations.iter().filter(|operation| operation.inputs.iter().all(|column| column.form != Form::Rows))
+        {
             let mut outputs = Default::default();
             let on_cpu = shortest(rounds, || {
                 let mut group = repeated(operation, &samples, 1);
-                group.inputs.run_here(operation, &mut group.jobs[0]).map(|()| outputs = std::mem::take(&mut group.jobs[0].answer.outputs))
+                group
+                    .inputs
+                    .run_here(operation, &mut group.jobs[0])
+                    .map(|()| outputs = std::mem::take(&mut group.jobs[0].answer.outputs))
             })?;
             let mut on_gpu = on_cpu;
             if backend != Backend::Cpu {
                 buffers.warm_up(operation, repeated(operation, &samples, full))?;
                 let lone = [repeated(operation, &samples, 1)];
-                on_gpu = shortest(rounds, || buffers.run(operation, &lone).map(drop))? + max_wait.min(LONGEST_WAIT_COUNTED);
+                on_gpu =
+                    shortest(rounds, || buffers.run(operation, &lone).map(drop))? + max_wait.min(LONGEST_WAIT_COUNTED);
             }
             samples.extend(operation.outputs.iter().map(|column| column.name).zip(outputs));
             most = most.min(on_gpu.div_duration_f64(on_cpu) as usize);
@@ -70,7 +82,8 @@ impl Trickle {
     /// are serving themselves than there are cores, each takes that much longer.
     pub fn admits(&self, records: usize, patience: Duration) -> bool {
         let slowdown = (self.serving.load(Relaxed) + 1).div_ceil(self.cores);
-        (1..=self.most).contains(&(records * slowdown)) && self.cpu_time.as_secs_f64() * records as f64 <= patience.as_secs_f64()
+        (1..=self.most).contains(&(records * slowdown))
+            && self.cpu_time.as_secs_f64() * records as f64 <= patience.as_secs_f64()
     }
 
     /// Counts this thread among those that serve themselves, during `work`.

@@ -27,7 +27,9 @@ impl<T> ChunkKeys<T> {
     }
 
     fn map<U>(self, convert: impl Fn(T) -> U) -> ChunkKeys<U> {
-        let expansion = self.expansion.map(|Expansion { hashes, matrices }| Expansion { hashes: convert(hashes), matrices: convert(matrices) });
+        let expansion = self
+            .expansion
+            .map(|Expansion { hashes, matrices }| Expansion { hashes: convert(hashes), matrices: convert(matrices) });
         ChunkKeys { records: convert(self.records), expansion, tables: self.tables }
     }
 }
@@ -67,7 +69,11 @@ impl RowLayout {
     fn parts(self, rows: Rows) -> ChunkKeys<Rows> {
         let expansion = Expansion { hashes: rows.field(self.hashes_at()), matrices: rows.field(self.matrices_at()) };
         let only_row = rows.as_records().filter(|records| records.is_repeated());
-        ChunkKeys { records: rows, expansion: Some(expansion), tables: only_row.map(|row| row.field(self.tables_at()).get(0)) }
+        ChunkKeys {
+            records: rows,
+            expansion: Some(expansion),
+            tables: only_row.map(|row| row.field(self.tables_at()).get(0)),
+        }
     }
 }
 

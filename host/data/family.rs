@@ -89,7 +89,14 @@ pub(crate) trait Plans {
     fn tables_bytes(&self) -> usize {
         0
     }
-    fn plan_tables(&self, _commands: &mut CommandList, _public_key: Global<u8>, _matrix: Global<u8>, _tables: Global<u8>) {}
+    fn plan_tables(
+        &self,
+        _commands: &mut CommandList,
+        _public_key: Global<u8>,
+        _matrix: Global<u8>,
+        _tables: Global<u8>,
+    ) {
+    }
 }
 
 /// The three steps of an [`exchange`](crate::exchange), as in [`CpuCode`] and in [`Plans`].

@@ -21,7 +21,7 @@ pub(crate) use batch::whole_records;
 pub use batch::{Batch, Ciphertexts, PublicKeys, SecretKeys, Seeds, SharedSecrets};
 pub(crate) use chunk_keys::{ChunkKeys, Expansion, KeySource, RowLayout};
 pub use error::{Error, Result};
-pub(crate) use family::{Digests, Exchange, Family, HasVectors, Plans, CpuCode, Vectors};
+pub(crate) use family::{CpuCode, Digests, Exchange, Family, HasVectors, Plans, Vectors};
 pub use family::{Sizes, Standing};
 pub use key_defect::{InvalidKey, KeyDefect};
 pub use method::Method;

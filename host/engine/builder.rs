@@ -16,7 +16,12 @@ impl Engine {
 
     /// An engine's settings, to be changed before it is built.
     pub fn builder(backend: Backend) -> EngineBuilder {
-        EngineBuilder { backend, devices: vec![0], working_memory: 2 << 30, cached_memory: usize::try_from(4u64 << 30).unwrap_or(1 << 28) }
+        EngineBuilder {
+            backend,
+            devices: vec![0],
+            working_memory: 2 << 30,
+            cached_memory: usize::try_from(4u64 << 30).unwrap_or(1 << 28),
+        }
     }
 }
 

@@ -91,7 +91,12 @@ impl Column {
 }
 
 /// Record `index` of `argument`. Coins, and a key that its table could lose meanwhile, are written to `spare`.
-fn read<'a>(argument: &'a Argument<'_>, column: &Column, index: usize, spare: &'a mut Option<Storage>) -> Result<&'a [u8], Refusal> {
+fn read<'a>(
+    argument: &'a Argument<'_>,
+    column: &Column,
+    index: usize,
+    spare: &'a mut Option<Storage>,
+) -> Result<&'a [u8], Refusal> {
     let on_host = |source: Source<'a>| source.on_host().expect("the arguments are on the host");
     Ok(match *argument {
         Argument::Each(source) => &on_host(source)[index * column.bytes..][..column.bytes],

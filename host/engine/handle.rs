@@ -35,7 +35,12 @@ pub enum Executor {
 }
 
 impl Engine {
-    pub(crate) fn on(backend: Backend, executor: Executor, cached_memory: usize, fallback_reason: Option<String>) -> Self {
+    pub(crate) fn on(
+        backend: Backend,
+        executor: Executor,
+        cached_memory: usize,
+        fallback_reason: Option<String>,
+    ) -> Self {
         let cache = match &executor {
             Executor::Cpu(_) => HostCache::new(None, cached_memory),
             Executor::Device(runtime) => runtime.host_cache(cached_memory),

@@ -1,11 +1,13 @@
 //! Keys that stay on an engine's devices: a table, or a prepared key, which is a table of one.
 
+use super::gpu;
 use super::handle::Engine;
 use super::operation::{Column, Operation};
 use super::refusal::Refusals;
-use super::gpu;
 use crate::data::Result;
-use crate::runtime::{Argument, Insertion, Output, Place, RowFormat, Selection, Source, Storage, Table, Target, copy_on_host};
+use crate::runtime::{
+    Argument, Insertion, Output, Place, RowFormat, Selection, Source, Storage, Table, Target, copy_on_host,
+};
 
 pub struct ResidentKeys {
     pub engine: Engine,
@@ -21,7 +23,11 @@ impl ResidentKeys {
 
     /// The keys at `indices`, for an operation on the CPU, or on this engine or a clone of it.
     pub fn select<'a>(&'a self, indices: &'a [u64]) -> Argument<'a> {
-        Argument::Rows(if self.is_prepared_key { Selection::Only(&self.table) } else { Selection::Indexed(&self.table, indices) })
+        Argument::Rows(if self.is_prepared_key {
+            Selection::Only(&self.table)
+        } else {
+            Selection::Indexed(&self.table, indices)
+        })
     }
 
     /// Fills new rows from the `records`, of which there is at least one.
@@ -58,7 +64,8 @@ impl ResidentKeys {
                 None => Argument::Each(Source::Ordinary(&addresses)),
             };
             let Column { bytes: record_bytes, secret, .. } = prepare.outputs[0];
-            let (arguments, keys) = ([Argument::Each(records), rows], Output { target: Target::Ordinary(keys), record_bytes, secret });
+            let (arguments, keys) =
+                ([Argument::Each(records), rows], Output { target: Target::Ordinary(keys), record_bytes, secret });
             refusals = gpu::run(device, prepare, count, engine.chunking(prepare), &arguments, &mut [keys])?;
         }
         Ok((insertion, refusals))

@@ -24,7 +24,9 @@ impl Engine {
         }
         let refusals = match self.executor() {
             Executor::Cpu(pool) => cpu::run(pool.usable()?, operation, count, arguments, targets)?,
-            Executor::Device(runtime) => gpu::run(runtime, operation, count, self.chunking(operation), arguments, &mut targets)?,
+            Executor::Device(runtime) => {
+                gpu::run(runtime, operation, count, self.chunking(operation), arguments, &mut targets)?
+            }
         };
         // The GPU checks a record that serves the whole batch only once in a chunk, so no other result can be trusted.
         if arguments.iter().any(|argument| matches!(argument, Argument::Repeated(_))) {

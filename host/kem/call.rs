@@ -50,7 +50,9 @@ impl<'a> Input<'a> {
     fn open(self, scheme: AnyScheme, operation: &Operation, column: &Column) -> Result<(Argument<'a>, Option<usize>)> {
         let source = match self {
             Self::Batch(theirs, source) => scheme.require(theirs).map(|()| source)?,
-            Self::Seeds(theirs, source) => scheme.require(theirs).and_then(|()| require_raw_seeds(scheme, source)).map(|()| source)?,
+            Self::Seeds(theirs, source) => {
+                scheme.require(theirs).and_then(|()| require_raw_seeds(scheme, source)).map(|()| source)?
+            }
             Self::Prepared(key) => return Ok((key.select(&[]), None)),
             Self::Table(keys, indices) => return Ok((keys.select(indices), Some(indices.len()))),
             Self::FreshCoins(count) => return Ok((operation.fresh_coins()?, Some(count))),

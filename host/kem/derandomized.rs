@@ -38,7 +38,11 @@ pub fn encapsulate_prepared<S: Scheme>(public: &PreparedPublicKey<S>, coins: &[u
 }
 
 /// Encapsulates to the key at each index, with the record of coins in the same place.
-pub fn encapsulate_indexed<S: Scheme>(table: &PublicKeyTable<S>, indices: &[u64], coins: &[u8]) -> Result<Encapsulated<S>> {
+pub fn encapsulate_indexed<S: Scheme>(
+    table: &PublicKeyTable<S>,
+    indices: &[u64],
+    coins: &[u8],
+) -> Result<Encapsulated<S>> {
     let mut sent = Encapsulated::empty(table.scheme());
     table.encapsulate_with(indices, GivenCoins(coins), &mut sent).map(|()| sent)
 }

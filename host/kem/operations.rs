@@ -40,7 +40,11 @@ pub fn encapsulate_to_rows(scheme: AnyScheme, method: Method) -> Result<Operatio
     encapsulate_to(in_rows(row_layout::<PublicKey>(scheme)), scheme, method)
 }
 
-fn encapsulate_to((keys, locate): Keys<impl Locate>, scheme @ AnyScheme(family): AnyScheme, method: Method) -> Result<Operation> {
+fn encapsulate_to(
+    (keys, locate): Keys<impl Locate>,
+    scheme @ AnyScheme(family): AnyScheme,
+    method: Method,
+) -> Result<Operation> {
     let method = scheme.resolve(method)?;
     let operation = Operation::new(
         purpose(scheme, "encaps"),
@@ -62,7 +66,11 @@ pub fn decapsulate_with_rows(scheme: AnyScheme, method: Method) -> Result<Operat
     decapsulate_with(in_rows(row_layout::<SecretKey>(scheme)), scheme, method)
 }
 
-fn decapsulate_with((keys, locate): Keys<impl Locate>, scheme @ AnyScheme(family): AnyScheme, method: Method) -> Result<Operation> {
+fn decapsulate_with(
+    (keys, locate): Keys<impl Locate>,
+    scheme @ AnyScheme(family): AnyScheme,
+    method: Method,
+) -> Result<Operation> {
     let method = scheme.resolve(method)?;
     let operation = Operation::new(
         purpose(scheme, "decaps"),
@@ -84,7 +92,8 @@ pub fn decapsulate_from_seeds(scheme @ AnyScheme(family): AnyScheme, method: Met
         [seeds_as_keys(scheme), column::<Ciphertext>(scheme)],
         [column::<SharedSecret>(scheme)],
         move |commands, [seeds, ciphertexts], [secrets]| {
-            let (public, records) = (commands.public_scratch(sizes.public_key), commands.secret_scratch(sizes.secret_key));
+            let (public, records) =
+                (commands.public_scratch(sizes.public_key), commands.secret_scratch(sizes.secret_key));
             let expansion = Some(family.plan_keygen(commands, method, seeds, public, records));
             let keys = KeySource::Batch(ChunkKeys { records, expansion, tables: None });
             family.plan_decapsulate(commands, method, keys, ciphertexts, secrets);

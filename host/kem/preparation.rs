@@ -37,7 +37,11 @@ pub fn prepare_checked<K: Kind>(scheme: AnyScheme) -> Operation {
     prepare_keys::<K>(scheme, column::<K>(scheme), |_, _, _| {})
 }
 
-fn prepare_keys<K: Kind>(scheme: AnyScheme, keys: Column, plan_checks: fn(&mut CommandList, AnyScheme, Records)) -> Operation {
+fn prepare_keys<K: Kind>(
+    scheme: AnyScheme,
+    keys: Column,
+    plan_checks: fn(&mut CommandList, AnyScheme, Records),
+) -> Operation {
     let layout = row_layout::<K>(scheme);
     Operation::new(
         purpose(scheme, "prepare"),
@@ -87,7 +91,13 @@ fn plan_trial<K: Kind>(commands: &mut CommandList, scheme @ AnyScheme(family): A
     }
 }
 
-fn plan_store(commands: &mut CommandList, scheme: AnyScheme, layout: RowLayout, (keys, from): (Records, Expansion), rows: Records) {
+fn plan_store(
+    commands: &mut CommandList,
+    scheme: AnyScheme,
+    layout: RowLayout,
+    (keys, from): (Records, Expansion),
+    rows: Records,
+) {
     let ChunkKeys { records, expansion, tables } = KeySource::rows(rows, layout).in_place();
     let to = expansion.expect("a row has an expansion");
     commands.copy_rows(keys, records, layout.key_bytes);

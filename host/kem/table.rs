@@ -36,7 +36,10 @@ pub struct KeyTable<S, K> {
 impl Engine {
     /// A table of these public keys, secret keys or seeds, in which key i has index i. It fails if a key is invalid; to
     /// keep the others, [`add`](KeyTable::add) them to an [empty](KeyTable::new) table.
-    pub fn prepare_table<S: Scheme, K: KeyMaterial>(&self, keys: &Batch<S, K, impl Memory>) -> Result<KeyTable<S, K::Key>> {
+    pub fn prepare_table<S: Scheme, K: KeyMaterial>(
+        &self,
+        keys: &Batch<S, K, impl Memory>,
+    ) -> Result<KeyTable<S, K::Key>> {
         let table = KeyTable::new(self, keys.scheme());
         table.add(keys)?.indices()?;
         Ok(table)
@@ -123,7 +126,12 @@ impl<S: Scheme> PublicKeyTable<S> {
         self.encapsulate_with(indices, Input::FreshCoins(indices.len()), sent)
     }
 
-    pub(crate) fn encapsulate_with(&self, indices: &[u64], coins: Input<'_>, sent: &mut Encapsulated<S, impl OwnedMemory>) -> Result {
+    pub(crate) fn encapsulate_with(
+        &self,
+        indices: &[u64],
+        coins: Input<'_>,
+        sent: &mut Encapsulated<S, impl OwnedMemory>,
+    ) -> Result {
         sent.fill(&self.keys.engine, self.scheme.any(), [Input::Table(&self.keys, indices), coins])
     }
 }
@@ -170,7 +178,8 @@ impl Added {
     /// For each key in order, its index or why it was refused.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Result<u64, InvalidKey>> {
         let mut invalid_keys = self.invalid_keys.iter().peekable();
-        let outcome = move |(place, &index)| invalid_keys.next_if(|key| key.index == place).map_or(Ok(index), |&key| Err(key));
+        let outcome =
+            move |(place, &index)| invalid_keys.next_if(|key| key.index == place).map_or(Ok(index), |&key| Err(key));
         self.indices.iter().enumerate().map(outcome)
     }
 

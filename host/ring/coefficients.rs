@@ -43,7 +43,9 @@ impl<T: Coefficient> Coefficients<T, External> {
         let storage = Storage::external_input(engine.runtime(), memory, size_of::<T>())?;
         match storage.source().len() {
             bytes if bytes.is_multiple_of(size_of::<T>()) => Ok(Self { memory: External(storage), value: PhantomData }),
-            bytes => Err(Error::ExternalMemory { reason: format!("{bytes} bytes are not a whole number of coefficients") }),
+            bytes => {
+                Err(Error::ExternalMemory { reason: format!("{bytes} bytes are not a whole number of coefficients") })
+            }
         }
     }
 }

@@ -63,7 +63,9 @@ impl HostCache {
 impl Stock {
     /// The shortest idle pages that hold `bytes`, unless over half would be wasted. They count as pinned from here on.
     fn take(&mut self, bytes: usize) -> Option<Pages> {
-        let suitable = (0..self.idle.len()).rev().filter(|&place| (bytes..=bytes.saturating_mul(2)).contains(&self.idle[place].len()));
+        let suitable = (0..self.idle.len())
+            .rev()
+            .filter(|&place| (bytes..=bytes.saturating_mul(2)).contains(&self.idle[place].len()));
         let pages = self.idle.remove(suitable.min_by_key(|&place| self.idle[place].len())?)?;
         self.idle_bytes -= pages.len();
         self.pinned_on_loan += pages.len();

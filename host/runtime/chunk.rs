@@ -93,7 +93,12 @@ impl<'a> Chunk<'a> {
             to_stage: Vec::new(),
             downloads: Vec::new(),
             has_indices: false,
-            staged_results: StagedResults { first: records.start, to_unstage: Vec::new(), verdicts: None, absent: Vec::new() },
+            staged_results: StagedResults {
+                first: records.start,
+                to_unstage: Vec::new(),
+                verdicts: None,
+                absent: Vec::new(),
+            },
             records,
             capacity,
             device: placement.map_or(0, |placement| placement.device),
@@ -168,7 +173,11 @@ impl<'a> Chunk<'a> {
 
     /// Queues what makes this chunk's part of `input` readable on the device, and says where it will be. If it is a
     /// selection of rows, they are the `locked` ones.
-    pub fn bring_in(&mut self, Input { argument, record_bytes, secret }: Input<'a>, locked: Option<&LockedRows<'_>>) -> Records {
+    pub fn bring_in(
+        &mut self,
+        Input { argument, record_bytes, secret }: Input<'a>,
+        locked: Option<&LockedRows<'_>>,
+    ) -> Records {
         match *argument {
             Argument::Each(source) => {
                 let part = source.slice(self.bytes(record_bytes));

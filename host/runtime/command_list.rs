@@ -73,16 +73,7 @@ impl CommandList {
         base: Global<u8>,
         arena: Arena,
     ) -> Self {
-        Self {
-            count,
-            capacity,
-            sponge_limits,
-            base,
-            arena,
-            list: Vec::new(),
-            verdicts: None,
-            fresh_coins: None,
-        }
+        Self { count, capacity, sponge_limits, base, arena, list: Vec::new(), verdicts: None, fresh_coins: None }
     }
 
     /// Records in this chunk. Space must be asked for by [`capacity`](Self::capacity) instead.

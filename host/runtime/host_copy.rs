@@ -25,7 +25,7 @@ const MOST_HELPERS: usize = 11;
 /// They start with the first long copy. If they cannot, and in a forked child, each caller works alone.
 static HELPERS: LazyLock<Option<ProcessBound<ThreadPool>>> = LazyLock::new(|| {
     let spare_cores = thread::available_parallelism().ok()?.get() - 1;
-    let builder = ThreadPoolBuilder::new().num_threads(spare_cores.clamp(1, std::env::var("TK_HELPERS").map_or(MOST_HELPERS, |v| v.parse().unwrap())));
+    let builder = ThreadPoolBuilder::new().num_threads(spare_cores.clamp(1, MOST_HELPERS));
     builder.thread_name(|_| "tensorkem-copy".to_owned()).build().ok().map(ProcessBound::new)
 });
 
@@ -42,7 +42,10 @@ pub fn wipe_on_host(bytes: &mut [u8]) {
 /// that is itself a rayon worker would take up other tasks meanwhile, and one could wait for the streams that it holds.
 fn share(from: Option<&[u8]>, to: &mut [u8]) {
     if to.len() < 2 * BYTES_FOR_A_HELPER {
-        return fill(from, to);
+        return match from {
+            Some(from) => to.copy_from_slice(from),
+            None => zeroize_bytes(to),
+        };
     }
     let (taken, done) = Default::default();
     let work = Arc::new(Work { from: from.map(<[u8]>::as_ptr), to: to.as_mut_ptr(), bytes: to.len(), taken, done });
@@ -57,12 +60,23 @@ fn share(from: Option<&[u8]>, to: &mut [u8]) {
     }
 }
 
-fn fill(from: Option<&[u8]>, to: &mut [u8]) {
-    match from {
-        Some(from) => to.copy_from_slice(from),
-        None => zeroize_bytes(to),
+/// Zeroes `bytes` without leaving them in this core's cache. A device that next writes them would have to take every
+/// line back from that cache, which halves its rate.
+#[cfg(target_arch = "x86_64")]
+fn wipe_past_the_cache(bytes: &mut [u8]) {
+    use std::arch::x86_64::{__m128i, _mm_setzero_si128, _mm_sfence, _mm_stream_si128};
+    let (head, vectors, tail) = bytemuck::pod_align_to_mut::<u8, __m128i>(bytes);
+    [head, tail].into_iter().for_each(zeroize_bytes);
+    // SAFETY: each vector is aligned and ours, and the fence comes before any other access to it.
+    unsafe {
+        vectors.iter_mut().for_each(|vector| _mm_stream_si128(vector, _mm_setzero_si128()));
+        _mm_sfence();
     }
+    zeroize::optimization_barrier(vectors);
 }
+
+#[cfg(not(target_arch = "x86_64"))]
+use zeroize_bytes as wipe_past_the_cache;
 
 struct Work {
     from: Option<*const u8>,
@@ -82,14 +96,18 @@ unsafe impl Sync for Work {}
 impl Work {
     fn take_pieces(&self) {
         let in_stretch = self.bytes.div_ceil(STRETCHES * PIECE);
-        let turns = std::iter::repeat_with(|| self.taken.fetch_add(1, Relaxed)).take_while(|&turn| turn < STRETCHES * in_stretch);
+        let turns = std::iter::repeat_with(|| self.taken.fetch_add(1, Relaxed))
+            .take_while(|&turn| turn < STRETCHES * in_stretch);
         let starts = turns.map(|turn| (turn % STRETCHES * in_stretch + turn / STRETCHES) * PIECE);
         for start in starts.filter(|&start| start < self.bytes) {
             let length = PIECE.min(self.bytes - start);
             // SAFETY: no other thread has this piece, and `share` borrows both slices until every piece is done.
             unsafe {
-                let from = self.from.map(|from| std::slice::from_raw_parts(from.add(start), length));
-                fill(from, std::slice::from_raw_parts_mut(self.to.add(start), length));
+                let to = std::slice::from_raw_parts_mut(self.to.add(start), length);
+                match self.from {
+                    Some(from) => to.copy_from_slice(std::slice::from_raw_parts(from.add(start), length)),
+                    None => wipe_past_the_cache(to),
+                }
             }
             self.done.fetch_add(length, Release);
         }

@@ -99,7 +99,8 @@ impl Pages {
         {
             self.inheritance = None;
             // SAFETY: the inheritance is dropped before the mapping.
-            self.inheritance = (is_inherited && self.pinning.is_some()).then(|| unsafe { Inheritance::new(self.raw()) });
+            self.inheritance =
+                (is_inherited && self.pinning.is_some()).then(|| unsafe { Inheritance::new(self.raw()) });
         }
     }
 

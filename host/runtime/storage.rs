@@ -127,12 +127,20 @@ impl Storage {
     }
 
     /// The same, but new ordinary memory may come from `cache`, and then holds old public records.
-    pub fn resize_from(&mut self, runtime: Option<&Runtime>, cache: Option<&HostCache>, len: usize) -> Result<Target<'_>> {
+    pub fn resize_from(
+        &mut self,
+        runtime: Option<&Runtime>,
+        cache: Option<&HostCache>,
+        len: usize,
+    ) -> Result<Target<'_>> {
         let driver = runtime.map(Runtime::first_driver).transpose()?;
         if let Some(buffer) = self.borrowed_buffer() {
             self.source().make_readable(driver.ok_or(Error::ForeignBatch)?)?;
             if len > buffer.bytes {
-                return Err(Error::ExternalMemory(format!("the output has {} bytes, and the results take {len}", buffer.bytes)));
+                return Err(Error::ExternalMemory(format!(
+                    "the output has {} bytes, and the results take {len}",
+                    buffer.bytes
+                )));
             }
         } else if len > self.capacity(driver) {
             // The old memory goes first, so that the two are never held together.
@@ -236,4 +244,3 @@ impl Drop for Storage {
 fn zeroed_halves(bytes: usize) -> Result<Vec<u16>> {
     bytemuck::try_zeroed_vec(bytes.div_ceil(2)).map_err(|()| Error::OutOfMemory { memory: Place::Host, bytes })
 }
-

@@ -31,10 +31,16 @@ pub fn copy(runtime: Option<&Runtime>, source: Source<'_>, mut output: Output<'_
 }
 
 /// Copies these `runs` of records from `source`, and puts them end to end.
-pub fn copy_runs(runtime: Option<&Runtime>, source: Source<'_>, runs: &[Range<usize>], mut output: Output<'_>) -> Result {
+pub fn copy_runs(
+    runtime: Option<&Runtime>,
+    source: Source<'_>,
+    runs: &[Range<usize>],
+    mut output: Output<'_>,
+) -> Result {
     let Output { record_bytes, secret, .. } = output;
     let Some(first) = source.on_device() else {
-        let parts = runs.iter().filter_map(|run| source.slice(run.start * record_bytes..run.end * record_bytes).on_host());
+        let parts =
+            runs.iter().filter_map(|run| source.slice(run.start * record_bytes..run.end * record_bytes).on_host());
         if let Some(to) = output.target.reborrow().on_host() {
             concatenate(parts, to);
             return Ok(());
@@ -45,7 +51,8 @@ pub fn copy_runs(runtime: Option<&Runtime>, source: Source<'_>, runs: &[Range<us
         return copy(runtime, gathered.source(), output);
     };
     let records = runs.iter().cloned().flatten();
-    let addresses: Vec<u8> = records.flat_map(|record| first.at(record * record_bytes).address().to_le_bytes()).collect();
+    let addresses: Vec<u8> =
+        records.flat_map(|record| first.at(record * record_bytes).address().to_le_bytes()).collect();
     let (list, whole) = (Argument::Each(Source::Ordinary(&addresses)), Argument::Repeated(source));
     // The source is an input too, so that the call checks its device and runs there.
     let inputs = [&list, &whole].map(|argument| Input { argument, record_bytes: Rows::ADDRESS_BYTES, secret: false });

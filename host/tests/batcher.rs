@@ -149,7 +149,7 @@ fn the_cpu_takes_over_while_the_gpu_fails() -> Result {
 }
 
 #[test]
-fn a_batch_under_one_prepared_key_takes_the_one_key_kernel() -> Result {
+fn prepared_keys_stay_on_the_device_and_one_alone_takes_the_one_key_kernel() -> Result {
     let (device, engine) = Rigged::with_engine(1 << 24);
     let (batcher, public) = (by_size(&engine, 2).build()?, engine.keygen::<LightSaber>(2)?.0);
     let keys = [engine.prepare_public(public.get(0)?)?, engine.prepare_public(public.get(1)?)?];
@@ -162,7 +162,12 @@ fn a_batch_under_one_prepared_key_takes_the_one_key_kernel() -> Result {
     for (pair, kernel) in [([0, 0], "EncryptFixed"), ([0, 1], "EncryptEach")] {
         let requests = pair.map(|key| batcher.encapsulate_prepared(&keys[key]));
         requests.into_iter().try_for_each(|request| request.wait().map(drop))?;
-        assert!(std::mem::take(&mut *calls.lock().unwrap()).contains(&Call::Launch { kernel, count: 2 }));
+        let calls = std::mem::take(&mut *calls.lock().unwrap());
+        assert!(calls.contains(&Call::Launch { kernel, count: 2 }));
+        assert!(
+            !calls.iter().any(|call| matches!(call, Call::Launch { kernel: "ExpandMatrix", .. })),
+            "a key was sent again"
+        );
     }
     Ok(())
 }

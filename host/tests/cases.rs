@@ -1,10 +1,10 @@
 //! Every operation of a set, on inputs that tests can vary, for the checks of timing, wiping and faults.
 
 use super::public_parts::public_parts;
-use super::support::{is_heavy, random};
+use super::support::{QUICKEST_OF_EACH_FAMILY, is_heavy, random};
 use crate::exchange::{self, Pending};
 use crate::kem::call::Input;
-use crate::kind::Kind;
+use crate::kind::{self, Kind};
 use crate::memory::OwnedMemory;
 use crate::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, Method, Record, Result};
 use crate::{PublicKeys, SecretKeys, derandomized};
@@ -18,16 +18,35 @@ pub enum Step {
     EncapsOne,
     /// Prepares the first secret key, and decapsulates with it.
     DecapsOne,
+    /// Prepares a table of the public keys, and encapsulates to each. If there are several, it removes the last first.
+    EncapsTable,
+    /// Prepares a table of the secret keys, replaces the last twice, and decapsulates with each.
+    DecapsTable,
+    DecapsSeeds,
+    /// Prepares a table from the seeds, and decapsulates with each key.
+    DecapsSeedTable,
     Respond,
     /// Starts exchanges, and finishes them with the ciphertexts for replies.
     StartAndFinish,
 }
 
 impl Step {
-    pub fn all(scheme: AnyScheme) -> &'static [Self] {
+    /// They launch the kernels of the other steps, in plans that a family shares.
+    pub const WITH_STORED_KEYS: [Self; 4] =
+        [Self::EncapsTable, Self::DecapsTable, Self::DecapsSeeds, Self::DecapsSeedTable];
+
+    /// Only the quickest set of each family has the steps with stored keys.
+    pub fn all(scheme: AnyScheme) -> Vec<Self> {
         use Step::*;
-        &[Keygen, Encaps, Decaps, EncapsOne, DecapsOne, Respond, StartAndFinish]
-            [..if scheme.has_exchange() { 7 } else { 5 }]
+        let mut steps = vec![Keygen, Encaps, Decaps, EncapsOne, DecapsOne];
+        steps.extend(Self::WITH_STORED_KEYS.into_iter().filter(|_| QUICKEST_OF_EACH_FAMILY.contains(&scheme.name())));
+        steps.extend([Respond, StartAndFinish].into_iter().filter(|_| scheme.has_exchange()));
+        steps
+    }
+
+    /// Whether it works out key pairs, and so their matrices.
+    pub fn generates_keys(self) -> bool {
+        matches!(self, Self::Keygen | Self::DecapsSeeds | Self::DecapsSeedTable)
     }
 }
 
@@ -47,6 +66,7 @@ pub struct Case {
     pub count: usize,
     /// What the coins are made from. With none, the engine draws them.
     pub coins: Option<&'static str>,
+    pub seeds: Vec<u8>,
     pub public_keys: Vec<u8>,
     pub secret_keys: Vec<u8>,
     pub ciphertexts: Vec<u8>,
@@ -64,11 +84,12 @@ impl Case {
     pub fn new(scheme: AnyScheme, count: usize, label: &'static str) -> Self {
         let (cpu, sizes) = (Engine::new(Backend::Cpu).unwrap(), scheme.sizes());
         let coins = |purpose: &str, bytes: usize| random(&format!("{label} {purpose}"), count * bytes);
-        let (public, secret) = derandomized::keygen(&cpu, scheme, &coins("keys", sizes.keygen_coins)).unwrap();
+        let seeds = coins("keys", sizes.keygen_coins);
+        let (public, secret) = derandomized::keygen(&cpu, scheme, &seeds).unwrap();
         let sent = derandomized::encapsulate(&cpu, &public, &coins("messages", sizes.encaps_coins)).unwrap();
         let [public_keys, secret_keys, ciphertexts] =
             [public.as_bytes(), secret.as_bytes(), sent.ciphertexts().unwrap().as_bytes()].map(<[u8]>::to_vec);
-        Self { scheme, count, coins: Some(label), public_keys, secret_keys, ciphertexts }
+        Self { scheme, count, coins: Some(label), seeds, public_keys, secret_keys, ciphertexts }
     }
 
     /// Three cases with the same public keys and different coins: ciphertexts that are accepted, the same with one bit
@@ -100,6 +121,7 @@ impl Case {
         let given = self.coins.map(|label| random(label, self.count * coin_bytes));
         let coins = given.as_deref().map_or(Input::FreshCoins(self.count), Input::GivenCoins);
         let (mut sent, mut received) = (Encapsulated::<_, M>::empty(scheme), Decapsulated::<_, M>::empty(scheme));
+        let indices = Vec::from_iter(0..self.count as u64);
         let outcome = match step {
             Step::Keygen => {
                 let (mut public, mut secret) = (PublicKeys::<_, M>::empty(scheme), SecretKeys::<_, M>::empty(scheme));
@@ -114,18 +136,13 @@ impl Case {
                 let key = engine.prepare_public(Record::from_slice(scheme, &self.public_keys[..sizes.public_key])?)?;
                 key.encapsulate_with(coins, &mut sent)
             }
-            Step::Decaps | Step::DecapsOne => {
-                let ciphertexts: Ciphertexts<_, M> = self.place(engine, &self.ciphertexts)?;
-                let outcome = if step == Step::Decaps {
-                    engine.decapsulate_into(
-                        &self.place::<_, M>(engine, &self.secret_keys)?,
-                        &ciphertexts,
-                        &mut received,
-                    )
-                } else {
-                    let key = engine.prepare(Record::from_slice(scheme, &self.secret_keys[..sizes.secret_key])?)?;
-                    key.decapsulate_into(&ciphertexts, &mut received)
-                };
+            Step::EncapsTable => {
+                let table = engine.prepare_table(&self.place::<kind::PublicKey, M>(engine, &self.public_keys)?)?;
+                table.remove(&indices[(self.count - 1).max(1)..])?;
+                table.encapsulate_with(&indices, coins, &mut sent)
+            }
+            Step::Decaps | Step::DecapsOne | Step::DecapsTable | Step::DecapsSeeds | Step::DecapsSeedTable => {
+                let outcome = self.decapsulate(engine, step, &indices, &mut received);
                 return read(engine, outcome, &sent.ciphertexts, &received.shared_secrets);
             }
             Step::Respond => {
@@ -145,6 +162,34 @@ impl Case {
             }
         };
         read(engine, outcome, &sent.ciphertexts, &sent.shared_secrets)
+    }
+
+    fn decapsulate<M: OwnedMemory>(
+        &self,
+        engine: &Engine,
+        step: Step,
+        indices: &[u64],
+        received: &mut Decapsulated<AnyScheme, M>,
+    ) -> Result {
+        let ciphertexts: Ciphertexts<_, M> = self.place(engine, &self.ciphertexts)?;
+        let keys = || self.place::<kind::SecretKey, M>(engine, &self.secret_keys);
+        let seeds = || self.place::<kind::Seed, M>(engine, &self.seeds);
+        match step {
+            Step::Decaps => engine.decapsulate_into(&keys()?, &ciphertexts, received),
+            Step::DecapsSeeds => engine.decapsulate_from_seeds_into(&seeds()?, &ciphertexts, received),
+            Step::DecapsSeedTable => engine.prepare_table(&seeds()?)?.decapsulate_into(indices, &ciphertexts, received),
+            Step::DecapsTable => {
+                let (keys, last) = (keys()?, self.count - 1..self.count);
+                let table = engine.prepare_table(&keys)?;
+                // The first takes a new row, and the second the one that the first has freed.
+                (0..2).try_for_each(|_| table.replace(&indices[last.clone()], &keys.slice(last.clone())?))?;
+                table.decapsulate_into(indices, &ciphertexts, received)
+            }
+            _ => {
+                let key = Record::from_slice(self.scheme, &self.secret_keys[..self.scheme.sizes().secret_key])?;
+                engine.prepare(key)?.decapsulate_into(&ciphertexts, received)
+            }
+        }
     }
 
     fn place<K: Kind, M: OwnedMemory>(&self, engine: &Engine, bytes: &[u8]) -> Result<Batch<AnyScheme, K, M>> {

@@ -25,8 +25,10 @@ use crate::engine::Executor;
 use crate::runtime::{Argument, Chunking, CommandList, Driver, Input, Output, Records, Runtime, Source, Target};
 use crate::{AnyScheme, Backend, Engine, Result};
 
+const CACHED_MEMORY: usize = 1 << 20;
+
 fn engine_on(drivers: Vec<Arc<dyn Driver>>, working_memory: usize) -> Engine {
-    Engine::on(Backend::Emulator, Executor::Device(Runtime::new(drivers, working_memory)), None)
+    Engine::on(Backend::Emulator, Executor::Device(Runtime::new(drivers, working_memory)), CACHED_MEMORY, None)
 }
 
 fn halves(bytes: &[u8]) -> Vec<u16> {

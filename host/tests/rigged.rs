@@ -18,6 +18,7 @@ pub enum Call {
     Wipe,
     Launch { kernel: &'static str, count: u32 },
     Synchronize,
+    WaitForOwner { stream: usize },
 }
 
 type Hook = Arc<dyn Fn(Call) -> Result + Send + Sync>;
@@ -165,17 +166,27 @@ impl Driver for Rigged {
         self.device.free(address);
     }
 
-    fn allocate_pinned(&self, bytes: usize) -> Result<NonNull<[u8]>> {
-        let memory = self.report(Call::Allocate { bytes }).and_then(|()| self.device.allocate_pinned(bytes))?;
-        self.note(|audit| _ = audit.pinned.insert(memory.as_ptr().expose_provenance(), bytes));
-        Ok(memory)
+    fn end_of_allocation(&self, address: u64) -> std::result::Result<u64, String> {
+        self.device.end_of_allocation(address)
     }
 
-    unsafe fn free_pinned(&self, memory: NonNull<[u8]>) {
+    unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result {
+        // SAFETY: the terms are the same.
+        self.report(Call::Allocate { bytes: memory.len() }).and_then(|()| unsafe { self.device.pin(memory) })?;
+        self.note(|audit| _ = audit.pinned.insert(memory.as_ptr().expose_provenance(), memory.len()));
+        Ok(())
+    }
+
+    fn unpin(&self, memory: NonNull<[u8]>) {
         let address = memory.as_ptr().addr();
         self.note(|audit| audit.freed_pinned.push(read_pinned(address, audit.pinned.remove(&address).unwrap())));
+        self.device.unpin(memory);
+    }
+
+    unsafe fn synchronize_external(&self, handle: usize) -> Result {
         // SAFETY: the terms are the same.
-        unsafe { self.device.free_pinned(memory) }
+        self.report(Call::WaitForOwner { stream: handle })
+            .and_then(|()| unsafe { self.device.synchronize_external(handle) })
     }
 
     unsafe fn submit(&self, stream: usize, command: Command) -> Result {

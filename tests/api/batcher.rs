@@ -7,7 +7,60 @@ use futures::executor::block_on;
 use tensorkem::batcher::Routing;
 use tensorkem::*;
 
-use crate::open;
+use crate::{assert_says, causes, open};
+
+/// Requests of several records, of sizes that share a batch, that wait for the next, and that exceed one.
+fn check_several_at_once(engine: &Engine, batcher: &Batcher<MlKem512>) -> Result {
+    let requests = [0, 1, 3, 2, 4, 7].map(|count| (count, batcher.keygen_many(count)));
+    for (count, request) in requests {
+        let (mut public, secret) = request.wait()?;
+        let (indices, tables) =
+            (Vec::from_iter(0..count as u64), (engine.prepare_table(&public)?, engine.prepare_table(&secret)?));
+        let [each, indexed] =
+            [batcher.encapsulate_many(&public), batcher.encapsulate_many_indexed(&tables.0, &indices)];
+        let ((first, first_sent), (second, second_sent)) = (each.wait()?.into_parts()?, indexed.wait()?.into_parts()?);
+        let [each, indexed] =
+            [batcher.decapsulate_many(&secret, &second), batcher.decapsulate_many_indexed(&tables.1, &indices, &first)];
+        assert!(
+            first.len() == count
+                && each.wait()?.into_shared_secrets()? == second_sent
+                && indexed.wait()?.into_shared_secrets()? == first_sent
+        );
+
+        if count > 1 {
+            public.as_bytes_mut()[800..1600].fill(0);
+            let [_, sent] = [batcher.encapsulate_many(&public.slice(0..1)?), batcher.encapsulate_many(&public)]
+                .map(|request| request.wait());
+            assert_eq!(causes(sent?.invalid_keys()), [(1, KeyDefect::AllZeros)]);
+        }
+    }
+    Ok(())
+}
+
+/// One batch names two tables, a prepared key, and a key that has been removed.
+fn check_mixed_keys(engine: &Engine) -> Result {
+    let batcher = Batcher::builder(engine, Saber).max_batch(4).max_wait(Duration::MAX).trickle(0).build()?;
+    let (public, secret) = engine.keygen::<Saber>(4)?;
+    let (sent, prepared) = (engine.encapsulate(&public)?, engine.prepare(secret.get(3)?)?);
+    let (tables, ciphertext) =
+        ([engine.prepare_table(&secret.slice(0..2)?)?, engine.prepare_table(&secret.slice(2..3)?)?], |index| {
+            sent.get(index).unwrap().0
+        });
+    tables[0].remove(&[0])?;
+    let requests = [
+        batcher.decapsulate_indexed(&tables[0], 0, ciphertext(0)),
+        batcher.decapsulate_indexed(&tables[0], 1, ciphertext(1)),
+        batcher.decapsulate_indexed(&tables[1], 0, ciphertext(2)),
+        batcher.decapsulate_prepared(&prepared, ciphertext(3)),
+    ];
+    let [removed, others @ ..] = requests.map(|request| request.wait());
+    assert_says(removed, &["no such key"]);
+    for (index, received) in (1..).zip(others) {
+        assert_eq!(received?.as_record(), sent.get(index)?.1);
+    }
+    assert_eq!(batcher.counters().batch_sizes.count(), 1);
+    Ok(())
+}
 
 on_backends! {
     [cpu, emulator, cuda]
@@ -26,6 +79,17 @@ on_backends! {
         }
         assert_eq!(batcher.counters().gpu_share(), if backend == Backend::Cpu { 0.0 } else { 1.0 });
         assert_eq!(format!("{secret:?}"), "Record(ml-kem-512 secret key, redacted)");
+    }
+
+    fn a_request_may_have_several_records(backend) {
+        let engine = open(backend);
+        for trickle in [0, 100] {
+            check_several_at_once(&engine, &Batcher::builder(&engine, MlKem512).max_batch(5).trickle(trickle).build().unwrap()).unwrap();
+        }
+    }
+
+    fn one_batch_serves_any_mix_of_tables_and_prepared_keys(backend) {
+        check_mixed_keys(&open(backend)).unwrap();
     }
 
     fn a_batch_leaves_when_it_is_full_or_due(backend) {
@@ -71,6 +135,15 @@ on_backends! {
 
 on_backends! {
     [emulator, cuda]
+
+    /// Even just after a load, when a future would not.
+    fn a_thread_that_blocks_serves_itself(backend) {
+        let builder = Batcher::builder(&open(backend), MlKem512).max_batch(3).max_wait(Duration::MAX);
+        let batcher = builder.trickle(2).build().unwrap();
+        assert!([(); 3].map(|()| batcher.keygen()).into_iter().all(|request| request.wait().is_ok()));
+        (0..5).for_each(|_| drop(batcher.keygen().wait().unwrap()));
+        assert_eq!((batcher.counters().on_gpu, batcher.counters().on_cpu), (3, 5));
+    }
 
     fn a_trickle_goes_to_the_cpu_and_a_crowd_to_the_gpu(backend) {
         let builder = Batcher::builder(&open(backend), MlKem512).max_batch(8).max_wait(Duration::MAX).trickle(2);
@@ -133,6 +206,16 @@ fn bad_settings_and_mixed_schemes_are_named() {
     for request in [batcher.encapsulate(public.get(0).unwrap()), batcher.encapsulate_prepared(&prepared)] {
         assert_eq!(request.wait(), Err(Error::SchemeMismatch(Saber.any(), Sable.any())));
     }
+    let (public, secret) = engine.keygen_for(Saber.any(), 2).unwrap();
+    let (ciphertexts, foreign) =
+        (Ciphertexts::<_>::empty(Saber.any()), open(Backend::Cpu).prepare_table(&public).unwrap());
+    assert_eq!(batcher.encapsulate_indexed(&foreign, 0).wait(), Err(Error::ForeignTable));
+    assert_says(batcher.decapsulate_many(&secret, &ciphertexts).wait(), &["2 keys for 0 records"]);
+    assert_says(
+        batcher.decapsulate_many_indexed(&engine.prepare_table(&secret).unwrap(), &[0], &ciphertexts).wait(),
+        &["1 indices for 0"],
+    );
+    assert_says(batcher.keygen_many(usize::MAX).wait(), &["up to 65536 records"]);
 }
 
 /// The subscriber is global, since workers have threads of their own. No other test sets one.

@@ -35,6 +35,9 @@ macro_rules! on_backends {
     )*};
 }
 
+pub const QUICKEST_OF_EACH_FAMILY: [&str; 6] =
+    ["ml-kem-512", "lightsaber", "ntruhps2048509", "ctru-768", "lac128", "tensorfro"];
+
 /// Whether a scheme's records are as large as FrodoKEM's, whose operations take a hundred times as long as the others'.
 pub fn is_heavy(scheme: super::AnyScheme) -> bool {
     scheme.sizes().ciphertext > 4096

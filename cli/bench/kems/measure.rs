@@ -57,7 +57,12 @@ pub fn measure<M: OwnedMemory>(
 }
 
 /// Reports the calls that return their own results. Dropping those is part of the time.
-pub fn measure_plain(engine: &Engine, scheme: AnyScheme, batch: usize, mut report: impl FnMut(Timing) -> Result<()>) -> Result<()> {
+pub fn measure_plain(
+    engine: &Engine,
+    scheme: AnyScheme,
+    batch: usize,
+    mut report: impl FnMut(Timing) -> Result<()>,
+) -> Result<()> {
     let checker = Checker::new(engine, scheme)?;
     let keygen = time("keygen", "each", || engine.keygen_for(scheme, batch).map(drop))?;
     let (public, secret) = engine.keygen_for(scheme, batch)?;

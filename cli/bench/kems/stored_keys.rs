@@ -13,15 +13,26 @@ use crate::bench::timing::{Median, sample_indices, stopwatch};
 const TABLE_KEYS: usize = 4096;
 
 /// Reports every operation, with its batches in memory `M`. Indices are random, and always on the host.
-pub fn measure<M: OwnedMemory>(engine: &Engine, scheme: AnyScheme, batch: usize, mut report: impl FnMut(Timing) -> Result<()>) -> Result<()> {
+pub fn measure<M: OwnedMemory>(
+    engine: &Engine,
+    scheme: AnyScheme,
+    batch: usize,
+    mut report: impl FnMut(Timing) -> Result<()>,
+) -> Result<()> {
     let (checker, seeds) = (Checker::new(engine, scheme)?, engine.copy::<_, _, M>(&Seeds::random(scheme, batch)?)?);
     let (mut public, mut secret) = (PublicKeys::<_, M>::empty(scheme), SecretKeys::<_, M>::empty(scheme));
     let (mut sent, mut received) = (Encapsulated::<_, M>::empty(scheme), Decapsulated::<_, M>::empty(scheme));
     engine.keygen_from_seeds_into(&seeds, &mut public, &mut secret)?;
     engine.encapsulate_into(&public, &mut sent)?;
 
-    let timing = time("decaps", "seeds", || engine.decapsulate_from_seeds_into(&seeds, sent.ciphertexts()?, &mut received))?;
-    checker.check(&timing, &checker.sample(&secret)?, &checker.sample(sent.ciphertexts()?)?, &checker.sample(received.shared_secrets()?)?)?;
+    let timing =
+        time("decaps", "seeds", || engine.decapsulate_from_seeds_into(&seeds, sent.ciphertexts()?, &mut received))?;
+    checker.check(
+        &timing,
+        &checker.sample(&secret)?,
+        &checker.sample(sent.ciphertexts()?)?,
+        &checker.sample(received.shared_secrets()?)?,
+    )?;
     report(timing)?;
 
     // The keys of such a table would be used up.
@@ -30,7 +41,8 @@ pub fn measure<M: OwnedMemory>(engine: &Engine, scheme: AnyScheme, batch: usize,
     }
     let (keys, mut generator) = (batch.min(TABLE_KEYS), SmallRng::from_os_rng());
     let indices: Vec<u64> = (0..batch).map(|_| generator.random_range(0..keys as u64)).collect();
-    let (public_table, on_host) = (engine.prepare_table(&public.slice(0..keys)?)?, engine.copy::<_, _, Host>(&secret.slice(0..keys)?)?);
+    let (public_table, on_host) =
+        (engine.prepare_table(&public.slice(0..keys)?)?, engine.copy::<_, _, Host>(&secret.slice(0..keys)?)?);
     let sampled = sample_indices(batch, SAMPLE).map(|record| Ok(on_host.get(indices[record] as usize)?.as_bytes()));
     let sampled = Batch::from_bytes(scheme, sampled.collect::<Result<Vec<_>>>()?.concat())?;
 

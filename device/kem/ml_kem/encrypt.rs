@@ -35,7 +35,8 @@ impl<S: Params> Kernel for EncryptEach<S> {
         }
         args.secrets.prefetch(record, packed_bytes(S::K, 2 * S::ETA_1));
         args.prefetch_addends(record);
-        let (matrix, ek) = (self.matrices.fetch(record, S::MATRIX_BYTES), self.public_keys.fetch(record, S::VECTOR_BYTES));
+        let (matrix, ek) =
+            (self.matrices.fetch(record, S::MATRIX_BYTES), self.public_keys.fetch(record, S::VECTOR_BYTES));
         let (buffer, c) = workspace::<Self, 8>();
         let a_hat = |i: usize, j: usize| matrix::entry::<S>(matrix, i, j);
         let t_hat = |i: usize| byte_decode_12(ek, i);

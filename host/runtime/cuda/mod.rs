@@ -88,7 +88,8 @@ impl Cuda {
         let _restore = Restore::current().map_err(failed)?;
         let context = Context::new(device).map_err(failed)?;
         let streams = (0..=SPARE_STREAM).map(|_| non_blocking_stream()).collect::<Result<_, _>>().map_err(failed)?;
-        let cuda = Self { ordinal, multiprocessors, shares_host_addresses, name, kernels: Mutex::default(), streams, context };
+        let cuda =
+            Self { ordinal, multiprocessors, shares_host_addresses, name, kernels: Mutex::default(), streams, context };
         // Any call may need this kernel, so that no warming up could be sure to load it.
         let loaded = lock(&cuda.kernels).get(&Launch::new(CopyBytes::default(), 0));
         match loaded {

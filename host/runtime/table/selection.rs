@@ -60,14 +60,19 @@ impl<'a> LockedRows<'a> {
         device: usize,
         mut absent: impl FnMut(usize, Absence) -> u64,
     ) -> Vec<[u8; 8]> {
-        let mut address = |record: usize, (table, directory): &(&Table, RwLockReadGuard<'_, Directory>), index: u64| {
-            match directory.use_key(index, table.format.most_uses) {
+        let mut address =
+            |record: usize, (table, directory): &(&Table, RwLockReadGuard<'_, Directory>), index: u64| match directory
+                .use_key(index, table.format.most_uses)
+            {
                 Ok(row) => directory.segments[row.segment()].address(device, row.number()).to_le_bytes(),
                 Err(absence) => absent(record, absence).to_le_bytes(),
-            }
-        };
+            };
         if let (Selection::Indexed(_, indices), [only]) = (self.selection, &self.directories[..]) {
-            return records.clone().zip(&indices[records]).map(|(record, &index)| address(record, only, index)).collect();
+            return records
+                .clone()
+                .zip(&indices[records])
+                .map(|(record, &index)| address(record, only, index))
+                .collect();
         }
         let of_record = |record: usize| {
             let (table, index) = self.selection.get(record);

@@ -162,7 +162,8 @@ impl<S: Params> Plans for Set<S> {
         shared_secrets: Records,
     ) {
         let public_keys = keys.gather(commands);
-        let key_hashes = public_keys.expansion.unwrap_or_else(|| self.plan_expansion(commands, public_keys.records)).hashes;
+        let key_hashes =
+            public_keys.expansion.unwrap_or_else(|| self.plan_expansion(commands, public_keys.records)).hashes;
         let encryption = Encryption { public_keys, key_hashes, messages: coins, ciphertexts, differences: None };
         let keys =
             self.plan_encrypt(commands, encryption, [coins.field(S::MESSAGE_BYTES), ciphertexts.field(S::SALT_AT)]);

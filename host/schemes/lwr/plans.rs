@@ -51,7 +51,8 @@ impl<S: Params> Set<S> {
         let (set, noise) = (self.0, commands.secret_scratch(S::NOISE_BYTES).get(0));
         commands.hash(KeygenSeeds { coins, public_keys, secret_keys, noise, ephemeral, set });
         let matrices = self.expand_matrices(commands, public_keys);
-        let product = KeygenProduct { matrices: matrices.get(0), noise: noise.cast(), public_keys, secret_keys, ephemeral, set };
+        let product =
+            KeygenProduct { matrices: matrices.get(0), noise: noise.cast(), public_keys, secret_keys, ephemeral, set };
         launch_arithmetic(commands, Self::multiplication(method, S::Q_BITS), product);
         let key_hashes = secret_keys.field(if ephemeral { S::SECRET_BYTES } else { S::KEY_HASH_AT });
         commands.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hashes));
@@ -155,7 +156,10 @@ impl<S: Params> Plans for Set<S> {
     }
 
     fn plan_expansion(&self, commands: &mut CommandList, public_keys: Records) -> Expansion {
-        Expansion { hashes: Self::hash_public_keys(commands, public_keys), matrices: self.expand_matrices(commands, public_keys) }
+        Expansion {
+            hashes: Self::hash_public_keys(commands, public_keys),
+            matrices: self.expand_matrices(commands, public_keys),
+        }
     }
 
     fn tables_bytes(&self) -> usize {

@@ -8,7 +8,7 @@ use super::Set;
 use crate::data::{CpuCode, KeyDefect};
 
 /// More than ML-KEM-1024's deepest operation uses, which a test checks.
-pub const STACK_BYTES: usize = 64 << 10;
+const STACK_BYTES: usize = 64 << 10;
 
 /// libcrux takes its secrets by value, keeps every temporary on the stack, and wipes none. So `work` gets frames of its
 /// own, which are then overwritten.

@@ -113,7 +113,12 @@ impl<S: Params> Set<S> {
     }
 
     /// The public keys at `offset` in these keys, where their hashes are, and the hashing that must come first.
-    fn expand(&self, commands: &mut CommandList, keys: KeySource, offset: usize) -> (ExpandedKeys, Rows, SideBySide<S>) {
+    fn expand(
+        &self,
+        commands: &mut CommandList,
+        keys: KeySource,
+        offset: usize,
+    ) -> (ExpandedKeys, Rows, SideBySide<S>) {
         let ChunkKeys { records, expansion, tables } = keys.in_place();
         let (Expansion { hashes, matrices }, writers) = match expansion {
             Some(expansion) => (expansion, SideBySide::default()),
@@ -200,7 +205,8 @@ impl<S: Params> Plans for Set<S> {
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let (messages, (public_keys, key_hashes, hashes)) = (commands.take_over(coins), self.expand(commands, public_keys, 0));
+        let (messages, (public_keys, key_hashes, hashes)) =
+            (commands.take_over(coins), self.expand(commands, public_keys, 0));
         let key_hashes = commands.gather(key_hashes, SEED_BYTES, false);
         let seeds = self.seeds(commands, messages, key_hashes, 1);
         if let Some(hash) = hashes.key_hashes {
@@ -226,15 +232,14 @@ impl<S: Params> Plans for Set<S> {
         let secret_keys = keys.in_place().records;
         // dk ends with h ‖ z. The h of a key that has been checked is the actual hash.
         let stored_hashes = commands.gather(secret_keys.field(S::KEY_HASH_AT), 2 * SEED_BYTES, true);
-        let (rejection_keys, actual_hashes) = (stored_hashes.field(SEED_BYTES), actual_hashes.as_records().unwrap_or(stored_hashes));
+        let (rejection_keys, actual_hashes) =
+            (stored_hashes.field(SEED_BYTES), actual_hashes.as_records().unwrap_or(stored_hashes));
         let rejection = RejectionSecret { rejection_keys, ciphertexts, secrets: rejections, set };
         // The longest launch goes first, so that the host has queued the others by the time that it ends.
         self.hash_side_by_side(commands, SideBySide { rejections: Some(rejection), ..hashes });
         commands.launch(Decrypt { secret_keys, ciphertexts, messages, set });
-        let (seeds, verdicts) = (
-            self.seeds(commands, ShortCoins::given(messages), stored_hashes, 2),
-            commands.verdicts(),
-        );
+        let (seeds, verdicts) =
+            (self.seeds(commands, ShortCoins::given(messages), stored_hashes, 2), commands.verdicts());
         commands.hash(DecapsSeeds { actual_hashes, rejections, verdicts, seeds });
         let output = KemOutput { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: true };
         self.plan_encrypt(commands, method, public_keys, seeds, output);

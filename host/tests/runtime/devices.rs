@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, Mutex};
 
-use crate::memory::Device;
+use crate::memory::{Device, ExternalMemory};
 use crate::tests::engine_on;
 use crate::tests::rigged::{Call, Rigged, fault};
-use crate::{Batch, Encapsulated, Engine, LightSaber, Result};
+use crate::{Batch, Encapsulated, Engine, LightSaber, PublicKeys, Result};
 
 /// Three devices, and a function that takes how many records each has run through `kernel` since it was last called.
 fn three_devices(working_memory: usize, kernel: &'static str) -> ([Arc<Rigged>; 3], Engine, impl Fn() -> [u32; 3]) {
@@ -54,4 +54,43 @@ fn a_fault_on_one_device_fails_the_whole_call() -> Result {
     assert_eq!((engine.encapsulate_into(&public, &mut sent), sent.len()), (Err(fault().into()), 0));
     devices[2].on_call(|_| Ok(()));
     engine.encapsulate_into(&public, &mut sent)
+}
+
+#[test]
+fn a_table_is_filled_from_any_memory_and_changed_on_every_device() -> Result {
+    let (_, engine, records) = three_devices(1 << 24, "Decrypt");
+    let (public, secret) = engine.keygen::<LightSaber>(6)?;
+    let (table, sent) =
+        (engine.prepare_table(&engine.copy::<_, _, Device>(&secret.slice(0..3)?)?)?, engine.encapsulate(&public)?);
+    // The second round of keys goes to the rows that the first has freed.
+    for _ in 0..2 {
+        table.replace(&[2, 1, 0], &secret.slice(3..6)?)?;
+    }
+    records();
+    let received = table.decapsulate(&[2, 1, 0], &sent.ciphertexts()?.slice(3..6)?)?;
+    assert!(records() == [1, 1, 1] && received.into_shared_secrets()? == sent.shared_secrets()?.slice(3..6)?);
+    Ok(())
+}
+
+#[test]
+#[allow(unsafe_code, reason = "it borrows memory")]
+fn borrowed_memory_is_not_touched_before_its_owners_stream_is_done() -> Result {
+    let ((device, engine), calls) = (Rigged::with_engine(1 << 24), Arc::new(Mutex::new(Vec::new())));
+    let owners = [(); 2].map(|()| engine.copy::<_, _, Device>(&engine.keygen::<LightSaber>(1).unwrap().0).unwrap());
+    // SAFETY: the owners outlive the batches, and the emulator never uses a stream's handle.
+    let [input, output] =
+        [0, 1].map(|owner| unsafe { ExternalMemory::new(owners[owner].device_address().unwrap(), 672, 70 + owner) });
+    let (input, mut output) =
+        (PublicKeys::borrow_input(&engine, LightSaber, input)?, Batch::borrow_output(&engine, LightSaber, output)?);
+    let seen = calls.clone();
+    device.on_call(move |call| {
+        seen.lock().unwrap().push(call);
+        Ok(())
+    });
+    engine.copy_into(&input, &mut output)?;
+    assert_eq!(
+        calls.lock().unwrap()[..3],
+        [Call::WaitForOwner { stream: 71 }, Call::WaitForOwner { stream: 70 }, Call::Copy]
+    );
+    Ok(())
 }

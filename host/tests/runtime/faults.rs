@@ -11,7 +11,7 @@ use crate::runtime::{self, STREAMS};
 use crate::tests::cases::{Case, Step};
 use crate::tests::rigged::{Call, Rigged, fault};
 use crate::tests::secrets::wiping::Public;
-use crate::{AnyScheme, Backend, Engine, Error, LightSaber, Method, MlKem512, Result, Scheme};
+use crate::{AnyScheme, Backend, Batch, Engine, Error, LightSaber, Method, MlKem512, Result, Scheme, SecretKeys};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Manner {
@@ -84,20 +84,44 @@ fn fail_each_call<M: OwnedMemory>(scheme: AnyScheme, step: Step, manner: Manner)
 #[test]
 fn a_fault_at_any_call_gives_an_error_and_leaves_nothing() {
     let manners = [Manner::AtOnce, Manner::Deferred, Manner::ForGood];
-    let steps = Step::all(LightSaber.any()).par_iter();
-    steps.flat_map(|&step| manners.map(|manner| (step, manner))).for_each(|(step, manner)| {
-        fail_each_call::<Host>(LightSaber.any(), step, manner);
-        fail_each_call::<Pinned>(LightSaber.any(), step, manner);
-        fail_each_call::<Device>(LightSaber.any(), step, manner);
+    let steps = Step::all(LightSaber.any()).into_par_iter();
+    steps.flat_map(|step| manners.map(|manner| (step, manner))).for_each(|(step, manner)| {
         if Step::all(MlKem512.any()).contains(&step) {
             fail_each_call::<Host>(MlKem512.any(), step, manner);
+        }
+        // These steps have several times as many calls, and reach the other memories as the rest do.
+        if !Step::WITH_STORED_KEYS.contains(&step) {
+            fail_each_call::<Host>(LightSaber.any(), step, manner);
+            fail_each_call::<Pinned>(LightSaber.any(), step, manner);
+            fail_each_call::<Device>(LightSaber.any(), step, manner);
         }
     });
 }
 
+#[test]
+fn a_change_that_fails_leaves_a_table_as_it_was() -> Result {
+    let (case, (device, engine)) = (Case::new(MlKem512.any(), 2, "change"), Rigged::with_engine(1 << 24));
+    let (keys, ciphertexts) =
+        (SecretKeys::from_slice(MlKem512, &case.secret_keys)?, Batch::from_slice(MlKem512, &case.ciphertexts)?);
+    let (table, expected) =
+        (engine.prepare_table(&keys)?, engine.decapsulate(&keys, &ciphertexts)?.into_shared_secrets()?);
+    // The first round has no vacant row, and the second has one.
+    for _ in 0..2 {
+        device.on_call(
+            |call| if matches!(call, Call::Launch { kernel: "CopyRows", .. }) { Err(fault()) } else { Ok(()) },
+        );
+        assert_eq!(table.replace(&[0], &keys.slice(1..2)?), Err(fault().into()));
+        assert_eq!((table.add(&keys.slice(1..2)?).unwrap_err(), table.len()), (fault().into(), 2));
+        device.on_call(|_| Ok(()));
+        assert_eq!(table.decapsulate(&[0, 1], &ciphertexts)?.shared_secrets()?, &expected);
+        table.replace(&[1], &keys.slice(1..2)?)?;
+    }
+    Ok(())
+}
+
 /// With more chunks than streams, so that each stream's wipe has an earlier chunk's secrets to reach too.
 #[test]
-fn a_wipe_that_an_outage_prevents_is_done_before_the_lane_is_freed() -> Result {
+fn a_wipe_that_an_outage_prevents_is_done_before_the_stream_is_freed() -> Result {
     let (device, case) = (Rigged::audited(Backend::Emulator), Case::new(MlKem512.any(), 2 * STREAMS + 1, "outage"));
     let known = Public::of(&device, Method::Auto, &case);
     let engine = device.engine(least_working_memory::<Host>(&case, Step::Decaps));

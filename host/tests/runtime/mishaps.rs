@@ -10,7 +10,7 @@ use crate::memory::{Device, Host, Pinned, Place};
 use crate::tests::cases::{Case, Step};
 use crate::tests::support::random;
 use crate::tests::{probe, transform};
-use crate::{Backend, Batcher, Engine, Error, MlKem768, PublicKeys, Scheme, SecretKeys, runtime};
+use crate::{Backend, Batcher, Engine, Error, MlKem768, PublicKeys, Scheme, SecretKeys, Seeds, runtime};
 
 const ALONE: &str = "TENSORKEM_TEST_ALONE";
 
@@ -70,12 +70,23 @@ on_backends! {
             let (key, waiting) = (engine.prepare(secret.get(0).unwrap()).unwrap(), batcher.keygen());
             let borrowed: PublicKeys<_, Pinned> = engine.copy(&public).unwrap();
             let record = borrowed.get(1).unwrap();
+            // Of these results in reused memory, the child inherits one, and the other is idle in the cache.
+            let many = SecretKeys::from_bytes(MlKem768, secret.as_bytes().repeat(20)).unwrap();
+            let two_results = || [(); 2].map(|()| engine.copy::<_, _, Host>(&many).unwrap());
+            drop(two_results());
+            let cached = two_results().into_iter().next().unwrap();
+            let (table, sent) = (engine.prepare_table(&secret).unwrap(), engine.encapsulate(&public).unwrap());
+            let mut stored = Some((cached, table));
             let mut inherited = Some((engine, key, batcher, waiting, pinned, resident));
             in_a_fork(|| {
                 let (engine, key, batcher, waiting, mut pinned, _resident) = inherited.take().unwrap();
                 assert!(pinned == secret && record == public.get(1).unwrap());
                 in_a_fork(|| assert!(pinned == secret));
                 pinned.as_bytes_mut().fill(1);
+                let (cached, table) = stored.take().unwrap();
+                assert!(cached == many && engine.copy::<_, _, Host>(&many).unwrap_err() == Error::Forked);
+                assert_eq!(table.decapsulate(&[0, 1], sent.ciphertexts().unwrap()).unwrap_err(), Error::Forked);
+                assert_eq!((table.add(&secret).unwrap_err(), table.remove(&[0])), (Error::Forked, Err(Error::Forked)));
                 assert_eq!(engine.encapsulate(&public).unwrap_err(), Error::Forked);
                 assert_eq!(key.public().encapsulate(1).unwrap_err(), Error::Forked);
                 assert_eq!([batcher.keygen(), waiting].map(|request| request.wait().unwrap_err()), [Error::Forked, Error::Forked]);
@@ -88,6 +99,9 @@ on_backends! {
             });
             let (engine, _, batcher, waiting, pinned, resident) = inherited.unwrap();
             assert!(pinned == secret && engine.copy::<_, _, Host>(&resident).unwrap() == secret);
+            let (cached, table) = stored.unwrap();
+            let received = table.decapsulate(&[0, 1], sent.ciphertexts().unwrap()).unwrap();
+            assert!(cached == many && received.shared_secrets() == sent.shared_secrets());
             assert!(batcher.keygen().wait().is_ok() && waiting.wait().is_ok());
             round_trip(&engine).unwrap();
         });
@@ -124,6 +138,7 @@ on_backends! {
         alone(&[], || {
             let engine = Engine::new(backend).unwrap();
             let batcher = Batcher::builder(&engine, MlKem768).routing(Routing::Failover).trickle(0).build().unwrap();
+            let table = engine.prepare_table(&Seeds::random(MlKem768, 1).unwrap()).unwrap();
             let stray = transform(engine.runtime().unwrap(), (&[0; 4], 4), 128, |commands, from, to| commands.launch(StrayCanary(from, to)));
             for error in [stray.unwrap_err(), round_trip(&engine).unwrap_err()] {
                 assert!(error.to_string().contains("CUDA_ERROR_ILLEGAL_ADDRESS"), "{error}");
@@ -131,6 +146,7 @@ on_backends! {
             let (public, secret) = batcher.keygen().wait().unwrap();
             let (ciphertext, shared) = batcher.encapsulate(&public).wait().unwrap();
             assert_eq!((batcher.decapsulate(&secret, &ciphertext).wait(), batcher.counters().gpu_failures), (Ok(shared), 3));
+            batcher.decapsulate_indexed(&table, 0, &ciphertext).wait().unwrap();
         });
     }
 }

@@ -1,5 +1,6 @@
 //! Chunks, streams and devices, and what happens when they fail.
 
+pub mod cache;
 pub mod chunks;
 pub mod columns;
 pub mod devices;

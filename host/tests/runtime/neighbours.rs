@@ -5,8 +5,9 @@ use std::thread;
 
 use libloading::Library;
 
+use crate::memory::{Device, ExternalMemory};
 use crate::tests::runtime::mishaps::{alone, round_trip};
-use crate::{Backend, Engine};
+use crate::{Backend, Batch, Decapsulated, Engine, Error, MlKem768, PublicKeys, SecretKeys};
 
 const BYTES: usize = 1 << 20;
 
@@ -89,8 +90,49 @@ fn share_the_gpu(backend: Backend, is_primary: bool, neighbour_is_first: bool) {
     }
 }
 
+/// The keys reach the neighbour's memory only after long work on its stream, which the call must wait for.
+fn lend_memory(engine: &Engine, neighbour: &Neighbour) -> crate::Result {
+    const BALLAST: usize = 1 << 30;
+    const NON_BLOCKING: usize = 1;
+    let (public, secret) = engine.keygen::<MlKem768>(100)?;
+    let (sent, on_device) = (engine.encapsulate(&public)?, engine.copy::<_, _, Device>(&secret)?);
+    let (driver, key_bytes, secrets_at) = (&neighbour.driver, secret.as_bytes().len(), neighbour.memory + BYTES / 2);
+    let (mut stream, mut ballast, mut secrets) = (0usize, 0usize, vec![0u8; 3200]);
+    call!(driver, cuStreamCreate(&raw mut stream, NON_BLOCKING));
+    call!(driver, cuMemAlloc_v2(&raw mut ballast, BALLAST));
+    // SAFETY: the memory and the stream outlive the batches, and the two ranges are apart.
+    let [input, output] = [(neighbour.memory, key_bytes), (secrets_at, 3200)]
+        .map(|(at, bytes)| unsafe { ExternalMemory::new(at as u64, bytes, stream) });
+    let keys = SecretKeys::borrow_input(engine, MlKem768, input)?;
+    let mut received = Decapsulated::from_outputs(Batch::borrow_output(engine, MlKem768, output)?);
+    // The first call loads the kernels, which would outlast the neighbour's work.
+    engine.decapsulate_into(&on_device, sent.ciphertexts()?, &mut received)?;
+    received.clear();
+    (0..200).for_each(|_| call!(driver, cuMemsetD8Async(ballast, 1, BALLAST, stream)));
+    call!(driver, cuMemcpyDtoDAsync_v2(neighbour.memory, on_device.device_address().unwrap(), key_bytes, stream));
+    engine.decapsulate_into(&keys, sent.ciphertexts()?, &mut received)?;
+    drop((keys, received));
+    call!(driver, cuMemcpyDtoH_v2(secrets.as_mut_ptr(), secrets_at, secrets.len()));
+    assert!(secrets == sent.shared_secrets()?.as_bytes());
+    Ok(())
+}
+
 on_backends! {
     [cuda]
+
+    fn a_neighbour_lends_its_memory_in_the_order_of_its_stream(backend) {
+        alone(&[], || lend_memory(&Engine::new(backend).unwrap(), &Neighbour::start(true)).unwrap());
+    }
+
+    fn memory_of_another_context_is_refused(backend) {
+        alone(&[], || {
+            let (engine, neighbour) = (Engine::new(backend).unwrap(), Neighbour::start(false));
+            // SAFETY: the memory outlives the call.
+            let memory = unsafe { ExternalMemory::new(neighbour.memory as u64, 1184, 0) };
+            let outcome = PublicKeys::borrow_input(&engine, MlKem768, memory);
+            assert!(matches!(&outcome, Err(Error::ExternalMemory { reason }) if reason.contains("another CUDA context")), "{outcome:?}");
+        });
+    }
 
     fn a_neighbour_with_its_own_context_starts_first(backend) {
         alone(&[], || share_the_gpu(backend, false, true));

@@ -3,11 +3,12 @@
 
 use tensorkem_device::kem::ml_kem::*;
 
+use crate::data::CpuCode;
 use crate::kem::call::Input;
-use crate::schemes::ml_kem::Set;
+use crate::schemes::ml_kem::reference::Plain;
 use crate::tests::support::random;
 use crate::tests::transform;
-use crate::{Backend, Batch, Encapsulated, Engine, PublicKeys, Scheme, SecretKeys};
+use crate::{Backend, Batch, Encapsulated, Engine, PublicKeys, Scheme, SecretKeys, derandomized};
 
 fn check_decryption<S: Params>(backend: Backend) {
     let strings = |bytes: usize| [vec![0; bytes], vec![0xff; bytes], random("full size", bytes)];
@@ -23,7 +24,7 @@ fn check_decryption<S: Params>(backend: Backend) {
         32,
         |commands, secret_keys, messages| {
             commands.launch(Decrypt {
-                secret_keys,
+                secret_keys: secret_keys.into(),
                 ciphertexts: secret_keys.field(S::VECTOR_BYTES),
                 messages,
                 set: S::default(),
@@ -32,8 +33,58 @@ fn check_decryption<S: Params>(backend: Backend) {
     );
     assert_eq!(
         messages.unwrap(),
-        pairs.iter().flat_map(|[key, sent]| Set::<S>::decrypt(key, sent).to_vec()).collect::<Vec<_>>()
+        pairs.iter().flat_map(|[key, sent]| Plain::<S>::decrypt(key, sent).to_vec()).collect::<Vec<_>>()
     );
+}
+
+/// Holds each operation against the plain code: on honest records, on junk ciphertexts, and under secret keys whose ŝ
+/// and t̂ are any 12 bits, which FIPS 203 does not refuse.
+fn check_against_the_oracle<S: Params + Scheme + Default>(engine: &Engine, count: usize) {
+    let (scheme, oracle) = (S::default(), Plain(S::default()));
+    let (seeds, coins) = (random("oracle seeds", count * 64), random("oracle coins", count * 32));
+    let (public, mut secret) = derandomized::keygen(engine, scheme, &seeds).unwrap();
+    let (mut ciphertexts, sent) = derandomized::encapsulate(engine, &public, &coins).unwrap().into_parts().unwrap();
+    let [mut ek, mut dk, mut c, mut shared] =
+        [S::PUBLIC_KEY_BYTES, S::SECRET_KEY_BYTES, S::CIPHERTEXT_BYTES, 32].map(|bytes| vec![0; bytes]);
+    for i in 0..count {
+        oracle.keygen(&seeds[64 * i..][..64], &mut ek, &mut dk);
+        oracle.encapsulate(&ek, &coins[32 * i..][..32], &mut c, &mut shared);
+        let results = [
+            public.get(i).unwrap().as_bytes(),
+            secret.get(i).unwrap().as_bytes(),
+            ciphertexts.get(i).unwrap().as_bytes(),
+            sent.get(i).unwrap().as_bytes(),
+        ];
+        assert!(results == [&ek, &dk, &c, &shared] && oracle.check_public_key(&ek).is_ok(), "{scheme:?} {i}");
+    }
+    let records = secret
+        .as_bytes_mut()
+        .chunks_mut(S::SECRET_KEY_BYTES)
+        .zip(ciphertexts.as_bytes_mut().chunks_mut(S::CIPHERTEXT_BYTES));
+    for (i, (key, ciphertext)) in records.enumerate() {
+        match i % 4 {
+            0 => {}
+            1 => ciphertext.copy_from_slice(&random(&format!("junk {i}"), S::CIPHERTEXT_BYTES)),
+            kind => {
+                let unreduced = if kind == 2 {
+                    random(&format!("key {i}"), 2 * S::VECTOR_BYTES)
+                } else {
+                    vec![0xff; 2 * S::VECTOR_BYTES]
+                };
+                key[..2 * S::VECTOR_BYTES].copy_from_slice(&unreduced);
+                let hash = <sha3::Sha3_256 as sha3::Digest>::digest(&key[S::VECTOR_BYTES..S::KEY_HASH_AT]);
+                key[S::KEY_HASH_AT..S::REJECTION_KEY_AT].copy_from_slice(&hash);
+            }
+        }
+    }
+    let received = engine.decapsulate(&secret, &ciphertexts).unwrap();
+    for (i, (key, ciphertext)) in secret.iter().zip(ciphertexts.iter()).enumerate() {
+        oracle.decapsulate(key.as_bytes(), ciphertext.as_bytes(), &mut shared);
+        assert!(
+            oracle.check_secret_key(key.as_bytes()).is_ok() && received.get(i).unwrap().as_bytes() == shared,
+            "{scheme:?} {i}"
+        );
+    }
 }
 
 /// Key pairs, an encapsulation to each, and as many to the first once it is prepared, from the coins of fixed seeds.
@@ -69,6 +120,13 @@ on_backends! {
 on_backends! {
     [cpu, emulator, cuda]
 
+    fn every_operation_equals_the_plain_code(backend) {
+        let (engine, count) = (Engine::new(backend).unwrap(), if backend == Backend::Emulator { 4 } else { 200 });
+        check_against_the_oracle::<MlKem512>(&engine, count);
+        check_against_the_oracle::<MlKem768>(&engine, count);
+        check_against_the_oracle::<MlKem1024>(&engine, count);
+    }
+
     fn a_refused_key_leaves_only_zeros(backend) {
         let engine = Engine::new(backend).unwrap();
         let (mut public, mut secret) = engine.keygen::<MlKem768>(2).unwrap();
@@ -103,4 +161,38 @@ fn the_cpus_butterflies_equal_the_definition() {
     for (left, right) in [(below(4096), below(4001)), (vec![4095; 1024], vec![4095; 1024])] {
         assert_eq!(inner_product(&left, &right), definition.inner_product(&left, &right));
     }
+}
+
+/// The bytes of the cache lines in which `work` leaves anything but zeros below its caller's frame. Return addresses and
+/// the search itself take a few.
+#[cfg(target_os = "linux")]
+fn remains_on_the_stack(work: impl FnOnce() + Send) -> usize {
+    use std::os::unix::fs::FileExt;
+    const SEARCHED: usize = 512 << 10;
+    let (memory, mut stack) = (std::fs::File::open("/proc/self/mem").unwrap(), vec![0; SEARCHED]);
+    let search = || {
+        zeroize::zeroize_stack::<{ SEARCHED + 4096 }>();
+        let marker = 0u8;
+        let top = std::hint::black_box(&raw const marker).addr();
+        std::hint::black_box(Box::new(work) as Box<dyn FnOnce()>)();
+        memory.read_exact_at(&mut stack, (top - SEARCHED) as u64).unwrap();
+    };
+    std::thread::scope(|scope| scope.spawn(search).join().unwrap());
+    64 * stack.chunks(64).filter(|line| line.iter().any(|&byte| byte != 0)).count()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn libcrux_leaves_nothing_on_the_stack() {
+    let (family, coins) = (MlKem1024.any().0, random("stack", 64));
+    let [mut ek, mut dk, mut c, mut shared] = [1568, 3168, 1568, 32].map(|bytes| vec![0; bytes]);
+    let wiped = [
+        remains_on_the_stack(|| family.keygen(&coins, &mut ek, &mut dk)),
+        remains_on_the_stack(|| family.encapsulate(&ek, &coins[..32], &mut c, &mut shared)),
+        remains_on_the_stack(|| family.decapsulate(&dk, &c, &mut shared)),
+    ];
+    let unwiped = remains_on_the_stack(|| {
+        _ = std::hint::black_box(libcrux_ml_kem::mlkem1024::generate_key_pair(std::hint::black_box([1; 64])))
+    });
+    assert!(wiped.iter().all(|&bytes| bytes <= 512) && unwiped > 8192, "{wiped:?} and {unwiped} bytes");
 }

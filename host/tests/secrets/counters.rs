@@ -61,8 +61,11 @@ fn no_count_depends_on_a_secret_or_on_rejection() {
     if let Ok(name) = std::env::var(SUBJECT) {
         let (scheme, engines) = (name.parse().unwrap(), Engine::new(Backend::Cuda).unwrap().with_each_keccak());
         let engine = &engines[AnyScheme::all().position(|other| other == scheme).unwrap() % engines.len()];
-        for case in Case::with_other_secrets(scheme, 3) {
-            Step::all(scheme).iter().for_each(|&step| _ = case.run::<Host>(engine, step).unwrap());
+        let cases = Case::with_other_secrets(scheme, 3);
+        for case in &cases {
+            // Other seeds would give other public keys. Key generation covers them.
+            let case = Case { seeds: cases[0].seeds.clone(), ..case.clone() };
+            Step::all(scheme).into_iter().for_each(|step| _ = case.run::<Host>(engine, step).unwrap());
         }
         return;
     }

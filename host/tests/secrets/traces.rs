@@ -19,7 +19,7 @@ use crate::{AnyScheme, Engine, LightSaber, Seeds};
 /// public key, and so another trace.
 pub fn public_sampler(scheme: AnyScheme, step: Step) -> Option<&'static str> {
     let mut samplers = [("ml-kem", "IndependentHashes"), ("lac", "Uniform")].into_iter();
-    samplers.find(|(family, _)| step == Step::Keygen && scheme.name().starts_with(family)).map(|(_, kernel)| kernel)
+    samplers.find(|(family, _)| step.generates_keys() && scheme.name().starts_with(family)).map(|(_, kernel)| kernel)
 }
 
 /// The places of the launches that differ between runs. Every run must launch the same kernels.
@@ -52,7 +52,10 @@ fn no_trace_depends_on_a_secret_or_on_rejection() {
         let cases = Case::with_other_secrets(scheme, if is_heavy(scheme) { 1 } else { 2 });
         // Shuffles for FrodoKEM's long sponges would take the emulator minutes.
         for keccak in 0..if is_heavy(scheme) || method != scheme.methods()[0] { 1 } else { 3 } {
-            for &step in Step::all(scheme) {
+            for step in Step::all(scheme) {
+                if Step::WITH_STORED_KEYS.contains(&step) && (keccak > 0 || method != scheme.methods()[0]) {
+                    continue;
+                }
                 let mut secrets = BTreeSet::new();
                 let runs = cases.each_ref().map(|case| {
                     trace(|engine| {

@@ -98,7 +98,7 @@ on_backends! {
             for step in [Step::Decaps, Step::DecapsOne] {
                 assert_wiped::<Host>(&device, method, &rejected, &with_junk, step);
             }
-            for &step in Step::all(scheme).iter().filter(|step| !(is_slow && matches!(step, Step::Decaps | Step::DecapsOne))) {
+            for step in Step::all(scheme).into_iter().filter(|step| !(is_slow && matches!(step, Step::Decaps | Step::DecapsOne))) {
                 assert_wiped::<Host>(&device, method, &case, &known, step);
                 // The other memories differ only in the runtime, which knows no scheme.
                 if !is_slow && method == scheme.methods()[0] {
@@ -125,6 +125,29 @@ on_backends! {
             Ok(())
         }
         check::<Pinned>(backend).and(check::<Device>(backend)).unwrap();
+    }
+
+    fn a_key_is_wiped_as_it_leaves_its_table(backend) {
+        let (device, case) = (Rigged::audited(backend), Case::new(MlKem512.any(), 3, "leaving"));
+        let (engine, mut keys) = (device.engine(WORKING_MEMORY), SecretKeys::from_bytes(MlKem512, case.secret_keys).unwrap());
+        let firsts = Vec::from_iter(keys.iter().map(|key| <[u8; PIECE]>::try_from(&key.as_bytes()[..PIECE]).unwrap()));
+        let present = || {
+            let left: HashSet<_> = pieces(&device.remains()).collect();
+            Vec::from_iter(firsts.iter().map(|piece| left.contains(piece)))
+        };
+        let table = engine.prepare_table(&keys.slice(0..2).unwrap()).unwrap();
+        assert_eq!(present(), [true, true, false]);
+        table.replace(&[0], &keys.slice(2..3).unwrap()).unwrap();
+        assert_eq!(present(), [false, true, true]);
+        table.remove(&[1]).unwrap();
+        assert_eq!(present(), [false, false, true]);
+        // Neither a change that is refused nor a key that is refused leaves anything.
+        table.replace(&[1], &keys.slice(0..1).unwrap()).unwrap_err();
+        keys.as_bytes_mut()[1570] ^= 1;
+        assert_eq!(table.add(&keys.slice(0..1).unwrap()).unwrap().invalid_keys().len(), 1);
+        assert_eq!(present(), [false, false, true]);
+        drop(table);
+        assert_eq!(present(), [false; 3]);
     }
 
     fn a_batcher_leaves_no_secret(backend) {

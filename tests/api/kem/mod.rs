@@ -1,9 +1,14 @@
 //! The calls that every KEM has, and the key exchange.
 
 pub mod batches;
+pub mod borrowed;
 pub mod engines;
 pub mod exchange;
 pub mod key_checks;
 pub mod lengths;
 pub mod millions;
+pub mod seeds;
 pub mod stress;
+pub mod table_stress;
+pub mod tables;
+pub mod valid_records;
