@@ -120,7 +120,8 @@ pub struct KeyFlags {
     /// Which key each record uses: text with a decimal index on each line, counted from 0
     #[arg(long, value_name = "FILE")]
     pub key_indices: Option<PathBuf>,
-    /// Leave out the records whose key is invalid or missing, and list them here with their causes
+    /// Leave out the records whose key is invalid or missing, and list them here with their causes; a damaged
+    /// private key in PEM or DER is still an error
     #[arg(long, value_name = "FILE")]
     pub skip_invalid: Option<PathBuf>,
 }

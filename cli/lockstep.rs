@@ -9,7 +9,7 @@ use tensorkem::AnyScheme;
 
 use crate::input::{Input, InputBatch, batch_len};
 
-/// Calls `work` with the records of each batch and the inputs at that batch, while each input's next batch is read on a
+/// Calls `work` with the records of each batch and the inputs at that batch, while each file's next batch is read on a
 /// thread of its own. Returns the number of records, which is one if nothing says otherwise.
 pub fn for_each_batch<const N: usize>(
     scheme: AnyScheme,
@@ -41,23 +41,27 @@ pub fn for_each_batch<const N: usize>(
     }
 }
 
+/// A pipe is read only afterwards. It could stall for good, and then a failure of `work` would never be reported.
 fn while_reading_ahead<const N: usize>(
     inputs: &mut [Option<&mut Input>; N],
     work: impl FnOnce([Option<&InputBatch>; N]) -> Result<()>,
 ) -> Result<()> {
     thread::scope(|scope| {
-        let (mut batches, mut readers) = ([None; N], Vec::new());
+        let (mut batches, mut readers, mut pipes) = ([None; N], Vec::new(), Vec::new());
         for (place, input) in inputs.iter_mut().enumerate() {
             let Some(Input { batch, ahead }) = input else { continue };
             let batch = &*batch;
             batches[place] = Some(batch);
-            if !batch.is_last() {
+            if ahead.is_plain_file && !batch.is_last() {
                 readers
                     .push(Builder::new().spawn_scoped(scope, || ahead.read(batch)).context("a thread cannot start")?);
+            } else {
+                pipes.push((ahead, batch));
             }
         }
         work(batches)?;
-        readers.into_iter().try_for_each(|reader| reader.join().expect("reading does not panic"))
+        readers.into_iter().try_for_each(|reader| reader.join().expect("reading does not panic"))?;
+        pipes.into_iter().try_for_each(|(ahead, batch)| ahead.read(batch))
     })
 }
 

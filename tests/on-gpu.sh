@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs a bundle on a machine that has a GPU and no Rust. `./dev bundle` copies this in as `run`.
-# usage: run [test] [sanitize] [bench] [latency] [server] [counters] [soak] [profile] [profile-ntt]
+# usage: run [test] [sanitize] [bench] [latency] [server] [files] [counters] [soak] [profile] [profile-ntt]
 # The default is the first three.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
@@ -21,6 +21,18 @@ profile() {
     echo "-- ${*:2}"
     ncu --clock-control none --print-summary per-kernel --metrics "$@" | grep -E 'Invocations|__|memory_l1'
 }
+
+# Times the three commands on 2,000,000 records in /dev/shm, once the driver has cached the kernels.
+time_files() (
+    local tensorkem=$PWD/tensorkem flags=(--backend cuda --scheme ml-kem-768) TIMEFORMAT=%Rs
+    cd "$(mktemp -d -p /dev/shm)"
+    trap 'rm -r "$PWD"' EXIT
+    "$tensorkem" keygen "${flags[@]}" --public-keys /dev/null --secret-keys /dev/null
+    time "$tensorkem" keygen "${flags[@]}" --count 2000000 --public-keys pk --secret-keys sk
+    time "$tensorkem" encaps "${flags[@]}" --public-keys pk --ciphertexts ct --shared-secrets sent
+    time "$tensorkem" decaps "${flags[@]}" --secret-keys sk --ciphertexts ct --shared-secrets received
+    cmp sent received
+)
 
 share=avg.pct_of_peak_sustained_elapsed
 units=gpu__time_duration.sum
@@ -63,6 +75,8 @@ for step in "$@"; do
                 esac
                 ./tensorkem bench --backend cuda --scheme "$scheme" "${flags[@]}" | grep "^$scheme"
             done
+            ./tensorkem bench --backend cuda --scheme ml-kem-768 --scheme saber --scheme ntruhps2048509 --batch 1000,32768
+            ./tensorkem bench --backend cpu --scheme ml-kem-768 --batch 65536
             ./peers
             ./transfers --backend cuda
             ;;
@@ -79,10 +93,11 @@ for step in "$@"; do
         counters) ./unit-tests --ignored counters:: --nocapture ;;
         soak) ./soak --backend cuda ;;
         server)
-            ./batcher --backend cuda --threads 8,9,10
+            ./batcher --backend cuda --threads 8,10
             (ulimit -n 16384 && ./handshakes --backend cuda)
             ./gateway
             ;;
+        files) time_files ;;
         profile)
             # Under the profiler each operation runs six times, and these launches are those in device memory.
             profile "$units" --launch-count 185 "${no_copies[@]}" \
@@ -111,7 +126,7 @@ for step in "$@"; do
             done
             ;;
         *)
-            echo "unknown step $step: choose test, sanitize, bench, latency, server, counters, soak, profile or profile-ntt" >&2
+            echo "unknown step $step: choose test, sanitize, bench, latency, server, files, counters, soak, profile or profile-ntt" >&2
             exit 2
             ;;
     esac

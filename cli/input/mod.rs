@@ -47,6 +47,7 @@ pub struct InputBatch {
 
 /// The rest of a file.
 pub struct ReadAhead {
+    pub is_plain_file: bool,
     decoder: Decoder,
     /// The bytes that a batch may need.
     room: usize,
@@ -64,7 +65,7 @@ impl Input {
         let decoder = Decoder::new(file, long_size, expected, common.format, engine).with_context(|| name.clone())?;
         let room = if matches!(decoder, Decoder::Keys(..)) { 0 } else { batch_bytes.min(size.unwrap_or(usize::MAX)) };
         let batch = InputBatch { name, total: None, expected, decoded: Decoded::default(), earlier: 0 };
-        let mut input = Self { batch, ahead: ReadAhead { decoder, room, next: None } };
+        let mut input = Self { batch, ahead: ReadAhead { is_plain_file: size.is_some(), decoder, room, next: None } };
         input.ahead.read(&input.batch)?;
         input.advance();
         input.ahead.next = None;

@@ -1,12 +1,13 @@
 //! A thread for each output, so that writing overlaps reading and computing.
 //!
-//! A batch passes from one thread to the next. So no output gets a batch that an earlier one has failed to take, and each
-//! thread holds one batch at most.
+//! A batch passes from one thread to the next. So no output gets a batch that an earlier one has failed to take, and the
+//! last thread hands it back. There are two batches at a time: one is written while the next is computed.
 
+use std::cell::Cell;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, Builder};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use tensorkem::kind::Kind;
 use tensorkem::{AnyScheme, Batch};
 
@@ -29,15 +30,18 @@ pub fn with_writers<T>(
     produce: impl FnOnce(&dyn Fn(Vec<Payload>) -> Result<()>) -> Result<T>,
 ) -> Result<T> {
     thread::scope(|scope| {
-        let (mut first, mut writers) = (None, Vec::new());
+        let ((mut first, written), mut writers) = (sync_channel(2), Vec::new());
         for (place, output) in outputs.iter_mut().enumerate().rev() {
             let (sender, batches) = sync_channel(0);
-            let next = first.replace(sender);
+            let next = std::mem::replace(&mut first, sender);
             let writer = Builder::new().spawn_scoped(scope, move || write_each(output, place, batches, next));
             writers.push(writer.context("a thread cannot start")?);
         }
-        let first = first.expect("there is an output");
-        let produced = produce(&|batch| first.send(batch).map_err(|_| anyhow!("an output has failed")));
+        let has_earlier_batch = Cell::new(false);
+        let produced = produce(&|batch| {
+            let is_well = first.send(batch).is_ok() && (!has_earlier_batch.replace(true) || written.recv().is_ok());
+            is_well.then_some(()).context("an output has failed")
+        });
         drop(first);
         // The last output's failure is on the earliest batch, and is the cause of any failure to pass a batch on.
         writers.into_iter().try_for_each(|writer| writer.join().expect("writing does not panic")).and(produced)
@@ -48,11 +52,11 @@ fn write_each(
     output: &mut Output,
     place: usize,
     batches: Receiver<Vec<Payload>>,
-    next: Option<SyncSender<Vec<Payload>>>,
+    next: SyncSender<Vec<Payload>>,
 ) -> Result<()> {
     for batch in batches {
         batch[place](output)?;
-        if next.as_ref().is_some_and(|next| next.send(batch).is_err()) {
+        if next.send(batch).is_err() {
             break;
         }
     }

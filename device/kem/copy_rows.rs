@@ -18,9 +18,11 @@ pub struct CopyRows {
 }
 
 impl CopyRows {
-    /// Copies `bytes` of each record. If that is a multiple of 16, so must every record's address be.
+    /// Copies `bytes` of each record. If that is a multiple of 16, so must the address of every listed record be.
     pub fn new(from: Rows, to: Rows, bytes: usize) -> Self {
-        let is_wide = bytes.is_multiple_of(size_of::<Vector>());
+        let spaced = [from, to].into_iter().filter_map(Rows::as_records);
+        let starts = spaced.flat_map(|records| [0, 1].map(|record| records.get::<u8>(record).address() as usize));
+        let is_wide = starts.chain([bytes]).all(|number| number.is_multiple_of(size_of::<Vector>()));
         Self { from, to, words: Divisor::new(if is_wide { bytes / size_of::<Vector>() } else { bytes }), is_wide }
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::calibration::calibrate;
 use super::kem::{Batcher, OPERATIONS};
 use super::queue::Queue;
 use super::service::Service;
@@ -27,7 +28,7 @@ pub enum Routing {
     Failover,
 }
 
-/// The settings of a [`Batcher`].
+/// The settings of a [`Batcher`]. In all of them, a request of several records counts as that many requests.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct BatcherBuilder<S> {
@@ -111,7 +112,9 @@ impl<S: Scheme> BatcherBuilder<S> {
         let mut staging = std::iter::repeat_with(buffers).take(in_flight).collect::<Result<Vec<_>>>()?;
         let given = if routing == Routing::GpuOnly { Some(0) } else { trickle };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let trickle = Trickle::measure(&operations, &mut staging[0], cores, max_wait, given)?;
+        let measured = calibrate(&operations, &mut staging[0], max_wait, if given.is_some() { 1 } else { 4 })?;
+        let serving_cores = if engine.backend() == Backend::Cpu { usize::MAX } else { cores };
+        let trickle = Trickle::new(given.unwrap_or(measured.trickle), measured.cpu_time, serving_cores);
         let can_fail_over = routing == Routing::Failover && engine.backend() != Backend::Cpu;
         let failover = can_fail_over.then(|| Engine::new(Backend::Cpu)).transpose()?;
         let shards = SHARDS_FOR_A_CORE * cores;

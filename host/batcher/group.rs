@@ -16,7 +16,7 @@ use crate::engine::{Column, Engine, Form, MOST_INPUTS, MOST_OUTPUTS, Operation, 
 use crate::runtime::{Argument, Source, Storage, VaryingRecords};
 
 /// A group has room for so many records, or for as many as have [`USUAL_BYTES`] in their longest column.
-const USUAL_RECORDS: usize = 32;
+pub const USUAL_RECORDS: usize = 32;
 const USUAL_BYTES: usize = 96 << 10;
 
 /// What a request brings for one input column.
@@ -88,11 +88,12 @@ impl Group {
         Self::with_capacity(operation, shard, first, capacity, USUAL_BYTES)
     }
 
-    /// An empty group that takes `only`, and is not reused.
-    pub fn exactly(operation: &Operation, shard: usize, only: &Submission<'_>) -> Self {
+    /// A group of one request, which takes no more and is not reused.
+    pub fn holding(operation: &Operation, shard: usize, only: &Submission<'_>) -> (Self, Ticket) {
         let mut group = Self::with_capacity(operation, shard, only, only.records, 0);
+        let ticket = group.push(operation, only);
         group.capacity = 0;
-        group
+        (group, ticket)
     }
 
     fn with_capacity(

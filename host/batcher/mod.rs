@@ -2,6 +2,7 @@
 
 mod answers;
 mod builder;
+mod calibration;
 mod counters;
 pub(crate) mod group;
 mod kem;

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use crossbeam_utils::CachePadded;
 use event_listener::{Event, Listener};
 
-use super::group::{Group, Submission};
+use super::group::{Group, Submission, USUAL_RECORDS};
 use super::replies::Ticket;
 use super::shard::{Shard, thread_number};
 use crate::data::Error;
@@ -26,7 +26,8 @@ pub type Waiter = Mutex<Option<Group>>;
 /// The leader is not waiting.
 const NEVER: usize = usize::MAX;
 
-/// Its length and its limits count records, of which a request usually has one.
+/// Its length and its limits count records, of which a request usually has one. The last request to be let in may take
+/// it past its capacity.
 pub struct Queue {
     pub operations: Vec<Operation>,
     shards: Box<[CachePadded<Mutex<Shard>>]>,
@@ -104,11 +105,20 @@ impl Queue {
 
     pub fn push(&self, submission: &Submission<'_>) -> Result<Queued, Refused> {
         let number = thread_number() % self.shards.len();
+        let operation = &self.operations[submission.operation];
+        // The leader needs every shard's lock, so a long request is copied before that is taken.
+        let own_group = (submission.records > USUAL_RECORDS).then(|| Group::holding(operation, number, submission));
         let mut shard = lock(&self.shards[number]);
         let is_behind_others = self.has_waiters.load(SeqCst) && !self.is_closed.load(SeqCst);
         match if is_behind_others { Err(Refused::Full) } else { self.make_room(submission.records) } {
             Ok(in_queue) => {
-                let ticket = shard.push(number, &self.operations[submission.operation], submission);
+                let ticket = match own_group {
+                    Some((group, ticket)) => {
+                        shard.push_group(group);
+                        ticket
+                    }
+                    None => shard.push(number, operation, submission),
+                };
                 Ok(Queued { ticket, shard: number, in_shard: shard.records, in_queue })
             }
             Err(refusal) => {
@@ -138,8 +148,7 @@ impl Queue {
     /// Has the request join the queue in its turn.
     pub fn push_when_room(&self, submission: &Submission<'_>) -> (Ticket, Arc<Waiter>) {
         let operation = &self.operations[submission.operation];
-        let mut group = Group::exactly(operation, thread_number() % self.shards.len(), submission);
-        let ticket = group.push(operation, submission);
+        let (group, ticket) = Group::holding(operation, thread_number() % self.shards.len(), submission);
         let (waiter, mut waiters) = (Arc::new(Mutex::new(Some(group))), lock(&self.waiters));
         waiters.push_back(Arc::downgrade(&waiter));
         self.has_waiters.store(true, SeqCst);

@@ -12,10 +12,11 @@ use super::replies::{Answer, Ticket};
 use super::service::Service;
 use super::workers::Workers;
 use crate::data::{Error, Result, Scheme};
+use crate::engine::{Form, Operation};
 use crate::runtime::ProcessBound;
 
-/// The most records in one request. The engine's own calls suit more, since they copy nothing.
-const MOST_RECORDS: usize = 1 << 16;
+/// The most bytes of inputs and outputs in one request. The engine's own calls suit more, since they copy nothing.
+const MOST_BYTES: usize = 64 << 20;
 
 /// The most work that one poll does on an executor's thread.
 const LONGEST_POLL: Duration = Duration::from_micros(250);
@@ -123,10 +124,11 @@ impl<S: Scheme, T> Request<S, T> {
         unpack: Unpack<S, T>,
     ) -> Self {
         let submission = Submission { operation, records, inputs, submitted: Instant::now() };
-        let pending = workers.usable().map_err(Error::from).and_then(|workers| match records {
-            0 => Ok(None),
-            1..=MOST_RECORDS => Pending::new(&workers.service, when_full, &submission).map(ProcessBound::new).map(Some),
-            count => Err(Error::RequestTooLarge { count, most: MOST_RECORDS }),
+        let pending = workers.usable().map_err(Error::from).and_then(|Workers { service, .. }| {
+            if records > 1 {
+                require_within_limit(&service.queue.operations[operation], records)?;
+            }
+            (records > 0).then(|| Pending::new(service, when_full, &submission).map(ProcessBound::new)).transpose()
         });
         Self { scheme, pending, unpack }
     }
@@ -147,6 +149,12 @@ impl<S: Scheme, T> Request<S, T> {
         }
         pollster::block_on(self)
     }
+}
+
+fn require_within_limit(operation: &Operation, count: usize) -> Result {
+    let copied = operation.inputs.iter().chain(&operation.outputs).filter(|column| column.form == Form::Fixed);
+    let most = MOST_BYTES / copied.map(|column| column.bytes).sum::<usize>();
+    if count <= most { Ok(()) } else { Err(Error::RequestTooLarge { count, most }) }
 }
 
 impl<S, T> Unpin for Request<S, T> {}

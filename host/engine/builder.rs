@@ -16,12 +16,7 @@ impl Engine {
 
     /// An engine's settings, to be changed before it is built.
     pub fn builder(backend: Backend) -> EngineBuilder {
-        EngineBuilder {
-            backend,
-            devices: vec![0],
-            working_memory: 2 << 30,
-            cached_memory: usize::try_from(4u64 << 30).unwrap_or(1 << 28),
-        }
+        EngineBuilder { backend, devices: vec![0], working_memory: 2 << 30, cached_memory: None }
     }
 }
 
@@ -32,7 +27,7 @@ pub struct EngineBuilder {
     backend: Backend,
     devices: Vec<usize>,
     working_memory: usize,
-    cached_memory: usize,
+    cached_memory: Option<usize>,
 }
 
 impl EngineBuilder {
@@ -48,19 +43,19 @@ impl EngineBuilder {
     }
 
     /// The most memory that the engine holds on each GPU for its own use, over all threads; it pins at most as much
-    /// host memory. Batches, tables and prepared keys are not counted. A lower limit makes chunks smaller, as does a GPU
+    /// host memory for that. Batches, tables and prepared keys are not counted. A lower limit makes chunks smaller, as does a GPU
     /// with less to spare. The default is 2 GiB.
     pub fn working_memory(self, bytes: usize) -> Self {
         Self { working_memory: bytes, ..self }
     }
 
-    /// The most host memory that the engine keeps from dropped results, to put later results in. The default is 4 GiB,
-    /// and zero keeps none.
+    /// The most host memory that the engine keeps from dropped results, to put later results in. The default is twice
+    /// the [working memory](Self::working_memory), and zero keeps none.
     ///
     /// Secrets are wiped before their memory is kept. On a GPU, memory is pinned when it is reused, and then counts
     /// towards the limit while a result holds it too. Results that do not fit get new memory, which is slower.
     pub fn cached_memory(self, bytes: usize) -> Self {
-        Self { cached_memory: bytes, ..self }
+        Self { cached_memory: Some(bytes), ..self }
     }
 
     /// Opens the back end. Kernels are loaded, and working memory is allocated, when they are first needed.
@@ -80,8 +75,9 @@ impl EngineBuilder {
                 .map(|pool| Executor::Cpu(ProcessBound::new(pool)))
                 .map_err(|error| format!("its threads cannot start: {error}")),
         };
+        let cached_memory = self.cached_memory.unwrap_or(self.working_memory.saturating_mul(2));
         let engine = |backend: Backend, fallback_reason: Option<String>| match open(backend) {
-            Ok(executor) => Ok(Engine::on(backend, executor, self.cached_memory, fallback_reason)),
+            Ok(executor) => Ok(Engine::on(backend, executor, cached_memory, fallback_reason)),
             Err(reason) => Err(Error::Unavailable { backend, reason }),
         };
         match (self.backend, engine(if self.backend == Backend::Auto { Backend::Cuda } else { self.backend }, None)) {

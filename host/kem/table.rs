@@ -115,7 +115,7 @@ fn not_in_table(place: usize) -> Error {
 
 impl<S: Scheme> PublicKeyTable<S> {
     /// Encapsulates once for each index. A key of eFrodoKEM counts its ciphertexts, and a record beyond its
-    /// [limit](crate::AnyScheme::most_ciphertexts) gets [`KeyDefect::UsedUp`].
+    /// [limit](crate::AnyScheme::most_ciphertexts) gets [`KeyDefect::UsedUp`]. A call that fails counts too.
     pub fn encapsulate(&self, indices: &[u64]) -> Result<Encapsulated<S>> {
         let mut sent = Encapsulated::empty(self.scheme);
         self.encapsulate_into(indices, &mut sent).map(|()| sent)

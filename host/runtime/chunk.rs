@@ -143,7 +143,7 @@ impl<'a> Chunk<'a> {
         Records::new(self.upload_staged(items.into_flattened().into(), self.capacity * BYTES, secret), BYTES)
     }
 
-    /// The addresses are wiped like secrets, so that no trace stays of which keys were used.
+    /// The addresses are public. They go with the secrets so that working memory holds nothing but records afterwards.
     fn bring_in_rows(&mut self, rows: &LockedRows<'_>, row_bytes: usize) -> Records {
         if let Some(row) = rows.only_row(self.device) {
             return Records::repeat(Global::new(row));
@@ -205,7 +205,8 @@ impl<'a> Chunk<'a> {
             Destination::Device(start) => {
                 Records::new(start.at(self.bytes(output.record_bytes).start), output.record_bytes)
             }
-            _ => self.commands.scratch(output.record_bytes, output.secret),
+            // A fault could keep what was made of the row of zeros from being zeroed.
+            _ => self.commands.scratch(output.record_bytes, output.secret || self.has_indices),
         }
     }
 

@@ -80,8 +80,9 @@ impl Pages {
         unsafe { driver.pin(self.raw()) }?;
         let pinning = ProcessBound::new(Pinning { driver: driver.clone(), memory: self.raw() });
         // After a fork, copy-on-write could move this process to new pages and leave the device with the old ones.
+        // The rest of the mapping stays with a child, which would otherwise put other things where it later unmaps.
         #[cfg(target_os = "linux")]
-        (self.mapping.advise(memmap2::Advice::DontFork))
+        (self.mapping.advise_range(memmap2::Advice::DontFork, 0, self.bytes))
             .map_err(|_| Error::OutOfMemory { memory: Place::Pinned, bytes: self.bytes })?;
         self.pinning = Some(pinning);
         Ok(())

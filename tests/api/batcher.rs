@@ -215,7 +215,7 @@ fn bad_settings_and_mixed_schemes_are_named() {
         batcher.decapsulate_many_indexed(&engine.prepare_table(&secret).unwrap(), &[0], &ciphertexts).wait(),
         &["1 indices for 0"],
     );
-    assert_says(batcher.keygen_many(usize::MAX).wait(), &["up to 65536 records"]);
+    assert_says(batcher.keygen_many(usize::MAX).wait(), &["up to 20360 records"]);
 }
 
 /// The subscriber is global, since workers have threads of their own. No other test sets one.

@@ -90,7 +90,7 @@ impl Insertion<'_> {
             Some(Destination::New(segment)) => segment.address(device, row.number()),
             _ => directory.segments[row.segment()].address(device, row.number()),
         };
-        self.rows.iter().map(address).flat_map(u64::to_le_bytes).collect()
+        Vec::from_iter(self.rows.iter().map(address).map(u64::to_le_bytes)).into_flattened()
     }
 
     /// The first row on `device`, if the rows are a new segment's; and where the host's copy of the keys must be written,
@@ -109,6 +109,7 @@ impl Insertion<'_> {
     pub fn add(mut self, refused: impl Iterator<Item = usize>) -> Vec<u64> {
         self.settle();
         let mut directory = self.table.write();
+        directory.reserve(self.rows.len());
         let indices: Vec<u64> = self.rows.iter().map(|&row| directory.insert(row)).collect();
         self.rows = refused.filter_map(|place| directory.remove(indices[place])).collect();
         drop(directory);

@@ -62,6 +62,11 @@ impl Directory {
         u32::MAX as usize - self.entries.len() + self.vacant_entries.len()
     }
 
+    /// Makes room for `count` more entries in one step.
+    pub fn reserve(&mut self, count: usize) {
+        self.entries.reserve(count.saturating_sub(self.vacant_entries.len()));
+    }
+
     pub fn holds(&self, index: u64) -> bool {
         self.use_key(index, None).is_ok()
     }

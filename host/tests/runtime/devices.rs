@@ -3,9 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use crate::memory::{Device, ExternalMemory};
+use crate::runtime::emulator::Emulator;
 use crate::tests::engine_on;
 use crate::tests::rigged::{Call, Rigged, fault};
-use crate::{Batch, Encapsulated, Engine, LightSaber, PublicKeys, Result};
+use crate::{Batch, Encapsulated, Engine, LightSaber, MlKem768, PublicKeys, Result, Seeds};
 
 /// Three devices, and a function that takes how many records each has run through `kernel` since it was last called.
 fn three_devices(working_memory: usize, kernel: &'static str) -> ([Arc<Rigged>; 3], Engine, impl Fn() -> [u32; 3]) {
@@ -92,5 +93,17 @@ fn borrowed_memory_is_not_touched_before_its_owners_stream_is_done() -> Result {
         calls.lock().unwrap()[..3],
         [Call::WaitForOwner { stream: 71 }, Call::WaitForOwner { stream: 70 }, Call::Copy]
     );
+    Ok(())
+}
+
+#[test]
+fn an_ml_kem_768_key_takes_7040_bytes_on_a_device_and_its_row_is_reused() -> Result {
+    let emulator = Arc::<Emulator>::default();
+    let (engine, seeds) = (engine_on(vec![emulator.clone()], 1 << 24), Seeds::random(MlKem768, 3)?);
+    let table = engine.prepare_table(&seeds)?;
+    let allocations = emulator.allocation_sizes();
+    table.remove(&[2, 0, 1])?;
+    table.add(&seeds)?.indices()?;
+    assert!(allocations.contains(&(3 * 7040)) && emulator.allocation_sizes() == allocations, "{allocations:?}");
     Ok(())
 }

@@ -71,7 +71,7 @@ on_backends! {
             let borrowed: PublicKeys<_, Pinned> = engine.copy(&public).unwrap();
             let record = borrowed.get(1).unwrap();
             // Of these results in reused memory, the child inherits one, and the other is idle in the cache.
-            let many = SecretKeys::from_bytes(MlKem768, secret.as_bytes().repeat(20)).unwrap();
+            let many = SecretKeys::from_bytes(MlKem768, secret.as_bytes().repeat(500)).unwrap();
             let two_results = || [(); 2].map(|()| engine.copy::<_, _, Host>(&many).unwrap());
             drop(two_results());
             let cached = two_results().into_iter().next().unwrap();
@@ -85,6 +85,10 @@ on_backends! {
                 pinned.as_bytes_mut().fill(1);
                 let (cached, table) = stored.take().unwrap();
                 assert!(cached == many && engine.copy::<_, _, Host>(&many).unwrap_err() == Error::Forked);
+                // None of these may lie in the spare end of the result's mapping, which dropping it unmaps.
+                let mappings = Vec::from_iter((0..200).map(|_| memmap2::MmapMut::map_anon(1 << 20).unwrap()));
+                drop(cached);
+                assert!(mappings.iter().all(|mapping| mapping[0] == 0));
                 assert_eq!(table.decapsulate(&[0, 1], sent.ciphertexts().unwrap()).unwrap_err(), Error::Forked);
                 assert_eq!((table.add(&secret).unwrap_err(), table.remove(&[0])), (Error::Forked, Err(Error::Forked)));
                 assert_eq!(engine.encapsulate(&public).unwrap_err(), Error::Forked);

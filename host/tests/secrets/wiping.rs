@@ -13,7 +13,7 @@ use crate::runtime::Storage;
 use crate::tests::cases::{Case, Outputs, Step, sets_and_methods};
 use crate::tests::rigged::Rigged;
 use crate::tests::support::{is_heavy, random};
-use crate::{Backend, Batcher, Method, MlKem512, Result, Scheme, SecretKeys};
+use crate::{Backend, Batch, Batcher, Method, MlKem512, Result, Scheme, SecretKeys};
 
 /// Long enough that no piece of one secret polynomial turns up in another by chance.
 const PIECE: usize = 16;
@@ -193,6 +193,13 @@ fn serve_one_of_each(device: &Arc<Rigged>) -> Result {
     let (public, secret) = batcher.keygen().wait()?;
     let (ciphertext, shared) = batcher.encapsulate(&public).wait()?;
     assert_eq!(batcher.decapsulate(&secret, &ciphertext).wait()?, shared);
+    let (keys, ciphertexts) =
+        (Batch::from_slice(MlKem512, secret.as_bytes())?, Batch::from_slice(MlKem512, ciphertext.as_bytes())?);
+    assert_eq!(batcher.decapsulate_many(&keys, &ciphertexts).wait()?.get(0)?, shared.as_record());
+    let table = engine.prepare_table(&keys)?;
+    let received = batcher.decapsulate_many_indexed(&table, &[0], &ciphertexts).wait()?;
+    assert_eq!(received.copy_with::<Device>(&engine)?.copy_valid::<Pinned>(&engine)?.get(0)?, shared.as_record());
+    table.remove(&[0])?;
     // The worker wipes after it answers, so it is done when it starts on the next batch. Shutting down would wipe again.
     let ((begun, hold), _next) = (device.stall(|_| true), batcher.keygen());
     begun.recv().unwrap();
