@@ -46,7 +46,8 @@ pub struct Table<K> {
 }
 
 impl<P, K: KeyMaterial<Key = K>> Keys<P, K> {
-    /// Takes a `file` of records of kind `L`. Also returns the file that is read in step with the records, if there is one.
+    /// Takes a `file` of records of kind `L`. Also returns the file that is read in step with the records, if there is
+    /// one.
     pub fn open<L: KeyMaterial<Key = K>>(
         file: Input,
         flags: &KeyFlags,

@@ -96,8 +96,8 @@ impl<S: Scheme> BatcherBuilder<S> {
         Self { routing, ..self }
     }
 
-    /// The most waiting requests that one caller's thread serves. By default [`build`](Self::build) measures how many one core
-    /// answers in the time that one takes through the GPU. Under [`Routing::GpuOnly`] it is zero.
+    /// The most waiting requests that one caller's thread serves. By default [`build`](Self::build) measures how many
+    /// one core answers in the time that one takes through the GPU. Under [`Routing::GpuOnly`] it is zero.
     pub fn trickle(self, requests: usize) -> Self {
         Self { trickle: Some(requests), ..self }
     }

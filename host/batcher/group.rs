@@ -13,7 +13,7 @@ use tracing::Span;
 use super::replies::{Answer, Replies, Ticket};
 use crate::data::{Error, Result};
 use crate::engine::{Column, Engine, Form, MOST_INPUTS, MOST_OUTPUTS, Operation, ResidentKeys};
-use crate::runtime::{Argument, Source, Storage, VaryingRecords};
+use crate::runtime::{Argument, Source, Storage, VaryingRecords, on_wiped_stack};
 
 /// A group has room for so many records, or for as many as have [`USUAL_BYTES`] in their longest column.
 pub const USUAL_RECORDS: usize = 32;
@@ -261,14 +261,13 @@ impl Inputs {
     /// Works out the answer of `job` on this thread.
     pub fn run_here(&self, operation: &Operation, job: &mut Job) -> Result {
         let (arguments, Answer { outputs, refusals }) = (self.arguments(operation, job)?, &mut job.answer);
-        for record in 0..job.records.len() {
+        let run = |record: usize| {
             let columns = outputs.iter_mut().zip(&operation.outputs);
             let mut outputs: ArrayVec<_, MOST_OUTPUTS> =
                 columns.map(|(output, column)| output.append_zeros(column.bytes)).collect();
-            refusals
-                .0
-                .extend(operation.run_record(&arguments, record, &mut outputs).err().map(|refusal| (record, refusal)));
-        }
+            operation.run_record(&arguments, record, &mut outputs).err().map(|refusal| (record, refusal))
+        };
+        on_wiped_stack(|| refusals.0.extend((0..job.records.len()).filter_map(run)));
         Ok(())
     }
 

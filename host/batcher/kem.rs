@@ -231,7 +231,8 @@ impl<S: Scheme> Batcher<S> {
         self.workers.usable().map(|workers| workers.service.totals()).unwrap_or_default()
     }
 
-    /// The most waiting requests that one caller's thread serves. See [`BatcherBuilder::trickle`](super::BatcherBuilder::trickle).
+    /// The most waiting requests that one caller's thread serves. See
+    /// [`BatcherBuilder::trickle`](super::BatcherBuilder::trickle).
     pub fn trickle(&self) -> usize {
         self.workers.service.trickle.most
     }

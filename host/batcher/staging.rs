@@ -81,7 +81,8 @@ impl StagingBuffers {
     }
 }
 
-/// The rows of the `jobs`, from any mix of tables and prepared keys. One prepared key for all gets the kernels for one key.
+/// The rows of the `jobs`, from any mix of tables and prepared keys. One prepared key for all gets the kernels for one
+/// key.
 fn select<'a, 'b>(
     mut jobs: impl Iterator<Item = (&'a Inputs, &'a Job)> + Clone,
     keys: &'b mut Vec<(&'a Table, u64)>,

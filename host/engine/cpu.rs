@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::operation::{Column, MOST_INPUTS, MOST_OUTPUTS, Operation};
 use super::refusal::{Refusal, Refusals};
 use crate::data::{Error, Result};
-use crate::runtime::{Argument, Output, Source, Storage, is_all_zeros};
+use crate::runtime::{Argument, Output, Source, Storage, is_all_zeros, on_wiped_stack};
 
 /// The most records that a thread takes at a time.
 const MOST_IN_TASK: usize = 16;
@@ -35,16 +35,18 @@ pub fn run(
         .map(|records| (operation.split_off(&mut unassigned, records.len()), records))
         .collect();
     let refusals = tasks.into_par_iter().flat_map_iter(|(mut outputs, records)| {
-        records.filter_map(move |index| {
+        let refusals = records.filter_map(move |index| {
             let outcome = operation.run_record(arguments, index, &mut operation.split_off(&mut outputs, 1));
             outcome.err().map(|refusal| (index, refusal))
-        })
+        });
+        on_wiped_stack(|| refusals.collect::<Vec<_>>())
     });
     Ok(Refusals(pool.install(|| refusals.collect())))
 }
 
 impl Operation {
     /// Works out record `index` on this thread, from arguments on the host. If it is refused, its outputs are zeroed.
+    /// The caller wipes the stack.
     pub fn run_record(
         &self,
         arguments: &[Argument<'_>],

@@ -30,7 +30,7 @@ use zeroize::Zeroizing;
 
 use crate::data::{OwnedRecord, Record, Scheme, Seeds, kind};
 use crate::kem::operations;
-use crate::runtime::{Storage, is_all_zeros};
+use crate::runtime::{Storage, is_all_zeros, on_wiped_stack};
 
 /// A scheme whose lengths are all types.
 pub trait ArraySizes: Scheme + Default + Eq {
@@ -140,7 +140,7 @@ impl<S: ArraySizes> Encapsulate for EncapsulationKey<S> {
         let mut coins = Zeroizing::new(vec![0; scheme.sizes().encaps_coins]);
         rng.fill_bytes(&mut coins);
         let (mut ciphertext, mut secret) = (Array::default(), Array::default());
-        scheme.0.encapsulate(self.0.as_bytes(), &coins, &mut ciphertext, &mut secret);
+        on_wiped_stack(|| scheme.0.encapsulate(self.0.as_bytes(), &coins, &mut ciphertext, &mut secret));
         (ciphertext, secret)
     }
 }
@@ -158,7 +158,7 @@ impl<S: ArraySizes> DecapsulationKey<S> {
         let (scheme, sizes) = (S::default(), S::default().any().sizes());
         let mut public = Storage::from_vec(vec![0; sizes.public_key], false);
         let mut secret = Storage::from_vec(vec![0; sizes.secret_key], true);
-        scheme.any().0.keygen(seed, public.host_bytes_mut(), secret.host_bytes_mut());
+        on_wiped_stack(|| scheme.any().0.keygen(seed, public.host_bytes_mut(), secret.host_bytes_mut()));
         Self {
             seed: Record::whole(scheme, seed).into(),
             secret: OwnedRecord::whole(scheme, secret),
@@ -215,7 +215,7 @@ impl<S: ArraySizes> Decapsulator for DecapsulationKey<S> {
 impl<S: ArraySizes> Decapsulate for DecapsulationKey<S> {
     fn decapsulate(&self, ciphertext: &kem::Ciphertext<Kem<S>>) -> kem::SharedKey<Kem<S>> {
         let mut secret = Array::default();
-        S::default().any().0.decapsulate(self.secret.as_bytes(), ciphertext, &mut secret);
+        on_wiped_stack(|| S::default().any().0.decapsulate(self.secret.as_bytes(), ciphertext, &mut secret));
         secret
     }
 }

@@ -22,8 +22,8 @@ pub type SecretKeyTable<S> = KeyTable<S, kind::SecretKey>;
 /// key by an index, which is public.
 ///
 /// Clones share the keys, and any thread may change them while others use them. Each record then gets its key either as
-/// it was before the change or as it is after. Secret keys are wiped when they are removed or replaced, and when the last
-/// clone is dropped.
+/// it was before the change or as it is after. Secret keys are wiped when they are removed or replaced, and when the
+/// last clone is dropped.
 ///
 /// An index that leads to no key spoils only its own record, with [`KeyDefect::NotInTable`].
 #[derive(Clone)]

@@ -1,26 +1,13 @@
 //! ML-KEM on the CPU, by `libcrux-ml-kem`, which chooses AVX2, Neon or portable code at run time.
+//!
+//! It takes its secrets by value, keeps every temporary on the stack, and wipes none. Whoever runs a scheme's CPU code
+//! does so [on a wiped stack](crate::runtime::on_wiped_stack).
 
 use libcrux_ml_kem::{MlKemCiphertext, mlkem512, mlkem768, mlkem1024};
 use tensorkem_device::kem::ml_kem::{MlKem512, MlKem768, MlKem1024, Params};
-use zeroize::zeroize_stack;
 
 use super::Set;
 use crate::data::{CpuCode, KeyDefect};
-
-/// More than ML-KEM-1024's deepest operation uses, which a test checks.
-const STACK_BYTES: usize = 64 << 10;
-
-/// libcrux takes its secrets by value, keeps every temporary on the stack, and wipes none. So `work` gets frames of its
-/// own, which are then overwritten.
-fn on_wiped_stack<T>(work: impl FnOnce() -> T) -> T {
-    #[inline(never)]
-    fn in_new_frame<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-    let result = in_new_frame(work);
-    zeroize_stack::<STACK_BYTES>();
-    result
-}
 
 fn whole<'a, T: TryFrom<&'a [u8]>>(record: &'a [u8]) -> T {
     record.try_into().ok().expect("every record has its exact length")
@@ -30,23 +17,19 @@ macro_rules! by_libcrux {
     ($($set:ident: $module:ident),*) => {$(
         impl CpuCode for Set<$set> {
             fn keygen(&self, coins: &[u8], public_key: &mut [u8], secret_key: &mut [u8]) {
-                on_wiped_stack(|| {
-                    let pair = $module::generate_key_pair(whole(coins));
-                    public_key.copy_from_slice(pair.pk());
-                    secret_key.copy_from_slice(pair.sk());
-                });
+                let pair = $module::generate_key_pair(whole(coins));
+                public_key.copy_from_slice(pair.pk());
+                secret_key.copy_from_slice(pair.sk());
             }
 
             fn encapsulate(&self, key: &[u8], coins: &[u8], ciphertext: &mut [u8], secret: &mut [u8]) {
-                on_wiped_stack(|| {
-                    let (sent, shared) = $module::encapsulate(&whole(key), whole(coins));
-                    ciphertext.copy_from_slice(sent.as_ref());
-                    secret.copy_from_slice(&shared);
-                });
+                let (sent, shared) = $module::encapsulate(&whole(key), whole(coins));
+                ciphertext.copy_from_slice(sent.as_ref());
+                secret.copy_from_slice(&shared);
             }
 
             fn decapsulate(&self, key: &[u8], ciphertext: &[u8], secret: &mut [u8]) {
-                on_wiped_stack(|| secret.copy_from_slice(&$module::decapsulate(&whole(key), &whole(ciphertext))));
+                secret.copy_from_slice(&$module::decapsulate(&whole(key), &whole(ciphertext)));
             }
 
             /// FIPS 203, section 7.2.

@@ -5,6 +5,7 @@ use tensorkem_device::kem::ml_kem::*;
 
 use crate::data::CpuCode;
 use crate::kem::call::Input;
+use crate::runtime::on_wiped_stack;
 use crate::schemes::ml_kem::reference::Plain;
 use crate::tests::support::random;
 use crate::tests::transform;
@@ -183,13 +184,13 @@ fn remains_on_the_stack(work: impl FnOnce() + Send) -> usize {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn libcrux_leaves_nothing_on_the_stack() {
+fn the_wiped_part_of_the_stack_holds_all_that_libcrux_leaves() {
     let (family, coins) = (MlKem1024.any().0, random("stack", 64));
     let [mut ek, mut dk, mut c, mut shared] = [1568, 3168, 1568, 32].map(|bytes| vec![0; bytes]);
     let wiped = [
-        remains_on_the_stack(|| family.keygen(&coins, &mut ek, &mut dk)),
-        remains_on_the_stack(|| family.encapsulate(&ek, &coins[..32], &mut c, &mut shared)),
-        remains_on_the_stack(|| family.decapsulate(&dk, &c, &mut shared)),
+        remains_on_the_stack(|| on_wiped_stack(|| family.keygen(&coins, &mut ek, &mut dk))),
+        remains_on_the_stack(|| on_wiped_stack(|| family.encapsulate(&ek, &coins[..32], &mut c, &mut shared))),
+        remains_on_the_stack(|| on_wiped_stack(|| family.decapsulate(&dk, &c, &mut shared))),
     ];
     let unwiped = remains_on_the_stack(|| {
         _ = std::hint::black_box(libcrux_ml_kem::mlkem1024::generate_key_pair(std::hint::black_box([1; 64])))
