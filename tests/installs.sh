@@ -55,6 +55,13 @@ cargo new --quiet --vcs none vendored
     assert_finds_the_driver_at_run_time "$CARGO_TARGET_DIR/release/libvendored.so"
 )
 
+echo "== a C program on the C archive, through pkg-config"
+tar --extract --file "$archives"/tensorkem-c-*.tar.xz
+read -ra flags < <(pkg-config --cflags --libs tensorkem-c/lib/pkgconfig/tensorkem.pc)
+cc "$checkout/capi/examples/round_trip.c" "${flags[@]}" -Wl,-rpath,"$work/tensorkem-c/lib" -o round_trip
+env --ignore-environment ./round_trip
+assert_finds_the_driver_at_run_time tensorkem-c/lib/libtensorkem.so
+
 # This toolchain has no rust-src.
 export PATH=$oldest_rust/bin:$PATH
 unset RUST_SRC_PATH

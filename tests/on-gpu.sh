@@ -54,6 +54,8 @@ for step in "$@"; do
             ./tensorkem selftest --backend cuda
             gpu_tests env
             ./unit-tests --ignored a_nearly_full_gpu
+            LD_LIBRARY_PATH=c/lib c/host cuda
+            LD_LIBRARY_PATH=c/lib c/device
             [[ -z ${TENSORKEM_VECTORS:-} ]] || ./unit-tests --ignored case_files::on_the_gpu
             ;;
         sanitize)

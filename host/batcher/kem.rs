@@ -96,7 +96,7 @@ impl<S: Scheme> Batcher<S> {
         } else {
             self.encapsulate(key.as_record())
         };
-        if request.is_refused() {
+        if request.refusal().is_some() {
             key.take_back(1);
         }
         request

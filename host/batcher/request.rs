@@ -138,8 +138,10 @@ impl<S: Scheme, T> Request<S, T> {
         Self { scheme, pending: Err(error), unpack: |_, _| unreachable!("it gets no answer") }
     }
 
-    pub(super) fn is_refused(&self) -> bool {
-        self.pending.is_err()
+    /// Why it never reached the queue, if so: its arguments were wrong, or the queue was full or shut down. That is also
+    /// the error that it gives.
+    pub fn refusal(&self) -> Option<&Error> {
+        self.pending.as_ref().err()
     }
 
     /// Blocks this thread until the answer comes. If this thread can work it out sooner than the GPU, it does.

@@ -196,7 +196,7 @@ pub enum Error {
     /// A [table](crate::KeyTable) was given to a batcher of another engine.
     #[error("the table belongs to another engine; build the batcher on the engine that holds the table")]
     ForeignTable,
-    /// [Borrowed device memory](crate::memory::ExternalMemory) is on the wrong device, misaligned or too short.
+    /// [Borrowed memory](crate::memory::ExternalMemory) is on the wrong device, misaligned or too short.
     #[error("the borrowed memory cannot be used: {reason}")]
     #[non_exhaustive]
     ExternalMemory {

@@ -10,7 +10,7 @@
 
 use std::marker::PhantomData;
 
-pub use crate::runtime::{ExternalMemory, Place};
+pub use crate::runtime::{ExternalHostMemory, ExternalMemory, Place};
 use crate::runtime::{Source, Storage};
 
 /// Any of the memories in this module.

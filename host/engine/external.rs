@@ -1,8 +1,8 @@
-//! Batches in device memory that other code owns.
+//! Batches in memory that other code owns.
 
 use super::handle::Engine;
 use crate::data::kind::Kind;
-use crate::data::memory::{Device, External, ExternalMemory};
+use crate::data::memory::{Device, External, ExternalHostMemory, ExternalMemory, Host};
 use crate::data::{Batch, Result, Scheme};
 use crate::runtime::Storage;
 
@@ -28,5 +28,14 @@ impl<S: Scheme, K: Kind> Batch<S, K, Device> {
     /// When it is dropped they stay, and wiping them is up to the memory's owner.
     pub fn borrow_output(engine: &Engine, scheme: S, memory: ExternalMemory) -> Result<Self> {
         Self::checked(scheme, Device(Storage::external_output(engine.runtime(), memory, alignment::<K>(scheme))?))
+    }
+}
+
+impl<S: Scheme, K: Kind> Batch<S, K, Host> {
+    /// An empty output whose records go to `memory`, on the terms of [`borrow_output`](Batch::borrow_output).
+    pub fn borrow_host_output(scheme: S, memory: ExternalHostMemory) -> Self {
+        let mut batch = Self::empty(scheme);
+        *batch.storage() = Storage::external_host_output(memory);
+        batch
     }
 }

@@ -5,32 +5,7 @@ use std::sync::Arc;
 
 use super::driver::{Command, Driver, SPARE_STREAM};
 use super::error::{Error, Result};
-
-/// Device memory that belongs to other code in this process, such as a tensor of PyTorch's.
-///
-/// [`Batch::borrow_input`](crate::Batch::borrow_input) and [`Batch::borrow_output`](crate::Batch::borrow_output) make a
-/// batch of it.
-#[derive(Debug)]
-pub struct ExternalMemory {
-    address: u64,
-    bytes: usize,
-    stream: usize,
-}
-
-impl ExternalMemory {
-    /// The `bytes` bytes at `address`, which their owner uses on `stream`.
-    ///
-    /// The stream is a `CUstream` or a `cudaStream_t`, or zero for the default stream. Each call on the batch first
-    /// waits for the work that is queued there, and has finished with the memory when it returns.
-    ///
-    /// # Safety
-    /// Until the batch that is made of it is dropped, the memory must stay allocated and the stream must stay valid.
-    /// During a call on that batch, nothing else may write the memory, or read it if it is an output. That includes
-    /// the call's other arguments.
-    pub unsafe fn new(address: u64, bytes: usize, stream: usize) -> Self {
-        Self { address, bytes, stream }
-    }
-}
+use super::external::ExternalMemory;
 
 pub struct DeviceBuffer {
     pub driver: Arc<dyn Driver>,

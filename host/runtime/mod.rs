@@ -16,6 +16,7 @@ mod driver;
 #[cfg(feature = "emulator")]
 pub mod emulator;
 mod error;
+mod external;
 mod fork;
 mod host_copy;
 #[cfg(target_os = "linux")]
@@ -36,7 +37,6 @@ mod view;
 
 use std::sync::Arc;
 
-pub use buffer::ExternalMemory;
 pub use cache::HostCache;
 pub use coins::{CoinSeed, Purpose, fill_randomly};
 pub use columns::{Argument, Input, Output};
@@ -47,6 +47,7 @@ pub use driver::Driver;
 #[cfg(test)]
 pub use driver::{Command, SPARE_STREAM, STREAMS};
 pub use error::Error;
+pub use external::{ExternalHostMemory, ExternalMemory};
 pub use fork::ProcessBound;
 pub use host_copy::copy_on_host;
 #[cfg(test)]

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use zeroize::Zeroize;
 
 use super::Global;
-use super::buffer::{DeviceBuffer, ExternalMemory};
+use super::buffer::DeviceBuffer;
 use super::cache::{HostCache, Loan, SHORTEST_CACHED};
 use super::devices::Runtime;
 use super::driver::Driver;
 use super::error::{Error, Result};
+use super::external::{ExternalHostMemory, ExternalMemory};
 use super::fork::ProcessBound;
 use super::host_copy::wipe_on_host;
 use super::pages::Pages;
@@ -37,6 +38,7 @@ impl From<DeviceBuffer> for Buffer {
 enum Heap {
     Given(Vec<u8>),
     Aligned(Vec<u16>),
+    Borrowed(ExternalHostMemory),
 }
 
 impl Deref for Heap {
@@ -45,6 +47,7 @@ impl Deref for Heap {
     fn deref(&self) -> &[u8] {
         match self {
             Self::Given(bytes) => bytes,
+            Self::Borrowed(bytes) => bytes,
             Self::Aligned(halves) => bytemuck::cast_slice(halves),
         }
     }
@@ -54,6 +57,7 @@ impl DerefMut for Heap {
     fn deref_mut(&mut self) -> &mut [u8] {
         match self {
             Self::Given(bytes) => bytes,
+            Self::Borrowed(bytes) => bytes,
             Self::Aligned(halves) => bytemuck::cast_slice_mut(halves),
         }
     }
@@ -95,6 +99,11 @@ impl Storage {
         Ok(storage)
     }
 
+    /// The same in host memory.
+    pub fn external_host_output(memory: ExternalHostMemory) -> Self {
+        Self { place: Place::Host, secret: true, len: 0, buffer: Buffer::Heap(Heap::Borrowed(memory)) }
+    }
+
     /// No bytes yet, and memory to [`append`](Self::append) so many to.
     pub fn with_room(bytes: usize, secret: bool) -> Self {
         Self { place: Place::Host, secret, len: 0, buffer: Buffer::Heap(Heap::Given(Vec::with_capacity(bytes))) }
@@ -134,13 +143,12 @@ impl Storage {
         len: usize,
     ) -> Result<Target<'_>> {
         let driver = runtime.map(Runtime::first_driver).transpose()?;
-        if let Some(buffer) = self.borrowed_buffer() {
-            self.source().make_readable(driver.ok_or(Error::ForeignBatch)?)?;
-            if len > buffer.bytes {
-                return Err(Error::ExternalMemory(format!(
-                    "the output has {} bytes, and the results take {len}",
-                    buffer.bytes
-                )));
+        if let Some(room) = self.borrowed_bytes() {
+            if self.place == Place::Device {
+                self.source().make_readable(driver.ok_or(Error::ForeignBatch)?)?;
+            }
+            if len > room {
+                return Err(Error::ExternalMemory(format!("the output has {room} bytes, and the results take {len}")));
             }
         } else if len > self.capacity(driver) {
             // The old memory goes first, so that the two are never held together.
@@ -172,9 +180,11 @@ impl Storage {
         if suits { bytes } else { 0 }
     }
 
-    fn borrowed_buffer(&self) -> Option<&DeviceBuffer> {
+    /// The length of its memory, if other code owns that.
+    fn borrowed_bytes(&self) -> Option<usize> {
         match &self.buffer {
-            Buffer::Device(buffer) if buffer.is_borrowed() => Some(buffer),
+            Buffer::Heap(Heap::Borrowed(bytes)) => Some(bytes.len()),
+            Buffer::Device(buffer) if buffer.is_borrowed() => Some(buffer.bytes),
             _ => None,
         }
     }
@@ -234,7 +244,7 @@ impl Storage {
 impl Drop for Storage {
     /// Results in borrowed memory stay there for its owner.
     fn drop(&mut self) {
-        if self.borrowed_buffer().is_none() {
+        if self.borrowed_bytes().is_none() {
             self.clear();
         }
     }

@@ -1,7 +1,7 @@
-//! Device memory that the library does not own. Here another batch stands in for its owner.
+//! Memory that the library does not own. On a device, another batch stands in for its owner.
 #![allow(unsafe_code, reason = "it borrows memory")]
 
-use tensorkem::memory::{Device, ExternalMemory, Host};
+use tensorkem::memory::{Device, ExternalHostMemory, ExternalMemory, Host};
 use tensorkem::ring::{Coefficients, Operand, Product, Reduction, Ring};
 use tensorkem::*;
 
@@ -109,5 +109,23 @@ on_backends! {
         engine.multiply_into(&product, (&left, &small), &mut Coefficients::borrow_output(&engine, owner.lend(64, 62)).unwrap()).unwrap();
         assert_eq!(owner.read()[64..], [&465u16.to_le_bytes().repeat(31)[..], &[FILLER; 2]].concat());
         assert_says(Coefficients::<u16, _>::borrow_input(&engine, owner.lend(2, 61)), &["not a whole number"]);
+    }
+}
+
+on_backends! {
+    [cpu, emulator, cuda]
+
+    fn an_output_may_be_borrowed_on_the_host(backend) {
+        let (engine, mut secret, mut bytes) = (open(backend), SecretKeys::<_>::empty(MlKem512), [FILLER; 1001]);
+        let mut keygen = |counts: &[usize], bytes: &mut [u8]| {
+            // SAFETY: the batch is dropped first.
+            let mut public = Batch::borrow_host_output(MlKem512, unsafe { ExternalHostMemory::new(&mut bytes[1..]) });
+            let outcome = counts.iter().try_for_each(|&count| engine.keygen_into(count, &mut public, &mut secret));
+            outcome.map(|()| secret.as_bytes()[768..1568].to_vec())
+        };
+        let key = keygen(&[1], &mut bytes).unwrap();
+        assert_eq!(bytes[..], [&[FILLER], &key[..], &[FILLER; 200]].concat());
+        assert_says(keygen(&[1, 2], &mut bytes), &["the output has 1000 bytes", "take 1600"]);
+        assert_eq!(bytes[..], [&[FILLER][..], &[0; 800], &[FILLER; 200]].concat());
     }
 }

@@ -1,0 +1,68 @@
+//! Memory that other code owns, and lends by pointer.
+
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+
+/// Device memory that belongs to other code in this process, such as a tensor of PyTorch's.
+///
+/// [`Batch::borrow_input`](crate::Batch::borrow_input) and [`Batch::borrow_output`](crate::Batch::borrow_output) make a
+/// batch of it.
+#[derive(Debug)]
+pub struct ExternalMemory {
+    pub(super) address: u64,
+    pub(super) bytes: usize,
+    pub(super) stream: usize,
+}
+
+impl ExternalMemory {
+    /// The `bytes` bytes at `address`, which their owner uses on `stream`.
+    ///
+    /// The stream is a `CUstream` or a `cudaStream_t`, or zero for the default stream. Each call on the batch first
+    /// waits for the work that is queued there, and has finished with the memory when it returns.
+    ///
+    /// # Safety
+    /// Until the batch that is made of it is dropped, the memory must stay allocated and the stream must stay valid.
+    /// During a call on that batch, nothing else may write the memory, or read it if it is an output. That includes
+    /// the call's other arguments.
+    pub unsafe fn new(address: u64, bytes: usize, stream: usize) -> Self {
+        Self { address, bytes, stream }
+    }
+}
+
+/// Host memory that belongs to other code in this process, such as the buffer of a caller in C.
+///
+/// [`Batch::borrow_host_output`](crate::Batch::borrow_host_output) makes an output of it. An input needs only
+/// [`Batch::from_slice`](crate::Batch::from_slice).
+#[derive(Debug)]
+pub struct ExternalHostMemory(NonNull<[u8]>);
+
+// SAFETY: it has sole use of the memory, as a `&mut [u8]` does.
+unsafe impl Send for ExternalHostMemory {}
+// SAFETY: as above.
+unsafe impl Sync for ExternalHostMemory {}
+
+impl ExternalHostMemory {
+    /// Takes `bytes` without their lifetime.
+    ///
+    /// # Safety
+    /// Until the batch that is made of them is dropped, the bytes must stay allocated, and nothing else may use them.
+    pub unsafe fn new(bytes: &mut [u8]) -> Self {
+        Self(bytes.into())
+    }
+}
+
+impl Deref for ExternalHostMemory {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        // SAFETY: see `new`.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl DerefMut for ExternalHostMemory {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: see `new`.
+        unsafe { self.0.as_mut() }
+    }
+}
