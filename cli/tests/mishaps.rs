@@ -425,12 +425,14 @@ fn peak_memory(folder: &Folder, line: &str, output_bytes: u64) -> u64 {
     peak
 }
 
-/// A batch holds 41,120 records. To keep only the shared secrets of the further 82,000 would take 2,560 KiB.
+/// A command holds two batches of 41,120 records at a time, so the shorter run has two whole ones. To keep only the
+/// shared secrets of the further two would take 2,570 KiB.
 #[test]
 fn peak_memory_does_not_grow_with_the_count() {
     let folder = Folder::new();
     folder.succeeds("keygen --scheme ml-kem-512 --public-keys pk --secret-keys sk");
-    let [few, many] = [82_000, 164_000].map(|count| {
+    let [few, many] = [2, 4].map(|batches| {
+        let count = batches * 41_120;
         let encaps = format!("encaps --public-keys pk --count {count} --ciphertexts ct --shared-secrets -");
         let decaps = "decaps --secret-keys sk --ciphertexts ct --shared-secrets -";
         [&encaps, decaps].map(|line| peak_memory(&folder, line, 32 * count))
