@@ -70,11 +70,7 @@ pub unsafe extern "C" fn tensorkem_engine_new(
             builder = builder.working_memory(working_memory);
         }
         let engine = builder.build()?;
-        let reason = engine.fallback_reason().map(|reason| format!(", because {reason}")).unwrap_or_default();
-        Ok(Engine {
-            description: to_c_string(format!("{} ({}){reason}", engine.backend(), engine.device_name())),
-            engine,
-        })
+        Ok(Engine { description: to_c_string(engine.to_string()), engine })
     })
 }
 

@@ -5,12 +5,11 @@ use std::io::{self, Write};
 use anyhow::{Result, ensure};
 
 use crate::arguments::Selftest;
-use crate::messages::describe;
 
 pub fn run(arguments: &Selftest) -> Result<()> {
     let (engine, schemes) = arguments.open()?;
     let (mut out, mut failed) = (io::stdout().lock(), 0);
-    writeln!(out, "Testing {}", describe(&engine))?;
+    writeln!(out, "Testing {engine}")?;
     for &scheme in &schemes {
         match engine.selftest(scheme) {
             Ok(()) => writeln!(out, "{scheme:<20} ok")?,

@@ -4,7 +4,7 @@ use anyhow::Result;
 use tensorkem::Engine;
 
 use crate::arguments::Common;
-use crate::messages::{describe, note};
+use crate::messages::note;
 use crate::output::{Output, commit};
 
 /// A progress bar would be mixed with records that go to the terminal.
@@ -22,12 +22,7 @@ pub fn finish(
 ) -> Result<()> {
     let (count, is_silent) = (records - skipped, outputs.iter().any(|output| output.is_standard_error));
     let skipped = if skipped > 0 { format!("; {skipped} skipped") } else { String::new() };
-    let summary = format!(
-        "{count} {} {what}{} on {}{skipped}",
-        common.scheme,
-        if count == 1 { "" } else { "s" },
-        describe(engine)
-    );
+    let summary = format!("{count} {} {what}{} on {engine}{skipped}", common.scheme, if count == 1 { "" } else { "s" });
     commit(outputs)?;
     if !is_silent {
         note(summary);

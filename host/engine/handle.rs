@@ -1,6 +1,6 @@
 //! An open back end.
 
-use std::fmt::{self, Debug};
+use std::fmt::{self, Debug, Display};
 use std::sync::Arc;
 
 use rayon::ThreadPool;
@@ -106,5 +106,13 @@ impl Engine {
 impl Debug for Engine {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "Engine({}: {})", self.backend(), self.device_name())
+    }
+}
+
+/// Says which back end is in use, on which hardware, and why if it is not the first choice.
+impl Display for Engine {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "the {} back end ({})", self.backend(), self.device_name())?;
+        self.fallback_reason().map_or(Ok(()), |reason| write!(formatter, ", because {reason}"))
     }
 }

@@ -20,7 +20,6 @@ use self::measure::{Timing, measure_plain};
 use self::subject::Subject;
 use crate::bench::measurement::Measurement;
 use crate::bench::plot::{Panel, Plot};
-use crate::messages::describe;
 
 #[derive(Serialize)]
 struct Row {
@@ -36,7 +35,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (plot, (engine, schemes)) = (arguments.plot.open()?, arguments.open()?);
     let (mut rows, mut out) = (Vec::new(), io::stdout().lock());
     if !arguments.json {
-        writeln!(out, "Measuring {}\n", describe(&engine))?;
+        writeln!(out, "Measuring {engine}\n")?;
         print(&mut out, ["scheme", "operation", "keys", "memory", "batch", "operations/s", "µs a batch"])?;
     }
     for scheme in schemes {

@@ -16,7 +16,7 @@ use self::arguments::{RingName, Side};
 use self::operands::Batch;
 use crate::bench::measurement::Measurement;
 use crate::bench::plot::Panel;
-use crate::messages::{describe, note};
+use crate::messages::note;
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -52,7 +52,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 
     let (mut rows, mut out) = (Vec::new(), io::stdout().lock());
     if !arguments.json {
-        writeln!(out, "Multiplying in {} on {}\n", product.ring(), describe(&engine))?;
+        writeln!(out, "Multiplying in {} on {engine}\n", product.ring())?;
         print(&mut out, ["method", "batch", "products/s", "µs a batch"])?;
     }
     for &batch in batches {
