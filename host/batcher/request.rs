@@ -3,7 +3,8 @@
 use std::fmt::{self, Debug};
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Wake, Waker, ready};
+use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use super::group::{Input, Submission};
@@ -145,11 +146,32 @@ impl<S: Scheme, T> Request<S, T> {
     }
 
     /// Blocks this thread until the answer comes. If this thread can work it out sooner than the GPU, it does.
-    pub fn wait(mut self) -> Result<T> {
-        if let Ok(Some(pending)) = &mut self.pending {
-            pending.usable_mut()?.serve_trickle(Duration::MAX);
+    pub fn wait(self) -> Result<T> {
+        self.wait_timeout(Duration::MAX).expect("no wait lasts that long")
+    }
+
+    /// [`wait`](Self::wait) for about `timeout` at most. If the answer has not come by then, the request goes on, and is
+    /// given back as the error.
+    pub fn wait_timeout(mut self, timeout: Duration) -> Result<Result<T>, Self> {
+        if let Some(pending) = self.pending.iter_mut().flatten().find_map(|pending| pending.usable_mut().ok()) {
+            pending.serve_trickle(Duration::MAX);
         }
-        pollster::block_on(self)
+        let (started, waker) = (Instant::now(), Waker::from(Arc::new(Unpark(thread::current()))));
+        loop {
+            match (Pin::new(&mut self).poll(&mut Context::from_waker(&waker)), timeout.checked_sub(started.elapsed())) {
+                (Poll::Ready(answer), _) => return Ok(answer),
+                (Poll::Pending, Some(left)) => thread::park_timeout(left),
+                (Poll::Pending, None) => return Err(self),
+            }
+        }
+    }
+}
+
+struct Unpark(Thread);
+
+impl Wake for Unpark {
+    fn wake(self: Arc<Self>) {
+        self.0.unpark();
     }
 }
 

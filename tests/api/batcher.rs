@@ -232,3 +232,13 @@ fn each_batch_has_a_span() {
     let log = String::from_utf8_lossy(&std::fs::read(&log).unwrap()).into_owned();
     assert!(log.contains(r#"batch{scheme="lightsable" operation="keygen" requests=3 on="gpu"}"#), "{log}");
 }
+
+#[test]
+fn a_request_outlives_a_wait_that_times_out() -> Result {
+    let builder = Batcher::builder(&open(Backend::Cpu), MlKem512).trickle(0).max_batch(2).max_wait(Duration::MAX);
+    let batcher = builder.build()?;
+    let first = batcher.keygen().wait_timeout(Duration::from_millis(1)).expect_err("its batch is not full");
+    let second = batcher.keygen().wait()?;
+    assert_ne!(first.wait_timeout(Duration::MAX).expect("its batch has run")?, second);
+    Ok(())
+}
