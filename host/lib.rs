@@ -55,6 +55,7 @@ pub use kem::{
 #[cfg(feature = "ntru")]
 #[doc(inline)]
 pub use ring::insecure_unpadded_ntru;
+pub use runtime::Interrupt;
 pub use schemes::sets::*;
 
 #[cfg(doctest)]

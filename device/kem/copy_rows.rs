@@ -1,7 +1,8 @@
-//! Moving keys into and out of the rows of a table.
+//! Moving scattered records: the keys in the rows of a table, and the rows of a strided array.
 
 use crate::arch::{
-    Global, Kernel, Vector, WARP, Word, lane, strided, thread_per_record, thread_record, warp_per_record, warp_record,
+    Global, Kernel, Records, Vector, WARP, Word, lane, rolled, strided, thread_per_record, thread_record,
+    warp_per_record, warp_record,
 };
 use crate::codec::rows::Rows;
 use crate::math::modular::Divisor;
@@ -46,6 +47,38 @@ impl Kernel for CopyRows {
         let (record, word) = self.words.divide(unit as u32);
         let starts = [self.from.get(record as usize), self.to.get(record as usize)];
         if self.is_wide { copy::<Vector>(starts, word as usize) } else { copy::<u8>(starts, word as usize) }
+    }
+}
+
+/// Puts the elements of each row of a strided array end to end.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct GatherElements {
+    /// The first element of each row, at any alignment.
+    pub from: Rows,
+    /// Output: the rows.
+    pub to: Records,
+    /// The elements in a row.
+    pub elements: usize,
+    /// The length of each.
+    pub element_bytes: usize,
+    /// The bytes from one to the next.
+    pub stride: isize,
+}
+
+impl Kernel for GatherElements {
+    warp_per_record!(warps: 4);
+
+    fn run(self, count: usize) {
+        let row = warp_record::<Self>();
+        if row >= count {
+            return;
+        }
+        let (from, to) = (self.from.get(row), self.to.get::<u8>(row));
+        for element in strided(lane(), self.elements, WARP) {
+            let (from, to) = (from.offset(element as isize * self.stride), to.at(element * self.element_bytes));
+            rolled(self.element_bytes).for_each(|byte| to.at(byte).store(from.at(byte).load()));
+        }
     }
 }
 

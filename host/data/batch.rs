@@ -86,8 +86,12 @@ impl<S: Scheme> Seeds<S> {
 }
 
 impl<S: Scheme, K: Kind, M: Memory> Batch<S, K, M> {
+    pub(super) fn unchecked(scheme: S, memory: M) -> Self {
+        Self { scheme, memory, kind: PhantomData }
+    }
+
     pub(crate) fn checked(scheme: S, memory: M) -> Result<Self> {
-        let batch = Self { scheme, memory, kind: PhantomData };
+        let batch = Self::unchecked(scheme, memory);
         K::require_plausible(scheme.any(), batch.source().on_host().unwrap_or_default())?;
         whole_records(scheme.any(), K::NAME, batch.record_bytes(), batch.source().len()).map(|_| batch)
     }

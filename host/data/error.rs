@@ -234,6 +234,9 @@ pub enum Error {
     /// An engine, a prepared key or a batcher was used in a child of the process that made it.
     #[error("this was made before the process forked; make engines in the child, and none on a GPU before the fork")]
     Forked,
+    /// The call was ended through an [`Interrupt`](crate::Interrupt). It produced nothing.
+    #[error("the call was interrupted")]
+    Interrupted,
     /// The scheme has no standard for keys in PEM or DER.
     #[error("{scheme} has no keys in PEM or DER; only ML-KEM and the 976 and 1344 sets of FrodoKEM do")]
     #[non_exhaustive]
@@ -321,6 +324,7 @@ impl From<runtime::Error> for Error {
             runtime::Error::ForeignBatch => Self::ForeignBatch,
             runtime::Error::ExternalMemory(reason) => Self::ExternalMemory { reason },
             runtime::Error::Forked => Self::Forked,
+            runtime::Error::Interrupted => Self::Interrupted,
             runtime::Error::Randomness(cause) => Self::Randomness(cause),
         }
     }

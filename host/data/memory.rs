@@ -6,11 +6,13 @@
 //! | [`Pinned`] | yes | at the full rate of the bus |
 //! | [`Device`] | no | already there |
 //!
-//! On the CPU back end all three are ordinary memory, so one program runs with or without a GPU.
+//! On the CPU back end all three are ordinary memory, so one program runs with or without a GPU. To choose among
+//! them at run time, use [`AnyMemory`].
 
 use std::marker::PhantomData;
 
-pub use crate::runtime::{ExternalHostMemory, ExternalMemory, Place};
+pub use super::any_memory::AnyMemory;
+pub use crate::runtime::{Axis, ExternalHostMemory, ExternalMemory, Place, Strides};
 use crate::runtime::{Source, Storage};
 
 /// Any of the memories in this module.

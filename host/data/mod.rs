@@ -1,5 +1,6 @@
 //! What callers hand in and get back: batches and records, the names of schemes and methods, and errors.
 
+mod any_memory;
 mod backend;
 mod batch;
 mod chunk_keys;

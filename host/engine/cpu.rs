@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::operation::{Column, MOST_INPUTS, MOST_OUTPUTS, Operation};
 use super::refusal::{Refusal, Refusals};
 use crate::data::{Error, Result};
-use crate::runtime::{Argument, Output, Source, Storage, is_all_zeros, on_wiped_stack};
+use crate::runtime::{Argument, Interrupt, Output, Source, Storage, is_all_zeros, on_wiped_stack};
 
 /// The most records that a thread takes at a time.
 const MOST_IN_TASK: usize = 16;
@@ -34,14 +34,18 @@ pub fn run(
         .map(|first| first..count.min(first + in_task))
         .map(|records| (operation.split_off(&mut unassigned, records.len()), records))
         .collect();
-    let refusals = tasks.into_par_iter().flat_map_iter(|(mut outputs, records)| {
-        let refusals = records.filter_map(move |index| {
+    let check_interrupt = Interrupt::check();
+    let goes_on = || check_interrupt().is_ok();
+    let refusals = tasks.into_par_iter().filter(|_| goes_on()).flat_map_iter(|(mut outputs, records)| {
+        let refusals = records.take_while(|_| goes_on()).filter_map(move |index| {
             let outcome = operation.run_record(arguments, index, &mut operation.split_off(&mut outputs, 1));
             outcome.err().map(|refusal| (index, refusal))
         });
         on_wiped_stack(|| refusals.collect::<Vec<_>>())
     });
-    Ok(Refusals(pool.install(|| refusals.collect())))
+    let refusals = pool.install(|| refusals.collect());
+    check_interrupt()?;
+    Ok(Refusals(refusals))
 }
 
 impl Operation {

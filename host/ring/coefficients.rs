@@ -4,7 +4,10 @@ use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use crate::data::memory::{Borrowed, Device, External, ExternalMemory, Host, HostMemory, Memory, OwnedMemory};
+use crate::data::memory::{
+    AnyMemory, Borrowed, Device, External, ExternalHostMemory, ExternalMemory, Host, HostMemory, Memory, OwnedMemory,
+    Place,
+};
 use crate::data::{Error, Result};
 use crate::engine::Engine;
 use crate::runtime::{Source, Storage};
@@ -59,7 +62,35 @@ impl<T: Coefficient> Coefficients<T, Device> {
     }
 }
 
+impl<T: Coefficient> Coefficients<T, Host> {
+    /// An empty output whose coefficients go to `memory`, which must be aligned for them, as in
+    /// [`Batch::borrow_host_output`](crate::Batch::borrow_host_output).
+    pub fn borrow_host_output(memory: ExternalHostMemory) -> Result<Self> {
+        if !memory.as_ptr().cast::<T>().is_aligned() {
+            return Err(Error::ExternalMemory { reason: "it is not aligned for its coefficients".to_owned() });
+        }
+        Ok(Self { memory: Host(Storage::external_host_output(memory)), value: PhantomData })
+    }
+}
+
+impl<T: Coefficient> Coefficients<T, AnyMemory> {
+    /// [`empty`](Self::empty), in the memory `place`.
+    pub fn empty_in(place: Place) -> Self {
+        Self { memory: AnyMemory(Storage::empty(place, true)), value: PhantomData }
+    }
+}
+
 impl<T: Coefficient, M: OwnedMemory> Coefficients<T, M> {
+    /// The same coefficients, with a type that does not say which memory they are in.
+    pub fn into_any(self) -> Coefficients<T, AnyMemory> {
+        Coefficients { memory: self.into_memory(), value: PhantomData }
+    }
+
+    /// Their bytes, where they are.
+    pub fn into_memory(mut self) -> AnyMemory {
+        AnyMemory(self.storage().take())
+    }
+
     /// No coefficients and no memory yet, to be an output. It grows as needed and keeps its memory for reuse.
     pub fn empty() -> Self {
         Self { memory: M::empty(true), value: PhantomData }

@@ -24,7 +24,7 @@ impl DeviceBuffer {
 
     /// Fails unless the memory lies within one allocation on the driver's device, at a multiple of `alignment`.
     pub fn borrow(driver: &Arc<dyn Driver>, memory: ExternalMemory, alignment: usize) -> Result<Self> {
-        let ExternalMemory { address, bytes, stream } = memory;
+        let ExternalMemory { address, bytes, stream, .. } = memory;
         let refusal = |reason: String| Error::ExternalMemory(format!("{bytes} bytes at {address:#x} {reason}"));
         if bytes > 0 {
             let room = driver.end_of_allocation(address).map_err(refusal)? - address;

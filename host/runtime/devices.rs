@@ -43,6 +43,11 @@ impl Runtime {
         HostCache::new(Some(self.devices[0].driver.clone()), limit)
     }
 
+    /// Waits for the work that other code has queued on the first device.
+    pub fn wait_for_other_code(&self) -> Result {
+        self.first_driver()?.synchronize_all_external()
+    }
+
     pub fn device_name(&self) -> String {
         self.devices.iter().map(|device| device.driver.name()).collect::<Vec<_>>().join(" + ")
     }

@@ -78,6 +78,9 @@ pub trait Driver: Send + Sync {
     /// # Safety
     /// `handle` is a valid `CUstream`.
     unsafe fn synchronize_external(&self, handle: usize) -> Result;
+
+    /// Waits for every stream that other code has made.
+    fn synchronize_all_external(&self) -> Result;
 }
 
 /// A kernel with its arguments, ready to launch.

@@ -25,6 +25,8 @@ pub enum Error {
     ExternalMemory(String),
     /// This process is a child of the one that opened the device.
     Forked,
+    /// The call's [`Interrupt`](super::Interrupt) was raised.
+    Interrupted,
     /// The operating system's random source failed.
     Randomness(String),
 }

@@ -3,6 +3,8 @@
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
+use super::strides::Strides;
+
 /// Device memory that belongs to other code in this process, such as a tensor of PyTorch's.
 ///
 /// [`Batch::borrow_input`](crate::Batch::borrow_input) and [`Batch::borrow_output`](crate::Batch::borrow_output) make a
@@ -12,6 +14,8 @@ pub struct ExternalMemory {
     pub(super) address: u64,
     pub(super) bytes: usize,
     pub(super) stream: usize,
+    /// For a strided array: the address of its first element, and its layout. The other fields then span all of it.
+    pub(super) array: Option<(u64, Strides)>,
 }
 
 impl ExternalMemory {
@@ -25,7 +29,28 @@ impl ExternalMemory {
     /// During a call on that batch, nothing else may write the memory, or read it if it is an output. That includes
     /// the call's other arguments.
     pub unsafe fn new(address: u64, bytes: usize, stream: usize) -> Self {
-        Self { address, bytes, stream }
+        Self { address, bytes, stream, array: None }
+    }
+
+    /// An array in any layout and at any alignment, whose first element is at `address`.
+    ///
+    /// If it is contiguous and aligned, it is borrowed as in [`new`](Self::new). Otherwise it can only be an input, and
+    /// making a batch of it gathers its elements on the GPU, into memory that is wiped when the batch is dropped.
+    ///
+    /// # Safety
+    /// As for [`new`](Self::new).
+    pub unsafe fn strided(address: u64, strides: Strides, stream: usize) -> Self {
+        let extent = strides.extent();
+        let (start, bytes) = (address.wrapping_add_signed(extent.start as i64), extent.end.abs_diff(extent.start));
+        Self { address: start, bytes, stream, array: Some((address, strides)) }
+    }
+
+    /// The array, if kernels cannot use it where it lies.
+    pub(super) fn array_to_gather(&self, alignment: usize) -> Option<(u64, Strides)> {
+        let is_usable = |address: u64, strides: &Strides| {
+            strides.bytes() == 0 || strides.is_contiguous() && address.is_multiple_of(alignment as u64)
+        };
+        self.array.clone().filter(|(address, strides)| !is_usable(*address, strides))
     }
 }
 

@@ -11,6 +11,7 @@ use super::devices::Runtime;
 use super::driver::STREAMS;
 use super::error::{Error, Result};
 use super::host_copy::copy_on_host;
+use super::interrupt::Interrupt;
 use super::sponge_limits::SpongeLimits;
 use super::streams::{Footprint, Lease, Stream};
 use super::table::LockedRows;
@@ -76,7 +77,7 @@ impl Runtime {
         call.sponge_limits = chunking.sponge_limits.unwrap_or(call.sponge_limits.share(capacity, in_flight));
 
         let mut active = interleave(&mut leases);
-        let (streams, mut verdicts) = (active.len(), Vec::new());
+        let (streams, mut verdicts, check_interrupt) = (active.len(), Vec::new(), Interrupt::check());
         // The last round starts nothing, and only collects.
         for index in 0..chunks.len() + streams {
             let ActiveStream { device, stream, in_flight } = &mut active[index % streams];
@@ -86,6 +87,7 @@ impl Runtime {
                 unsafe { results.collect(&mut verdicts) };
             }
             let Some(records) = chunks.get(index) else { continue };
+            check_interrupt()?;
             let is_last = index + streams >= chunks.len();
             let placement = Placement { device: *device, stream, footprint, is_last };
             let chunk = call.chunk(records.clone(), capacity, Some(placement));

@@ -16,6 +16,7 @@ use super::fork::ProcessBound;
 use super::host_copy::wipe_on_host;
 use super::pages::Pages;
 use super::place::Place;
+use super::transfer::copy_strided;
 use super::view::{Source, Target};
 
 /// From this length on, ordinary memory is mapped in huge pages.
@@ -84,22 +85,35 @@ impl Storage {
         Self { place: Place::Host, secret, len: bytes.len(), buffer: Buffer::Heap(Heap::Given(bytes)) }
     }
 
-    /// Bytes that are only read, in memory that other code owns. See [`DeviceBuffer::borrow`].
+    /// Bytes that are only read, in memory that other code owns, or a gathered copy of a strided array there.
     pub fn external_input(runtime: Option<&Runtime>, memory: ExternalMemory, alignment: usize) -> Result<Self> {
+        let Some((runtime, (first, strides))) = runtime.zip(memory.array_to_gather(alignment)) else {
+            return Self::borrow(runtime, memory, alignment);
+        };
+        let (span, mut gathered) = (Self::borrow(Some(runtime), memory, 1)?, Self::empty(Place::Device, true));
+        let target = gathered.resize(Some(runtime), strides.bytes())?;
+        copy_strided(runtime, span.source(), Global::new(first), &strides, target).map(|()| gathered)
+    }
+
+    /// No bytes yet, and memory that other code owns to put them in. Its owner can read past the length, so even public
+    /// records are wiped when they are removed.
+    pub fn external_output(runtime: Option<&Runtime>, memory: ExternalMemory, alignment: usize) -> Result<Self> {
+        if memory.array.as_ref().is_some_and(|(_, strides)| !strides.is_contiguous()) {
+            return Err(Error::ExternalMemory("an output must be contiguous".to_owned()));
+        }
+        let mut storage = Self::borrow(runtime, memory, alignment)?;
+        (storage.len, storage.secret) = (0, true);
+        Ok(storage)
+    }
+
+    /// See [`DeviceBuffer::borrow`].
+    fn borrow(runtime: Option<&Runtime>, memory: ExternalMemory, alignment: usize) -> Result<Self> {
         let without_device = || Error::ExternalMemory("the engine runs on the CPU, and reaches no GPU".to_owned());
         let buffer = DeviceBuffer::borrow(runtime.ok_or_else(without_device)?.first_driver()?, memory, alignment)?;
         Ok(Self { place: Place::Device, secret: false, len: buffer.bytes, buffer: buffer.into() })
     }
 
-    /// No bytes yet, and such memory to put them in. Its owner can read past the length, so even public records are
-    /// wiped when they are removed.
-    pub fn external_output(runtime: Option<&Runtime>, memory: ExternalMemory, alignment: usize) -> Result<Self> {
-        let mut storage = Self::external_input(runtime, memory, alignment)?;
-        (storage.len, storage.secret) = (0, true);
-        Ok(storage)
-    }
-
-    /// The same in host memory.
+    /// As [`external_output`](Self::external_output), in host memory.
     pub fn external_host_output(memory: ExternalHostMemory) -> Self {
         Self { place: Place::Host, secret: true, len: 0, buffer: Buffer::Heap(Heap::Borrowed(memory)) }
     }
@@ -187,6 +201,15 @@ impl Storage {
             Buffer::Device(buffer) if buffer.is_borrowed() => Some(buffer.bytes),
             _ => None,
         }
+    }
+
+    pub fn place(&self) -> Place {
+        self.place
+    }
+
+    /// Moves its memory and its bytes out, and leaves it with neither.
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::empty(self.place, self.secret))
     }
 
     pub fn clear(&mut self) {

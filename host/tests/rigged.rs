@@ -189,6 +189,10 @@ impl Driver for Rigged {
             .and_then(|()| unsafe { self.device.synchronize_external(handle) })
     }
 
+    fn synchronize_all_external(&self) -> Result {
+        self.device.synchronize_all_external()
+    }
+
     unsafe fn submit(&self, stream: usize, command: Command) -> Result {
         let outcome = self.report(match &command {
             Command::Launch(launch) => Call::Launch { kernel: launch.name, count: launch.count },

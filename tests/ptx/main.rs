@@ -102,7 +102,7 @@ fn only_public_keys_and_retries_are_declassified() {
             &["ml-kem-512", "ml-kem-768", "ml-kem-1024"][..],
             &[("IndependentHashes", 16), ("EncryptEach", 5), ("Decrypt", 2)][..],
         ),
-        (&["common"], &[("RefuseZeros", 2), ("CopyRows", 4), ("ZeroRows", 2)]),
+        (&["common"], &[("RefuseZeros", 2), ("CopyRows", 4), ("GatherElements", 2), ("ZeroRows", 2)]),
         (&["ctru-768", "cntr-768"], &[("Keygen", 1)]),
         (&["lac128", "lac192", "lac256"], &[("Uniform", 9), ("Shuffle", 1), ("Encrypt", 1)]),
     ];

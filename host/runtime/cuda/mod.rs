@@ -62,8 +62,8 @@ pub struct Cuda {
     shares_host_addresses: bool,
     kernels: Mutex<Kernels>,
     streams: Vec<Stream>,
-    /// The device's primary context, which other users of CUDA in the process may share. Nothing here resets it,
-    /// changes its flags or waits for the whole of it.
+    /// The device's primary context, which other users of CUDA in the process may share. Nothing here resets it
+    /// or changes its flags, and no operation waits for the whole of it.
     context: Context,
 }
 
@@ -213,6 +213,11 @@ impl Driver for Cuda {
         // SAFETY: the terms are the same.
         let outcome = to_result(unsafe { sys::cuStreamSynchronize(ptr::with_exposed_provenance_mut(handle)) });
         check("waiting for the stream of borrowed memory", outcome)
+    }
+
+    fn synchronize_all_external(&self) -> Result {
+        let _bound = self.bind()?;
+        check("waiting for other work on the GPU", CurrentContext::synchronize())
     }
 }
 

@@ -150,4 +150,8 @@ impl Driver for Emulator {
     unsafe fn synchronize_external(&self, _handle: usize) -> Result {
         Ok(())
     }
+
+    fn synchronize_all_external(&self) -> Result {
+        Ok(())
+    }
 }

@@ -1,10 +1,11 @@
 //! Memory that the library does not own. On a device, another batch stands in for its owner.
 #![allow(unsafe_code, reason = "it borrows memory")]
 
-use tensorkem::memory::{Device, ExternalHostMemory, ExternalMemory, Host};
+use tensorkem::memory::{Axis, Device, ExternalHostMemory, ExternalMemory, Host, Strides};
 use tensorkem::ring::{Coefficients, Operand, Product, Reduction, Ring};
 use tensorkem::*;
 
+use crate::support::random;
 use crate::{assert_says, open, schemes_for};
 
 const FILLER: u8 = 0xa5;
@@ -23,6 +24,12 @@ impl<'a> Owner<'a> {
     fn lend(&self, offset: usize, bytes: usize) -> ExternalMemory {
         // SAFETY: each test drops its batches before their owner, and lends no bytes twice at a time.
         unsafe { ExternalMemory::new(self.1.device_address().unwrap() + offset as u64, bytes, 0) }
+    }
+
+    fn lend_array(&self, offset: usize, element_bytes: usize, axes: &[(usize, isize)]) -> ExternalMemory {
+        let strides = Strides { element_bytes, axes: axes.iter().map(|&(len, stride)| Axis { len, stride }).collect() };
+        // SAFETY: as above.
+        unsafe { ExternalMemory::strided(self.1.device_address().unwrap() + offset as u64, strides, 0) }
     }
 
     fn read(&self) -> Vec<u8> {
@@ -99,6 +106,32 @@ on_backends! {
         assert_says(engine.keygen_into(3, &mut public, &mut secret), &["the output has 1600 bytes", "take 2400"]);
         assert!(public.is_empty() && owner.read() == [&[0; 800][..], &[FILLER; 1600]].concat());
         assert_eq!(open(backend).keygen_into(1, &mut public, &mut secret), Err(Error::ForeignBatch));
+    }
+
+    fn a_strided_or_misaligned_array_is_gathered(backend) {
+        let (engine, bytes) = (open(backend), random("strided", 4096));
+        let owner = Owner::new(&engine, &bytes, 4096);
+        let layouts = [(1, [140, 70, 2]), (0, [2, 6, 12]), (4094, [-1000, -200, -4]), (100, [0, 300, -2]), (3, [700, 100, 0])];
+        for (first, [outer, middle, inner]) in layouts {
+            let array = owner.lend_array(first, 2, &[(3, outer), (2, middle), (35, inner)]);
+            let gathered = Coefficients::<u16, _>::borrow_input(&engine, array).unwrap().copy_with::<Host>(&engine).unwrap();
+            let offsets = (0..3 * 2 * 35).map(|at| first.wrapping_add_signed(at / 70 * outer + at / 35 % 2 * middle + at % 35 * inner));
+            assert_eq!(gathered.as_slice(), Vec::from_iter(offsets.map(|at| u16::from_le_bytes([bytes[at], bytes[at + 1]]))));
+        }
+    }
+
+    fn only_a_contiguous_array_is_used_in_place_and_none_may_leave_its_allocation(backend) {
+        let engine = open(backend);
+        let owner = Owner::new(&engine, &[], 3200);
+        let borrow = |offset, axes| PublicKeys::borrow_input(&engine, MlKem512, owner.lend_array(offset, 1, axes));
+        assert_eq!(borrow(0, &[(2, 800), (800, 1)]).unwrap().device_address(), owner.1.device_address());
+        assert_ne!(borrow(0, &[(2, 1600), (800, 1)]).unwrap().device_address(), owner.1.device_address());
+        assert!(borrow(7, &[(0, 1600), (800, 3)]).unwrap().is_empty());
+        assert_says(borrow(0, &[(2, 2401), (800, 1)]), &["3201 bytes at 0x", "ends after 3200"]);
+        assert_says(borrow(0, &[(3, isize::MAX), (800, 1)]), &["ends after 3200"]);
+        assert_says(borrow(0, &[(3, isize::MIN), (800, 1)]), &["are not in"]);
+        let output = PublicKeys::borrow_output(&engine, MlKem512, owner.lend_array(0, 1, &[(2, 1600), (800, 1)]));
+        assert_says(output, &["must be contiguous"]);
     }
 
     fn a_ring_product_may_borrow_its_operands_and_its_result(backend) {
