@@ -1,0 +1,35 @@
+import pytest
+
+import tensorkem
+
+CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
+
+
+@pytest.fixture(scope="session", params=["cpu", "emulator", CUDA])
+def engine(request):
+    return tensorkem.Engine(request.param)
+
+
+@pytest.fixture(scope="session", params=["cpu", CUDA])
+def fast_engine(request):
+    return tensorkem.Engine(request.param)
+
+
+@pytest.fixture(scope="session", params=["emulator", CUDA])
+def gpu(request):
+    return tensorkem.Engine(request.param)
+
+
+@pytest.fixture(scope="session")
+def cpu():
+    return tensorkem.Engine("cpu")
+
+
+@pytest.fixture
+def kem(engine):
+    return engine.kem("ml-kem-512")
+
+
+@pytest.fixture
+def cpu_kem(cpu):
+    return cpu.kem("ml-kem-512")
