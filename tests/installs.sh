@@ -62,6 +62,30 @@ cc "$checkout/capi/examples/round_trip.c" "${flags[@]}" -Wl,-rpath,"$work/tensor
 env --ignore-environment ./round_trip
 assert_finds_the_driver_at_run_time tensorkem-c/lib/libtensorkem.so
 
+# pip_install NAME SOURCE [VARIABLE=VALUE...]: into a new environment, with none of this script's variables.
+pip_install() {
+    python3 -m venv "$1"
+    env --unset={CARGO_TARGET_DIR,CUDA_LIBRARY_PATH,RUST_SRC_PATH} "${@:3}" "$1/bin/pip" install --quiet "$2"
+    env --ignore-environment "$1/bin/python" "$checkout/python/examples/round_trip.py" 2>warnings
+}
+
+wheel=$(echo "$archives"/tensorkem-*-abi3-*.whl) source="git+file://$checkout#subdirectory=python"
+at_most 15 "$(wc -c <"$wheel")" "the wheel"
+for package in "$wheel" "$source"; do
+    echo "== pip install $package"
+    pip_install with-kernels "$package"
+    with-kernels/bin/python -c 'import tensorkem; assert tensorkem.HAS_GPU_KERNELS'
+    [[ ! -s warnings ]] || fail "$(cat warnings)"
+    assert_finds_the_driver_at_run_time with-kernels/lib/*/site-packages/tensorkem/_native.abi3.so
+    rm -r with-kernels
+done
+
+echo "== pip install from git, where the kernels cannot be built"
+mkdir other-system
+printf '#!/bin/sh\necho Plan9\n' >other-system/uname && chmod +x other-system/uname
+pip_install without-kernels "$source" "PATH=$work/other-system:$PATH"
+grep "built without its GPU kernels" warnings || fail "it passes for a GPU build"
+
 # This toolchain has no rust-src.
 export PATH=$oldest_rust/bin:$PATH
 unset RUST_SRC_PATH

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs a bundle on a machine that has a GPU and no Rust. `./dev bundle` copies this in as `run`.
-# usage: run [test] [sanitize] [bench] [latency] [server] [files] [counters] [soak] [profile] [profile-ntt]
-# The default is the first three.
+# usage: run [test] [sanitize] [bench] [python] [latency] [server] [files] [counters] [soak] [profile] [profile-ntt]
+# The default is test, sanitize and bench.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
@@ -57,6 +57,9 @@ for step in "$@"; do
             LD_LIBRARY_PATH=c/lib c/host cuda
             LD_LIBRARY_PATH=c/lib c/device
             [[ -z ${TENSORKEM_VECTORS:-} ]] || ./unit-tests --ignored case_files::on_the_gpu
+            ;;
+        python)
+            (cd python && python3 -m pytest --quiet -m cuda && PYTHONPATH=. python3 benches/rates.py)
             ;;
         sanitize)
             # Left out: the tests that are too long under a sanitizer, and those that cause errors on purpose.
@@ -128,7 +131,7 @@ for step in "$@"; do
             done
             ;;
         *)
-            echo "unknown step $step: choose test, sanitize, bench, latency, server, files, counters, soak, profile or profile-ntt" >&2
+            echo "unknown step $step: choose test, sanitize, bench, python, latency, server, files, counters, soak, profile or profile-ntt" >&2
             exit 2
             ;;
     esac
