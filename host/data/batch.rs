@@ -11,7 +11,7 @@ use super::kind::{self, Kind};
 use super::memory::{Borrowed, Device, Host, HostMemory, Memory, OwnedMemory};
 use super::record::Record;
 use super::scheme::{AnyScheme, Scheme};
-use crate::runtime::{Source, Storage, fill_randomly};
+use crate::runtime::{Interrupt, Source, Storage, fill_randomly};
 
 /// A batch of public keys.
 pub type PublicKeys<S, M = Host> = Batch<S, kind::PublicKey, M>;
@@ -80,7 +80,11 @@ impl<S: Scheme> Seeds<S> {
         let mut seeds = Self::empty(scheme);
         let bytes = count.saturating_mul(seeds.record_bytes());
         seeds.storage().resize(None, bytes)?;
-        fill_randomly(seeds.as_bytes_mut())?;
+        let check_interrupt = Interrupt::check();
+        seeds
+            .as_bytes_mut()
+            .chunks_mut(1 << 20)
+            .try_for_each(|part| check_interrupt().and_then(|()| fill_randomly(part)))?;
         Ok(seeds)
     }
 }

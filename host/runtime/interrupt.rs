@@ -9,7 +9,7 @@ use super::error::{Error, Result};
 
 /// Lets one thread end the calls that another is making. Clones share one flag, which stays raised.
 ///
-/// A call notices the flag between two chunks on a GPU, and between two records on the CPU. It then fails with
+/// A call notices the flag between two chunks on a GPU, and between two records on the CPU or in a key file. It then fails with
 /// [`Error::Interrupted`](crate::Error::Interrupted), and leaves its outputs empty and its secrets wiped, as any
 /// failed call does. It does not apply to a batcher's requests: drop those to cancel them.
 #[derive(Clone, Debug, Default)]

@@ -23,7 +23,7 @@ pub use self::reader::Reader;
 use crate::data::kind::Kind;
 use crate::data::memory::{HostMemory, Place};
 use crate::data::{AnyScheme, Batch, Error, PublicKeys, Result, Scheme, SecretKeys, Seeds};
-use crate::runtime::is_all_zeros;
+use crate::runtime::{Interrupt, is_all_zeros};
 
 /// How a file holds its keys.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,7 +103,9 @@ fn join(
     container: Container,
     encoding: Encoding,
 ) -> Result<Zeroizing<Vec<u8>>> {
+    let check_interrupt = Interrupt::check();
     let encode = |(index, document): (usize, Contents)| {
+        check_interrupt()?;
         let encoded = document.and_then(|der| match encoding {
             Encoding::Der => Ok(der),
             Encoding::Pem => pem::encode_string(container.label(), LineEnding::LF, &der)

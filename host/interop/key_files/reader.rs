@@ -10,6 +10,7 @@ use super::public_keys::PublicKeyFinder;
 use super::{Encoding, KeyPairs, gather};
 use crate::data::{Error, PublicKeys, Result, Scheme, SecretKeys};
 use crate::engine::Engine;
+use crate::runtime::Interrupt;
 
 /// Reads the keys of one scheme from a file that may hold any number of them.
 ///
@@ -34,8 +35,7 @@ impl<S: Scheme, R: BufRead> Reader<S, R> {
     /// private keys.
     pub fn public_keys(&mut self, most: usize) -> Result<PublicKeys<S>> {
         self.read(|Self { scheme, algorithm, documents, finder, .. }| {
-            let keys = from_fn(|| finder.next(*algorithm, documents).transpose()).take(most);
-            gather(*scheme, keys.collect::<Result<Vec<_>>>()?.iter().map(Vec::as_slice))
+            gather(*scheme, take(most, || finder.next(*algorithm, documents))?.iter().map(Vec::as_slice))
         })
     }
 
@@ -48,7 +48,7 @@ impl<S: Scheme, R: BufRead> Reader<S, R> {
     pub fn key_pairs(&mut self, engine: &Engine, most: usize) -> Result<KeyPairs<S>> {
         const WANTED: &[Container] = &[Container::PrivateKey];
         self.read(|Self { scheme, documents, .. }| {
-            let keys = from_fn(|| documents.next(WANTED).transpose()).take(most).collect::<Result<Vec<_>>>()?;
+            let keys = take(most, || documents.next(WANTED))?;
             if most > 0 && documents.count(Container::PrivateKey) == 0 {
                 return Err(documents.no_keys(WANTED));
             }
@@ -60,6 +60,12 @@ impl<S: Scheme, R: BufRead> Reader<S, R> {
         self.failure.clone().map_or(Ok(()), Err)?;
         read(self).inspect_err(|error| self.failure = Some(error.clone()))
     }
+}
+
+/// What `next` gives until it has no more, or has given `most`.
+fn take<T>(most: usize, mut next: impl FnMut() -> Result<Option<T>>) -> Result<Vec<T>> {
+    let check_interrupt = Interrupt::check();
+    from_fn(|| check_interrupt().map_err(Error::from).and_then(|()| next()).transpose()).take(most).collect()
 }
 
 impl<S: Scheme, R> Debug for Reader<S, R> {
