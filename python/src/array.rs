@@ -23,7 +23,8 @@ use crate::view::View;
 /// A batch of records, of shape (records, bytes), or one record, of shape (bytes,).
 ///
 /// `numpy.asarray`, `memoryview`, `torch.from_dlpack` and `cupy.from_dlpack` share its memory, and so do an index and a
-/// slice along its first axis. `==` gives one bool, in a time that does not depend on the contents.
+/// slice along its first axis. With an array of the same dtype on its right, `==` gives one bool, in a time that does
+/// not depend on the contents.
 ///
 /// Secrets print as redacted and cannot be pickled. They are wiped when the last thing that shares their memory is
 /// freed. A copy that you make, such as `bytes(array)`, is not wiped.
@@ -70,6 +71,15 @@ impl Array {
         layout.address = layout.address.wrapping_add_signed((first * layout.strides.axes[0].stride) as i64);
         layout.strides.axes.splice(..1, axis);
         Self { allocation: self.allocation.clone(), layout, dtype: self.dtype }
+    }
+}
+
+impl Drop for Array {
+    /// Freeing the memory may wait for the whole GPU, which is better done here, without the GIL.
+    fn drop(&mut self) {
+        if self.allocation.gpu.is_some() && Arc::strong_count(&self.allocation) == 1 {
+            Python::try_attach(|py| py.detach(|| self.allocation.wait_for_importers()));
+        }
     }
 }
 
@@ -140,11 +150,14 @@ impl Array {
         let (py, ours) = (other.py(), View::of_array("self", self));
         let theirs = match other.cast::<Self>() {
             Ok(array) => Some(View::of_array("other", array.get())),
+            Err(_) if other.len().is_err() => None,
             Err(_) => View::of_foreign("other", other, self.allocation.gpu.as_ref())?,
         };
-        let Some(theirs) = theirs else { return Ok(py.NotImplemented()) };
-        let is_equal = ours.layout.dtype == theirs.layout.dtype
-            && ours.shape() == theirs.shape()
+        let is_comparable = |theirs: &View| theirs.layout.dtype == ours.layout.dtype;
+        let Some(theirs) = theirs.filter(is_comparable) else { return Ok(py.NotImplemented()) };
+        // As for an input, a flat array stands for its records end to end.
+        let is_flat = |view: &View| view.shape().len() == 1;
+        let is_equal = (ours.shape() == theirs.shape() || is_flat(&ours) || is_flat(&theirs))
             && py.detach(|| ours.read_on_host(|ours| theirs.read_on_host(|theirs| Ok(ours.ct_eq(theirs).into()))))?;
         Ok(is_equal.into_py_any(py)?)
     }

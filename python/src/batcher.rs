@@ -16,18 +16,26 @@ use crate::tables::{PublicKeyTable, SecretKeyTable};
 
 /// Gathers single requests of one scheme, from any threads and event loops, into batches.
 ///
-/// Each method copies its inputs and returns a `Request` at once. A batch leaves when it has `max_batch` requests, or when
-/// its first has waited `max_wait` seconds. `in_flight` batches run at once, and `queue` requests may wait for one. When
-/// the queue is full, a request waits its turn, or raises `BusyError` if `when_full` is "busy".
+/// Each method copies its inputs and returns a `Request` at once. A batch leaves when it has `max_batch` requests (1,024,
+/// and fewer for FrodoKEM), or when its first has waited `max_wait` seconds (0.0001). `in_flight` batches run at once (6),
+/// and `queue` requests may wait for one (65,536). When the queue is full, a request waits its turn, or raises `BusyError`
+/// if `when_full` is "busy".
 ///
-/// Under the `routing` "soonest", a thread with at most `trickle` waiting requests serves them on its own core.
-/// "gpu-only" never uses the CPU, and "failover" also gives it each batch that fails on the GPU.
+/// Under the `routing` "soonest", a thread with at most `trickle` waiting requests serves them on its own core; the
+/// default is measured. "gpu-only" never uses the CPU, and "failover" also gives it each batch that fails on the GPU.
 ///
 /// Leaving a `with` block shuts the batcher down.
 #[pyclass(module = "tensorkem", frozen)]
 pub struct Batcher {
     kem: Kem,
     batcher: tensorkem::Batcher<AnyScheme>,
+}
+
+impl Drop for Batcher {
+    /// Answering the queue can take long, and must not hold up other threads.
+    fn drop(&mut self) {
+        Python::try_attach(|py| self.shutdown(py));
+    }
 }
 
 fn two_records<K: Kind, L: Kind>(
@@ -202,7 +210,8 @@ impl Batcher {
         Counters(self.batcher.counters())
     }
 
-    /// Answers the requests in the queue, and ends the batcher's threads. Later requests raise `ClosedError`.
+    /// Answers the requests in the queue, and ends the batcher's threads. Requests that come later, or that are
+    /// still waiting for room in a full queue, raise `ClosedError`.
     fn shutdown(&self, py: Python<'_>) {
         py.detach(|| self.batcher.shutdown());
     }

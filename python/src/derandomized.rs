@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use tensorkem::derandomized;
-use tensorkem::kind::PublicKey;
+use tensorkem::kind::{PublicKey, Seed};
 
 use crate::array::Array;
 use crate::errors::Result;
@@ -14,7 +14,7 @@ use crate::view::View;
 
 fn coins_of(kem: &Kem, coins: &Bound<'_, PyAny>) -> Result<View> {
     let view = View::of("coins", coins, &kem.engine)?;
-    view.require(Dtype::UINT8, &Label::secret("coin")).map(|()| view)
+    view.require(Dtype::UINT8, &Label::of::<Seed>(kem.scheme)).map(|()| view)
 }
 
 /// Makes a key pair from each `kem.sizes.seed` bytes of coins.
@@ -26,7 +26,7 @@ pub fn derandomized_keygen(kem: &Kem, coins: &Bound<'_, PyAny>) -> Result<(Array
     })
 }
 
-/// Encapsulates to each key with the `kem.sizes.encapsulation_coins` bytes of coins in the same place.
+/// Encapsulates to each key with the `kem.sizes.encapsulation_coins` bytes of coins at the same position.
 #[pyfunction]
 pub fn derandomized_encapsulate(
     kem: &Kem,

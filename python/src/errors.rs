@@ -48,7 +48,7 @@ impl From<Failure> for PyErr {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         let raise: fn(String) -> PyErr = match &error {
-            Error::InvalidKey(key) => return Self(InvalidKeyError::new_err((key.to_string(), reasons(&[*key])))),
+            Error::InvalidKey(key) => return Self(InvalidKeyError::new_err((describe(key), reasons(&[*key])))),
             Error::AllZeros { indices, .. } => {
                 return Self(AllZerosError::new_err((error.to_string(), indices.clone())));
             }
@@ -87,7 +87,12 @@ where
     T: for<'py> IntoPyObject<'py> + Send + Sync + 'static,
 {
     let total = if invalid.len() > 1 { format!(" ({} invalid keys in all)", invalid.len()) } else { String::new() };
-    Failure(InvalidKeyError::new_err((format!("{}{total}", invalid[0]), reasons(invalid), valid, results)))
+    Failure(InvalidKeyError::new_err((describe(&invalid[0]) + &total, reasons(invalid), valid, results)))
+}
+
+/// The library's own message says "index", which a table's user would take for the key's.
+fn describe(key: &InvalidKey) -> String {
+    format!("the key of record {} is invalid: {}", key.index, key.defect)
 }
 
 fn reasons(invalid: &[InvalidKey]) -> BTreeMap<usize, String> {

@@ -23,9 +23,7 @@ pub struct KeyExchange(Kem);
 impl KeyExchange {
     #[new]
     fn new(kem: &Kem) -> Result<Self> {
-        // An empty batch gives the error for a scheme that has no exchange.
-        exchange::start(&kem.engine.engine, kem.scheme, 0)?;
-        Ok(Self(kem.clone()))
+        require_usable(kem).map(|()| Self(kem.clone()))
     }
 
     /// Starts `count` exchanges, and returns the offers to send and the secret keys that wait for the replies.
@@ -68,6 +66,11 @@ impl KeyExchange {
     }
 }
 
+/// An empty batch fails if the scheme has no exchange, or if the engine was inherited through a fork.
+fn require_usable(kem: &Kem) -> Result {
+    Ok(exchange::start(&kem.engine.engine, kem.scheme, 0).map(drop)?)
+}
+
 enum Secrets {
     Host(Pending<AnyScheme, Host>),
     Device(Pending<AnyScheme, Device>),
@@ -98,6 +101,8 @@ impl PendingExchanges {
 
     /// Moves them to the host, if they are not there.
     fn on_host(&mut self) -> Result<&mut Pending<AnyScheme>> {
+        // Otherwise a forked child could gather them under an engine of its own, and use them beside its parent.
+        require_usable(&self.kem)?;
         let engine = self.kem.engine.engine.clone();
         let secrets = self.secrets()?;
         if let Secrets::Device(pending) = secrets {
@@ -129,7 +134,7 @@ fn finish<M: OwnedMemory>(
 
 #[pymethods]
 impl PendingExchanges {
-    /// Returns the session key of each exchange, from the reply in the same place, and wipes the secret keys. If the
+    /// Returns the session key of each exchange, from the reply at the same position, and wipes the secret keys. If the
     /// replies are refused, it can be called again.
     #[pyo3(signature = (replies, *, memory=None, out=None))]
     fn finish<'py>(

@@ -98,6 +98,12 @@ impl DlpackExporter for Array {
 
     /// Every call has finished with its results when it returns, so the consumer's stream has nothing to wait for.
     fn prepare_export(&self, _: Python<'_>, _: &ExportRequest<'_>) -> PyResult<()> {
+        if self.layout.strides.axes.iter().any(|axis| axis.stride < 0) {
+            raise!(
+                PyBufferError,
+                "the array is reversed, which PyTorch cannot take; use engine.copy(array, array.memory)"
+            );
+        }
         self.allocation.note_export();
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! Arguments that are records, indices or counts.
 
-use std::borrow::Cow;
 use std::marker::PhantomData;
 
 use pyo3::exceptions::PyOverflowError;
@@ -9,6 +8,7 @@ use pyo3::types::{PyList, PyRange, PyTuple};
 use tensorkem::kind::Kind;
 use tensorkem::memory::{self, AnyMemory, Axis};
 use tensorkem::{AnyScheme, Batch, Record};
+use zeroize::Zeroizing;
 
 use crate::array::Array;
 use crate::errors::{ArgumentError, DTypeError, Failure, Result, ShapeError, raise};
@@ -150,7 +150,7 @@ impl<K: Kind> Records<K> {
 
 /// Indices into a table of keys.
 pub enum Indices {
-    Listed(Vec<u64>),
+    Listed(Zeroizing<Vec<u64>>),
     Array(View),
 }
 
@@ -159,8 +159,12 @@ impl Indices {
     pub fn of(kem: &Kem, object: &Bound<'_, PyAny>) -> Result<Self> {
         if object.is_instance_of::<PyList>() || object.is_instance_of::<PyTuple>() || object.is_instance_of::<PyRange>()
         {
-            let indices = object.try_iter()?.map(|index| Ok(index?.extract::<Count>()?.0 as u64));
-            return indices.collect::<Result<_>>().map(Self::Listed);
+            let mut indices = zeroed(object.len()?)?;
+            for (place, index) in indices.iter_mut().zip(object.try_iter()?) {
+                object.py().check_signals()?;
+                *place = index?.extract::<Count>()?.0 as u64;
+            }
+            return Ok(Self::Listed(indices));
         }
         let view = View::of("indices", object, &kem.engine)?;
         let Layout { dtype, strides, .. } = &view.layout;
@@ -186,19 +190,22 @@ impl Indices {
     pub fn with<T>(&self, call: impl FnOnce(&[u64]) -> Result<T>) -> Result<T> {
         match self {
             Self::Listed(indices) => call(indices),
-            Self::Array(view) => view.read_on_host(|bytes| call(&widen(bytes, &view.layout))),
+            Self::Array(view) => view.read_on_host(|bytes| match bytemuck::try_cast_slice(bytes) {
+                Ok(indices) if view.layout.strides.element_bytes == size_of::<u64>() => call(indices),
+                _ => call(&widen(bytes, &view.layout)?),
+            }),
         }
     }
 }
 
 /// A negative number keeps its sign, and so leads to no key.
-fn widen<'a>(bytes: &'a [u8], Layout { dtype, strides, .. }: &Layout) -> Cow<'a, [u64]> {
+fn widen(bytes: &[u8], Layout { dtype, strides, .. }: &Layout) -> Result<Zeroizing<Vec<u64>>> {
     let (width, is_signed) = (strides.element_bytes, !dtype.starts_with('u'));
-    let widened = |number: &[u8]| {
+    let mut indices = zeroed(bytes.len() / width)?;
+    for (index, number) in indices.iter_mut().zip(bytes.chunks_exact(width)) {
         let mut word = [if is_signed && number[width - 1] >= 0x80 { 0xff } else { 0 }; 8];
         word[..width].copy_from_slice(number);
-        u64::from_le_bytes(word)
-    };
-    let as_they_are = bytemuck::try_cast_slice(bytes).ok().filter(|_| width == size_of::<u64>());
-    as_they_are.map_or_else(|| bytes.chunks_exact(width).map(widened).collect(), Cow::Borrowed)
+        *index = u64::from_le_bytes(word);
+    }
+    Ok(indices)
 }

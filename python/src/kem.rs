@@ -15,7 +15,7 @@ use crate::prepared::{PreparedPublicKey, PreparedSecretKey};
 /// One scheme on one engine. `Engine.kem` makes it.
 ///
 /// A batch of records is an array of uint8 of shape (records, bytes), bytes that hold the records end to end, or a list
-/// of single records. An array may be strided, and on the engine's GPU.
+/// of single records, which are joined on the host. An array may be strided, and on the engine's GPU.
 ///
 /// Results are on the GPU if an input is, and else in host memory. `memory` chooses "host", "pinned" or "device" instead.
 /// `out` gives a contiguous array for each result, which the call fills and returns.
@@ -126,7 +126,7 @@ impl Kem {
         call.encapsulate(|sent| keys.with(|keys| Ok(self.engine.engine.encapsulate_into(keys, sent)?)))
     }
 
-    /// Decapsulates each ciphertext with the key in the same place, and returns the shared secrets.
+    /// Decapsulates each ciphertext with the key at the same position, and returns the shared secrets.
     ///
     /// A wrong ciphertext is no error: it gives the scheme's rejection secret, which looks like any other.
     #[pyo3(signature = (secret_keys, ciphertexts, *, memory=None, out=None))]
@@ -151,7 +151,7 @@ impl Kem {
 
     /// `count` new seeds from the operating system. A seed stands for a key pair, and is as secret as its secret key.
     fn random_seeds(&self, py: Python<'_>, count: Count) -> Result<Array> {
-        Ok(Array::of_batch(&self.engine, py.detach(|| Seeds::random(self.scheme, count.0))?))
+        Ok(Array::of_batch(&self.engine, self.run(py, count.0, || Ok(Seeds::random(self.scheme, count.0)?))?))
     }
 
     /// Makes the key pair that each seed stands for. Seeds must be uniformly random, so text and zeros are refused.
@@ -171,7 +171,7 @@ impl Kem {
         })
     }
 
-    /// Decapsulates each ciphertext with the key that the seed in the same place stands for.
+    /// Decapsulates each ciphertext with the key that the seed at the same position stands for.
     #[pyo3(signature = (seeds, ciphertexts, *, memory=None, out=None))]
     fn decapsulate_from_seeds<'py>(
         &self,

@@ -1,14 +1,14 @@
 //! Keys in PEM and DER.
 
-use std::io::{BufRead, BufReader};
+use std::borrow::Cow;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 use tensorkem::AnyScheme;
 use tensorkem::key_files::{self, Encoding, PrivateForm, Reader};
 use tensorkem::kind::{PublicKey, SecretKey, Seed};
 use tensorkem::memory::Host;
+use zeroize::Zeroize;
 
 use crate::array::Array;
 use crate::errors::{Result, choose, refuse_to_pickle};
@@ -29,15 +29,16 @@ fn read_file<T: Send>(
     kem: &Kem,
     data: &Bound<'_, PyAny>,
     encoding: &str,
-    read: impl FnOnce(Reader<AnyScheme, Box<dyn BufRead + '_>>) -> tensorkem::Result<T> + Send,
+    read: impl FnOnce(Reader<AnyScheme, &[u8]>) -> tensorkem::Result<T> + Send,
 ) -> Result<T> {
     let (py, encoding) = (data.py(), encoding_named(encoding)?);
     let read_bytes = |bytes: &[u8]| {
-        let stream: Box<dyn BufRead> = match encoding {
-            Encoding::Pem => Box::new(BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes))),
-            _ => Box::new(bytes),
-        };
-        Ok(read(Reader::new(kem.scheme, encoding, stream)?)?)
+        let text = (encoding == Encoding::Pem).then(|| encoding_rs::UTF_8.decode(bytes).0);
+        let keys = Reader::new(kem.scheme, encoding, text.as_deref().map_or(bytes, str::as_bytes)).and_then(read);
+        if let Some(Cow::Owned(mut copy)) = text {
+            copy.zeroize();
+        }
+        Ok(keys?)
     };
     if let Ok(text) = data.cast::<PyString>() {
         let text = text.to_str()?;
@@ -50,8 +51,8 @@ fn read_file<T: Send>(
 
 /// The public keys in the contents of a file, whose `encoding` is "pem" or "der".
 ///
-/// If it has none as such, they are those of its certificates, or else of its private keys. A certificate's signature
-/// and dates are not checked.
+/// If the file has no public-key block, they are taken from its certificates, or else from its private keys. A
+/// certificate's signature and dates are not checked.
 #[pyfunction]
 #[pyo3(signature = (kem, data, encoding="pem"))]
 pub fn load_public_keys(kem: &Kem, data: &Bound<'_, PyAny>, encoding: &str) -> Result<Array> {
@@ -76,7 +77,10 @@ pub fn encode_public_keys<'py>(
 ) -> Result<Bound<'py, PyBytes>> {
     let (py, encoding) = (public_keys.py(), encoding_named(encoding)?);
     let keys = Records::<PublicKey>::of(kem, "public_keys", public_keys)?;
-    Ok(PyBytes::new(py, &py.detach(|| keys.with_on_host(|keys| Ok(key_files::encode_public_keys(keys, encoding)?)))?))
+    Ok(PyBytes::new(
+        py,
+        &kem.run(py, keys.len(), || keys.with_on_host(|keys| Ok(key_files::encode_public_keys(keys, encoding)?)))?,
+    ))
 }
 
 /// The contents of a PKCS#8 file with each key in the expanded form. For the forms with a seed, use `KeyPairs`.
@@ -85,7 +89,8 @@ pub fn encode_public_keys<'py>(
 pub fn encode_secret_keys(kem: &Kem, secret_keys: &Bound<'_, PyAny>, encoding: &str) -> Result<Array> {
     let (py, encoding) = (secret_keys.py(), encoding_named(encoding)?);
     let keys = Records::<SecretKey>::of(kem, "secret_keys", secret_keys)?;
-    let file = py.detach(|| keys.with_on_host(|keys| Ok(key_files::encode_secret_keys(keys, encoding)?)))?;
+    let file =
+        kem.run(py, keys.len(), || keys.with_on_host(|keys| Ok(key_files::encode_secret_keys(keys, encoding)?)))?;
     Ok(Array::of_bytes(file, PRIVATE_KEY_FILE))
 }
 
@@ -127,7 +132,10 @@ impl KeyPairs {
         let form =
             choose("form", form, &[("shortest", Shortest), ("seed", Seed), ("expanded", Expanded), ("both", Both)])?;
         let encoding = encoding_named(encoding)?;
-        Ok(Array::of_bytes(py.detach(|| self.pairs.encode_private_keys(form, encoding))?, PRIVATE_KEY_FILE))
+        Ok(Array::of_bytes(
+            self.kem.run(py, self.__len__(), || Ok(self.pairs.encode_private_keys(form, encoding)?))?,
+            PRIVATE_KEY_FILE,
+        ))
     }
 
     fn __len__(&self) -> usize {

@@ -102,11 +102,11 @@ fn require_fit<'a>(out: &View, column: &Column, mut others: impl Iterator<Item =
     };
     if out.shape() != column.shape {
         let [wanted, found] = [&column.shape, &out.shape()].map(|shape| shape_text(shape));
-        raise!(ShapeError, "`out` must have the shape {wanted} for the {kind}s, and has {found}");
+        raise!(ShapeError, "the {kind} array in `out` must have the shape {wanted}, and has {found}");
     } else if !out.layout.strides.is_contiguous() || !out.is_writable {
-        raise!(ArgumentError, "`out` must be contiguous and writable, and the array for the {kind}s is not");
+        raise!(ArgumentError, "the {kind} array in `out` must be contiguous and writable");
     } else if let Some(other) = others.find(overlaps) {
-        raise!(ArgumentError, "the array for the {kind}s in `out` overlaps `{}`", other.name);
+        raise!(ArgumentError, "the {kind} array in `out` overlaps `{}`", other.name);
     }
     Ok(())
 }

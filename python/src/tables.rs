@@ -81,7 +81,7 @@ impl PublicKeyTable {
         self.0.add::<PublicKey>("public_keys", public_keys)
     }
 
-    /// Puts each key at the index in the same place. If a key or an index is invalid, nothing changes.
+    /// Puts each key at the index at the same position. If a key or an index is invalid, nothing changes.
     fn replace(&self, indices: &Bound<'_, PyAny>, public_keys: &Bound<'_, PyAny>) -> Result {
         self.0.replace::<PublicKey>(indices, "public_keys", public_keys)
     }
@@ -147,7 +147,7 @@ impl SecretKeyTable {
         self.0.add::<Seed>("seeds", seeds)
     }
 
-    /// Puts each key at the index in the same place. If a key or an index is invalid, nothing changes.
+    /// Puts each key at the index at the same position. If a key or an index is invalid, nothing changes.
     fn replace(&self, indices: &Bound<'_, PyAny>, secret_keys: &Bound<'_, PyAny>) -> Result {
         self.0.replace::<SecretKey>(indices, "secret_keys", secret_keys)
     }
@@ -162,7 +162,7 @@ impl SecretKeyTable {
         self.0.remove(indices)
     }
 
-    /// Decapsulates each ciphertext with the key whose index is in the same place, and returns the shared secrets.
+    /// Decapsulates each ciphertext with the key whose index is at the same position, and returns the shared secrets.
     #[pyo3(signature = (indices, ciphertexts, *, memory=None, out=None))]
     fn decapsulate<'py>(
         &self,

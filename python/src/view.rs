@@ -88,7 +88,7 @@ impl View {
             && (Some(*scheme), kind) != (wanted.scheme, &wanted.kind)
         {
             let theirs = wanted.scheme.map(|scheme| format!("{scheme} ")).unwrap_or_default();
-            raise!(KindError, "`{name}` must hold {theirs}{}s, and holds {scheme} {kind}s", wanted.kind);
+            raise!(KindError, "each record of `{name}` must be a {theirs}{}, not a {scheme} {kind}", wanted.kind);
         }
         if layout.dtype != dtype.name {
             raise!(DTypeError, "the dtype of `{name}` must be {}, and is {}", dtype.name, layout.dtype);

@@ -37,7 +37,10 @@ class KeyFileError(Error, ValueError):
 
 
 class InvalidKeyError(Error, ValueError):
-    """Some keys failed their checks, or some indices lead to no key."""
+    """Some keys failed their checks, or some indices lead to no key.
+
+    A pickled copy, such as a pool of processes sends back, has `reasons` but no `results`.
+    """
 
     reasons: Mapping[int, str]
     """What is wrong with each such record, by its place in the batch."""
@@ -53,7 +56,7 @@ class InvalidKeyError(Error, ValueError):
         self.reasons, self.valid, self.results = reasons, valid, results
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A pool of processes pickles the exceptions of its workers, and the results may be secret.
+        # The results may be secret.
         return type(self), (str(self), self.reasons)
 
 

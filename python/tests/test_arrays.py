@@ -89,9 +89,9 @@ def test_a_wrong_array_names_what_was_expected(cpu_kem, keys, error, words):
 def test_records_of_another_kind_or_scheme_are_refused(cpu):
     saber, sable = cpu.kem("saber"), cpu.kem("sable")
     public, secret = saber.keygen(1)
-    with pytest.raises(tensorkem.KindError, match="saber public keys, and holds saber secret keys"):
+    with pytest.raises(tensorkem.KindError, match="a saber public key, not a saber secret key"):
         saber.encapsulate(secret)
-    with pytest.raises(tensorkem.KindError, match="sable public keys, and holds saber public keys"):
+    with pytest.raises(tensorkem.KindError, match="a sable public key, not a saber public key"):
         sable.encapsulate([public[0]])
 
 
@@ -99,7 +99,7 @@ def test_views_share_the_memory_and_keep_it_alive(cpu_kem):
     public, _ = cpu_kem.keygen(5)
     whole, copy = np.asarray(public), np.array(public)
     for index in (3, -1, slice(1, 3), slice(None, None, -2), slice(4, 99, 2**62)):
-        for view in (np.asarray(public[index]), np.from_dlpack(public[index]), public[index].__array__()):
+        for view in (np.asarray(public[index]), public[index].__array__()):
             assert np.shares_memory(view, whole)
             assert np.array_equal(view, copy[index])
         assert bytes(public[index]) == copy[index].tobytes()
@@ -107,6 +107,9 @@ def test_views_share_the_memory_and_keep_it_alive(cpu_kem):
     assert hashlib.sha256(public).digest() == hashlib.sha256(copy).digest()
     with pytest.raises(BufferError, match="not contiguous"):
         hashlib.sha256(public[::2])
+    assert np.array_equal(np.from_dlpack(public[::2]), copy[::2])
+    with pytest.raises(BufferError, match="reversed"):
+        np.from_dlpack(public[::-1])
     with pytest.raises(IndexError):
         public[5]
     with pytest.raises(TypeError, match=r"numpy\.asarray"):
@@ -121,9 +124,12 @@ def test_equality_looks_at_the_shape_and_every_byte(cpu_kem):
     public, _ = cpu_kem.keygen(2)
     changed = np.array(public)
     assert public == changed
-    assert public[1] == changed[1].tobytes()
+    assert public[1] == public[1:] == changed[1].tobytes()
+    assert public == bytes(public)
+    assert (public == changed.astype(int)).all()
+    assert (public[0] == np.uint8(0)).shape == (800,)
     changed[-1, -1] ^= 1
-    for other in (changed, public[:1], bytes(public), np.asarray(public).view(np.int8), None, "key"):
+    for other in (changed, public[:1], changed.tobytes(), np.asarray(public).reshape(4, 400), None, "key"):
         assert (public == other, public != other) == (False, True)
 
 
@@ -160,7 +166,7 @@ def test_an_out_that_does_not_suit_is_left_alone(cpu_kem):
         (np.frombuffer(bytes(64), np.uint8).reshape(2, 32), tensorkem.ArgumentError, "writable"),
         (ciphertexts.ravel()[-64:].reshape(2, 32), tensorkem.ArgumentError, "overlaps `ciphertexts`"),
         ((room, room), TypeError, "has 1"),
-        (public, tensorkem.KindError, "shared secrets"),
+        (public, tensorkem.KindError, "shared secret"),
     ]:
         with pytest.raises(error, match=words):
             cpu_kem.decapsulate(secret, ciphertexts, out=out)
@@ -175,13 +181,13 @@ def test_an_out_that_does_not_suit_is_left_alone(cpu_kem):
 def test_results_follow_their_inputs_to_the_device(gpu):
     kem = gpu.kem("ml-kem-512")
     public, secret = kem.keygen(3, memory="device")
-    ciphertexts, sent = kem.encapsulate(OnlyDLPack(public[::-2]))
-    received = kem.decapsulate(gpu.copy(secret, "pinned")[::-2], ciphertexts, memory="host")
+    ciphertexts, sent = kem.encapsulate(OnlyDLPack(public[::2]))
+    received = kem.decapsulate(gpu.copy(secret, "pinned")[::2], ciphertexts, memory="host")
     assert [each.memory for each in (public, ciphertexts, sent, received)] == ["device"] * 3 + ["host"]
     assert received == sent
 
     out = gpu.copy(np.zeros((2, 32), np.uint8), "device")
-    kem.decapsulate(secret[::-2], gpu.copy(ciphertexts), out=OnlyDLPack(out))
+    kem.decapsulate(secret[::2], gpu.copy(ciphertexts), out=OnlyDLPack(out))
     assert out == received
     ciphertexts, sent = tensorkem.PublicKeyTable(kem, public).encapsulate(gpu.copy(np.array([2], np.uint16), "device"))
     assert (sent.memory, kem.prepare(secret[2]).decapsulate(ciphertexts)) == ("device", sent)

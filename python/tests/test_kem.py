@@ -79,7 +79,7 @@ def test_a_seed_stands_for_its_key(kem):
 def test_invalid_keys_spoil_only_their_own_records(kem):
     public, secret = kem.keygen(4)
     np.asarray(public)[[0, 2]] = [[0], [255]]
-    with pytest.raises(tensorkem.InvalidKeyError, match=r"index 0 .* all zeros \(2 invalid") as raised:
+    with pytest.raises(tensorkem.InvalidKeyError, match=r"record 0 .* all zeros \(2 invalid") as raised:
         kem.encapsulate(public)
     assert (list(raised.value.reasons), raised.value.valid) == ([0, 2], [1, 3])
     assert "modulus" in raised.value.reasons[2]
@@ -156,6 +156,7 @@ def test_indices_may_have_any_integer_type(cpu_kem, dtype):
         (np.int64(0), tensorkem.ShapeError),
         ([-1], tensorkem.ArgumentError),
         ([0.0], TypeError),
+        (range(2**60), tensorkem.OutOfMemoryError),
     ],
 )
 def test_other_indices_are_refused(cpu_kem, indices, error):

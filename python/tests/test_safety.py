@@ -136,6 +136,8 @@ def test_a_forked_child_gets_a_clear_error_and_can_start_afresh(kem):
     inherited = {"on device": kem.engine.copy(secret, "device"), "batcher": tensorkem.Batcher(kem)}
     inherited |= {"key": kem.prepare(secret[0]), "table": tensorkem.PublicKeyTable(kem, public)}
 
+    _, pending = tensorkem.KeyExchange(kem.engine.kem("lightsable")).start(1)
+
     def child():
         for call in (
             lambda: kem.keygen(1),
@@ -144,6 +146,7 @@ def test_a_forked_child_gets_a_clear_error_and_can_start_afresh(kem):
             lambda: inherited["key"].decapsulate(ciphertexts),
             lambda: inherited["table"].encapsulate([0]),
             lambda: inherited["batcher"].keygen(),
+            lambda: tensorkem.PendingExchanges.gather([pending]),
         ):
             with pytest.raises(tensorkem.ForkError, match="forked"):
                 call()
