@@ -59,7 +59,11 @@ for step in "$@"; do
             [[ -z ${TENSORKEM_VECTORS:-} ]] || ./unit-tests --ignored case_files::on_the_gpu
             ;;
         python)
-            (cd python && python3 -m pytest --quiet -m cuda && PYTHONPATH=. python3 benches/rates.py)
+            (
+                cd python && export PYTHONPATH=$PWD${PYTHONPATH:+:$PYTHONPATH}
+                python3 -m pytest --quiet -m cuda
+                python3 benches/rates.py
+            )
             ;;
         sanitize)
             # Left out: the tests that are too long under a sanitizer, and those that cause errors on purpose.
