@@ -16,8 +16,9 @@ use crate::errors::Result;
 /// How often signals are looked for.
 pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// Below these sizes, a call ends too soon for anyone to interrupt it, and starting a thread would slow it down.
-const LONG_ON_GPU: usize = 256 << 20;
+/// Below these sizes, a call takes about a quarter of a second at most, and is not interrupted. Starting a thread adds some
+/// 0.3 ms, which on a GPU is the time of tens of megabytes.
+const LONG_ON_GPU: usize = 1 << 31;
 const LONG_ON_CPU: usize = 64 << 10;
 
 impl Engine {
