@@ -163,6 +163,8 @@ pub enum Standing {
     Experimental,
     /// An alternate candidate of NIST's third round, kept in reserve and not standardised by NIST.
     NistAlternate,
+    /// Such an alternate that ISO has standardised, in ISO/IEC 18033-2:2006/Amd 2:2026.
+    IsoStandard,
 }
 
 impl Display for Standing {
@@ -171,6 +173,7 @@ impl Display for Standing {
             Self::Standard => "standard",
             Self::NistFinalist => "NIST finalist",
             Self::NistAlternate => "NIST alternate",
+            Self::IsoStandard => "ISO standard",
             Self::Research => "research",
             Self::Experimental => "experimental",
         })

@@ -37,9 +37,13 @@ impl<S: Params + HasVectors> Family for Set<S> {
         S::NAME.strip_prefix('e').filter(|_| !S::SALTED)
     }
 
-    /// The authors' sets are those with 8 × 8 messages.
+    /// The authors' sets are those with 8 × 8 messages. ISO left out the smallest.
     fn standing(&self) -> Standing {
-        if (S::M_BAR, S::N_BAR) == (8, 8) { Standing::NistAlternate } else { Standing::Experimental }
+        match (S::M_BAR, S::N_BAR, S::N) {
+            (8, 8, 640) => Standing::NistAlternate,
+            (8, 8, _) => Standing::IsoStandard,
+            _ => Standing::Experimental,
+        }
     }
 
     fn vectors(&self) -> Option<Vectors> {

@@ -62,7 +62,8 @@ fn sizes_and_standings_are_the_specifications() {
     );
     assert_eq!(sizes[6..], [[800, 1972, 200992, 48, 32], [8486, 20838, 9422, 48, 17]]);
     let standings = sets().map(|(scheme, _)| scheme.standing());
-    assert_eq!(standings[..], [&[Standing::NistAlternate; 6][..], &[Standing::Experimental; 2]].concat());
+    let authors = [Standing::NistAlternate, Standing::IsoStandard, Standing::IsoStandard];
+    assert_eq!(standings[..], [&authors[..], &authors, &[Standing::Experimental; 2]].concat());
 }
 
 #[test]
