@@ -50,6 +50,10 @@ mod kernels {
         "-Cllvm-args=-unroll-allow-partial=false",
     ];
 
+    /// The kernels of the module `packed-products` have hundreds of bytes of arguments and deeply nested loops. These passes
+    /// would keep every value that is derived from an argument in a register, and the kernels would spill.
+    const HOIST_NOTHING_FROM_LOOPS: [&str; 2] = ["-Cllvm-args=-opt-disable=licm", "-Cllvm-args=-disable-machine-licm"];
+
     /// Puts the modules in `OUT_DIR`, with the table of them that the runtime includes. The table names no absolute path,
     /// so the target folder can be moved or cached.
     pub fn build() -> Result {
@@ -200,6 +204,7 @@ mod kernels {
             let mut command = Command::new(self.clippy.as_ref().unwrap_or(&self.rustc));
             self.for_gpu(command.args(self.clippy.iter().map(|_| &self.rustc)))
                 .args(KEEP_ARRAYS_IN_REGISTERS)
+                .args(HOIST_NOTHING_FROM_LOOPS.iter().filter(|_| name == "packed-products"))
                 // A static library under fat LTO is one whole module, so its assembly needs no linker.
                 .args(["--crate-type=staticlib", "-Clto=fat", "--crate-name", &crate_name(module)])
                 .args(family.map(|family| format!("--cfg=ptx_family={family:?}")))

@@ -36,7 +36,8 @@ pub mod probes;
     ptx_module = "fused-products",
     ptx_module = "integer-products",
     ptx_module = "ntt-products",
-    ptx_module = "stored-products",
+    ptx_module = "packed-products",
+    ptx_module = "probes",
     ptx_module = "variable-time-products"
 ))]
 pub mod products;

@@ -37,7 +37,7 @@ const OTHERS: [(&str, &str); 9] = [
     ("fused-products", "ring-products"),
     ("integer-products", "ring-products"),
     ("ntt-products", "ring-products"),
-    ("stored-products", "ring-products"),
+    ("packed-products", "ring-products"),
     ("variable-time-products", "ring-products"),
     // The crate's own tests always have the emulator.
     (PROBES, "emulator"),

@@ -216,6 +216,11 @@ pub fn dot4(wide: u32, small: u32, sum: u32) -> u32 {
     sum.wrapping_add_signed((0..4).map(term).sum())
 }
 
+#[inline]
+pub(super) fn float_to_integer(bits: u32) -> u32 {
+    f32::from_bits(bits) as i32 as u32
+}
+
 /// The FP16 bits of an integer in −2048..=2048.
 #[inline]
 pub fn to_half(value: i32) -> u16 {
@@ -307,9 +312,14 @@ pub fn shuffle(value: u32, source: usize) -> u32 {
 }
 
 #[track_caller]
-pub(super) fn wmma_load(precision: Precision, _left: bool, address: u64) -> [u32; 8] {
-    let (bytes, site) = (8 * precision.bytes(), Location::caller());
-    let [a, b, c, d] = machine(|machine| machine.load(Space::Padded, address + (lane() * bytes) as u64, bytes, site));
+pub(super) fn wmma_load(precision: Precision, _left: bool, address: u32, stride: u32) -> [u32; 8] {
+    let (size, site) = (precision.bytes(), Location::caller());
+    assert!(
+        (address as usize).is_multiple_of(16 * size) && (stride as usize * size).is_multiple_of(16) && stride >= 16,
+        "a WMMA operand starts on a multiple of 16 elements, and its rows on multiples of 16 bytes"
+    );
+    let first = u64::from(address) + ((lane() / 2 * stride as usize + lane() % 2 * 8) * size) as u64;
+    let [a, b, c, d] = machine(|machine| machine.load(Space::Shared, first, 8 * size, site));
     [a, b, c, d, 0, 0, 0, 0]
 }
 
@@ -323,10 +333,10 @@ pub(super) fn wmma(precision: Precision, a: [u32; 8], b: [u32; 8], mut sums: [u3
 }
 
 #[track_caller]
-pub(super) fn wmma_store(_precision: Precision, address: u64, stride: u32, sums: [u32; 8]) {
+pub(super) fn wmma_store(_precision: Precision, address: u32, stride: u32, sums: [u32; 8]) {
     assert!(address.is_multiple_of(32) && stride.is_multiple_of(8), "WMMA's rows start on multiples of 32 bytes");
     for (half, &sums) in sums.as_chunks().0.iter().enumerate() {
-        store_global::<16>(address + 4 * (lane() / 2 * stride as usize + lane() % 2 * 8 + 4 * half) as u64, sums);
+        store_shared::<16>(address + 4 * (lane() / 2 * stride as usize + lane() % 2 * 8 + 4 * half) as u32, sums);
     }
 }
 

@@ -203,6 +203,15 @@ impl Global<u8> {
 }
 
 impl<T> Shared<T> {
+    /// The address `count` elements further on, or back.
+    pub fn offset(self, count: isize) -> Self {
+        Self(self.0.wrapping_add_signed((count * size_of::<T>() as isize) as i32), PhantomData)
+    }
+
+    pub(super) fn address(self) -> u32 {
+        self.0
+    }
+
     /// The start of the block's shared memory.
     pub fn base() -> Self {
         Self(isa::shared_base(), PhantomData)

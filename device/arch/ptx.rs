@@ -7,7 +7,7 @@ use core::arch::{asm, global_asm, nvptx};
 
 use super::{Kernel, Operands, Precision};
 
-global_asm!(".extern .shared .align 16 .b8 block_shared[];");
+global_asm!(".extern .shared .align 32 .b8 block_shared[];");
 
 // A loop that reaches the assembler is meant to stay one: unrolling it only makes registers spill.
 global_asm!(".pragma \"nounroll\";");
@@ -73,6 +73,8 @@ register_instructions! {
     /// `value`, which is public from here on, so that a branch or an address may depend on it. The test that follows
     /// secrets through the PTX looks for the comment.
     pub fn declassify(value) = "mov.b32 {}, {}; // declassify";
+    /// The integer that FP32 bits hold, in two's complement. Rust's `as` takes seven instructions.
+    pub fn float_to_integer(bits) = "cvt.rzi.s32.f32 {}, {};";
     /// `a ^ b ^ c`.
     pub fn xor3(a, b, c) = "lop3.b32 {}, {}, {}, {}, 0x96;";
     /// `a ^ (!b & c)`.
@@ -208,14 +210,15 @@ pub fn mma(operands: Operands, a: [u32; 4], b: [u32; 2], mut sums: [u32; 4]) -> 
     sums
 }
 
-pub fn wmma_load(precision: Precision, left: bool, address: u64) -> [u32; 8] {
+pub fn wmma_load(precision: Precision, left: bool, address: u32, stride: u32) -> [u32; 8] {
     let mut tile = [0; 8];
     macro_rules! load {
         ($side:literal, $type:literal, $($i:literal)*) => {
             // SAFETY: see the module's note on addresses.
             unsafe {
-                asm!(concat!("wmma.load.", $side, ".m16n16k16.global.", $type, " {{{0}", $(", {", $i, "}",)* "}}, [{at}], 16;"),
-                    out(reg32) tile[0], $(out(reg32) tile[$i],)* at = in(reg64) address, options(readonly, nostack))
+                asm!(concat!("wmma.load.", $side, ".m16n16k16.shared.", $type, " {{{0}", $(", {", $i, "}",)* "}}, [{at}], {stride};"),
+                    out(reg32) tile[0], $(out(reg32) tile[$i],)* at = in(reg32) address, stride = in(reg32) stride,
+                    options(readonly, nostack))
             }
         };
     }
@@ -253,14 +256,14 @@ pub fn wmma(precision: Precision, a: [u32; 8], b: [u32; 8], mut sums: [u32; 8]) 
     sums
 }
 
-pub fn wmma_store(precision: Precision, address: u64, stride: u32, sums: [u32; 8]) {
+pub fn wmma_store(precision: Precision, address: u32, stride: u32, sums: [u32; 8]) {
     macro_rules! store {
         ($type:literal) => {
             // SAFETY: see the module's note on addresses.
             unsafe {
-                asm!(concat!("wmma.store.d.sync.aligned.row.m16n16k16.global.", $type,
+                asm!(concat!("wmma.store.d.sync.aligned.row.m16n16k16.shared.", $type,
                         " [{}], {{{}, {}, {}, {}, {}, {}, {}, {}}}, {};"),
-                    in(reg64) address, in(reg32) sums[0], in(reg32) sums[1], in(reg32) sums[2], in(reg32) sums[3],
+                    in(reg32) address, in(reg32) sums[0], in(reg32) sums[1], in(reg32) sums[2], in(reg32) sums[3],
                     in(reg32) sums[4], in(reg32) sums[5], in(reg32) sums[6], in(reg32) sums[7], in(reg32) stride,
                     options(nostack))
             }

@@ -1,6 +1,6 @@
 //! The tensor cores' 16 × 16 × 16 WMMA product, whose fragments are opaque. The whole warp must make every call.
 
-use super::{Global, isa};
+use super::{Shared, isa};
 
 /// The side of a tile.
 pub const TILE: usize = 16;
@@ -30,10 +30,11 @@ impl Precision {
 pub struct Tile<const LEFT: bool>([u32; 8]);
 
 impl<const LEFT: bool> Tile<LEFT> {
-    /// Reads 256 consecutive elements, which start on a multiple of 32 bytes.
+    /// Reads rows that start `stride` bytes apart, each on a multiple of 16 bytes. An odd multiple of 16 as the stride
+    /// avoids bank conflicts.
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-    pub fn load(precision: Precision, at: Global<u8>) -> Self {
-        Self(isa::wmma_load(precision, LEFT, at.address()))
+    pub fn load(precision: Precision, at: Shared<u8>, stride: usize) -> Self {
+        Self(isa::wmma_load(precision, LEFT, at.address(), (stride / precision.bytes()) as u32))
     }
 }
 
@@ -48,9 +49,15 @@ impl TileSums {
         self.0 = isa::wmma(precision, left.0, right.0, self.0);
     }
 
-    /// Writes the rows `stride` sums apart. Each must start on a multiple of 32 bytes.
+    /// This lane's eight sums in two's complement. Which eight they are is up to the GPU.
+    pub fn integers(self, precision: Precision) -> [u32; 8] {
+        if precision == Precision::Half { self.0.map(isa::float_to_integer) } else { self.0 }
+    }
+
+    /// Writes each of `words` in the place of the sum that [`integers`](Self::integers) gives at the same index. The rows
+    /// start `stride` words apart, each on a multiple of 32 bytes.
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
-    pub fn store(self, precision: Precision, at: Global<u32>, stride: u32) {
-        isa::wmma_store(precision, at.address(), stride, self.0);
+    pub fn store_in_place_of_sums(precision: Precision, words: [u32; 8], at: Shared<u32>, stride: usize) {
+        isa::wmma_store(precision, at.address(), stride as u32, words);
     }
 }

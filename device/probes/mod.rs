@@ -42,6 +42,7 @@ macro_rules! warp_probe {
 pub mod module;
 pub mod ntru;
 pub mod ntt;
+pub mod packed;
 pub mod spans;
 
 warp_probe! {

@@ -18,7 +18,7 @@ pub struct Term {
 }
 
 impl Term {
-    fn add(self, sums: Octet, values: Octet) -> Octet {
+    pub(super) fn add(self, sums: Octet, values: Octet) -> Octet {
         from_fn(|i| sums[i].wrapping_add(values[i].wrapping_mul(self.sign as u32)))
     }
 }
@@ -85,6 +85,11 @@ impl Band {
             sign: pick(index, self.terms.map(|term| term.sign)),
             shift: pick(index, self.terms.map(|term| term.shift)),
         })
+    }
+
+    /// Visits the terms, with no loop for a band that has only one.
+    pub(super) fn for_each_term(self, mut visit: impl FnMut(Term)) {
+        if self.count == 1 { visit(self.terms[0]) } else { self.terms().for_each(visit) }
     }
 
     /// Eight diagonals, not reduced. The band's first row meets s\[0\] on diagonal zero.

@@ -70,7 +70,7 @@ pub struct Staged {
     pub(super) diagonals: Shared<u8>,
     pub(super) vector: Shared<u8>,
     pub(super) layout: Layout,
-    first_tile: usize,
+    pub(super) first_tile: usize,
 }
 
 impl Staged {

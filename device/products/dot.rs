@@ -3,7 +3,7 @@
 use core::array::from_fn;
 
 use super::operand::pad;
-use crate::arch::{Shared, Vector, dot2_high, dot2_low, dot4};
+use crate::arch::{Precision, Shared, Vector, dot2_high, dot2_low, dot4, funnel_left, permute_bytes};
 use crate::codec::octets::limbs;
 use crate::codec::packing::{Octet, from_halves, to_halves};
 
@@ -46,14 +46,32 @@ pub(super) struct Packing {
 }
 
 impl Packing {
+    pub const fn of(precision: Precision) -> Self {
+        Self { halves: matches!(precision, Precision::Half) }
+    }
+
     pub const fn bytes(self) -> usize {
         if self.halves { 16 } else { 8 }
     }
 
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
     pub fn store(self, octets: Shared<u8>, index: usize, values: Octet) {
+        self.store_words(octets, index, if self.halves { to_halves(values) } else { pad(limbs(values)[0]) });
+    }
+
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn store_words(self, octets: Shared<u8>, index: usize, words: Vector) {
         let at = octets.at(index * self.bytes());
-        if self.halves { at.cast().store(to_halves(values)) } else { at.cast().store(limbs(values)[0]) }
+        if self.halves { at.cast().store(words) } else { at.cast().store([words[0], words[1]]) }
+    }
+
+    /// The same values, last first.
+    pub fn reversed(self, words: Vector) -> Vector {
+        if self.halves {
+            from_fn(|i| funnel_left(words[3 - i], words[3 - i], 16))
+        } else {
+            pad([words[1], words[0]].map(|word| permute_bytes(word, 0, 0x0123)))
+        }
     }
 
     #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]

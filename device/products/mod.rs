@@ -17,9 +17,9 @@ mod negacyclic;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "ntt-products"))]
 pub mod ntt;
 mod operand;
+pub mod packed;
 mod results;
 mod sparse;
-pub mod stored;
 mod variable_time;
 
 pub use band::{Band, Term};
@@ -78,14 +78,19 @@ module! {
 }
 
 module! {
-    "stored-products": ;
-    Split = stored::Split,
-    Arrange = stored::Arrange,
-    WmmaHalf = stored::Wmma<true>,
-    WmmaByte = stored::Wmma<false>,
-    Remainder = stored::Remainder,
-    GatherWhole = stored::Gather<1, 8>,
-    GatherBlocks = stored::Gather<4, 4>,
+    "packed-products": ;
+    PackLines = packed::PackLines,
+    TensorCryptoHalf = packed::TensorCrypto<true, 1, false, 4>,
+    TensorCryptoPlainHalf = packed::TensorCrypto<true, 1, true, 4>,
+    TensorCryptoPlainByte = packed::TensorCrypto<false, 1, true, 4>,
+    TensorCryptoByte = packed::TensorCrypto<false, 1, false, 4>,
+    TensorCryptoTwoWay = packed::TensorCrypto<true, 2, false, 2>,
+    TensorCryptoFourWay = packed::TensorCrypto<true, 4, false, 1>,
+    RestructuredWhole = packed::Restructured<1>,
+    RestructuredTwoWay = packed::Restructured<2>,
+    RestructuredFourWay = packed::Restructured<4>,
+    SplitSchoolbook = packed::SplitSchoolbook,
+    Remainder = packed::Remainder,
 }
 
 module! {

@@ -2,7 +2,8 @@
 
 use core::array::from_fn;
 
-use crate::arch::{Global, Records, Vector, Word, funnel_right};
+use super::Bound;
+use crate::arch::{Global, LINE, Records, Vector, Word, funnel_right};
 use crate::codec::octets::{SmallOctet, limbs};
 use crate::codec::packing::{Octet, from_halves, low_bytes, to_halves};
 use crate::codec::unaligned::Unaligned;
@@ -128,6 +129,43 @@ impl Polynomial {
         let string = Unaligned::new(self.first, bytes as usize);
         let words = if self.wide { string.words(offset) } else { pad(string.words(offset)) };
         from_fn(|i| words[i] & low_bytes(bytes as i32 - offset as i32 - 4 * i as i32))
+    }
+
+    /// Whether it has any of the eight coefficients from `first` on.
+    pub fn overlaps(self, first: i32) -> bool {
+        (first as u32).wrapping_add(7) < self.length + 7
+    }
+
+    /// [`octet`](Self::octet), which makes `excess` other than zero if a coefficient is out of bounds. It takes few
+    /// instructions for an octet that is whole and aligned.
+    pub fn checked_octet(self, first: i32, bound: Bound, excess: &mut u32) -> Octet {
+        let mut read = |wide: bool| {
+            let (size, polynomial) = (1 << u32::from(wide), Self { wide, ..self });
+            let start = self.first.at((first as u32).wrapping_mul(size) as usize);
+            let is_whole = first >= 0 && first as u32 + 8 <= self.length;
+            let words = if !is_whole || self.step_bytes != size || start.address() as u32 & (8 * size - 1) != 0 {
+                polynomial.packed(first)
+            } else if wide {
+                start.cast().load()
+            } else {
+                pad(start.cast().load())
+            };
+            *excess |= bound.excess(words, wide);
+            polynomial.unpack(words)
+        };
+        if self.wide { read(true) } else { read(false) }
+    }
+
+    /// The lines of memory from its first coefficient to its last.
+    pub fn lines(self) -> usize {
+        ((self.length - 1) * self.step_bytes) as usize / LINE + 1
+    }
+
+    /// Starts to fetch one of those, if it has so many.
+    pub fn prefetch_line(self, index: usize) {
+        if index < self.lines() {
+            self.first.at(index * LINE).prefetch_line();
+        }
     }
 
     /// Eight coefficients from `first` on, as they lie in memory.

@@ -1,5 +1,7 @@
 //! Which methods suit a product, and which of them is the fastest.
 
+use tensorkem_device::arch::Precision;
+
 use super::product::{Form, Product};
 use super::{digits, ntt, sparse, splits};
 use crate::data::{Error, Method, Result};
@@ -42,8 +44,9 @@ fn fastest(product: &Product) -> Method {
         if ![lines, inner].iter().all(|side| (512..=1024).contains(side)) {
             return Method::Fused;
         }
-        let limbs = digits::for_wmma([None, Some(bound)].map(|bound| digits::range(bound, 1, q)), q, inner, false);
-        if limbs.iter().all(|limbs| limbs.count == 1) { Method::TensorCrypto } else { Method::TensorCryptoInt8 }
+        let limbs =
+            digits::for_wmma([None, Some(bound)].map(|bound| digits::range(bound, 1, q)), q, inner, Precision::Half);
+        if limbs.iter().all(|limbs| limbs.count == 1) { Method::TensorCrypto } else { Method::Fused }
     };
     match [left, right].map(|factor| (factor.form, factor.fixed)) {
         // A second wide factor doubles the tensor cores' work, and costs a transform nothing.
@@ -51,20 +54,9 @@ fn fastest(product: &Product) -> Method {
         _ if product.ring().n() > 1 => Method::Fused,
         // A fused block works out 64 × 64 plain results, and fills that from several records only under a fixed factor.
         [(_, false), (_, false)] if rows.max(columns) <= 8 => Method::TensorCryptoInt8,
-        // It also unpacks a fixed matrix again for every 64 columns, where a stored method converts it once.
+        // It also unpacks a fixed matrix again for every 64 columns, where TensorCrypto's converts it once.
         [(Form::Wide, true), (Form::Small { bound }, false)] => under_fixed_matrix(rows, bound),
         [(Form::Small { bound }, false), (Form::Wide, true)] => under_fixed_matrix(columns, bound),
         _ => Method::Fused,
-    }
-}
-
-/// Roughly, how many bytes a method moves for each that the operands and the results have.
-pub fn traffic(method: Method) -> usize {
-    if matches!(method, Method::Fused | Method::Schoolbook | Method::DotProduct | Method::Ntt)
-        || !method.is_constant_time()
-    {
-        1
-    } else {
-        8
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use tensorkem_device::arch::Precision;
 use tensorkem_device::products::Limbs;
 
 /// The centred residues modulo `q` that a sum of `growth` coefficients can have.
@@ -30,8 +31,8 @@ pub fn for_integer_units(values: RangeInclusive<i32>, q: u32) -> Limbs {
 /// For WMMA products of `terms` terms. FP16 holds integers up to 2048, and FP32 sums below 2^24.
 ///
 /// Four digits of four bits always do: 2^15 terms of 9 · 9 stay below 2^22.
-pub fn for_wmma(values: [RangeInclusive<i32>; 2], q: u32, terms: usize, bytes: bool) -> [Limbs; 2] {
-    let (digits, sums) = if bytes { (-128..=127, 1 << 31) } else { (-2048..=2048, 1 << 24) };
+pub fn for_wmma(values: [RangeInclusive<i32>; 2], q: u32, terms: usize, precision: Precision) -> [Limbs; 2] {
+    let (digits, sums) = if precision == Precision::Byte { (-128..=127, 1 << 31) } else { (-2048..=2048, 1 << 24) };
     // For each number of digits, the cut with the smallest ones.
     let [first, second] = values.map(|values| {
         let smallest = |count: u32| {

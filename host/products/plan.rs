@@ -1,12 +1,13 @@
 //! From a product and a method to the kernels that run.
 
+use tensorkem_device::arch::Precision;
 use tensorkem_device::math::modular::Modulus;
 use tensorkem_device::products::{Polynomials, Results};
 
 use super::checks::Checks;
+use super::packed::{self, Packing};
 use super::product::{Form, Product};
-use super::splits::{self, Split};
-use super::stored::{self, Packing};
+use super::splits;
 use super::work::{Factor, Work};
 use super::{direct, ntt, sparse};
 use crate::data::{Method, Role};
@@ -39,11 +40,7 @@ pub fn plan(commands: &mut CommandList, product: &Product, method: Method, opera
     let mut checks = Checks::new(commands, product, operands);
     if method.is_constant_time() {
         let work = Work { ring, generators: dense(commands, 0), vectors: dense(commands, 1), inner, results };
-        if method == Method::Fused {
-            direct::fused(commands, work, &mut checks)
-        } else {
-            multiply(commands, method, work)
-        }
+        multiply_and_check(commands, method, work, &mut checks);
     } else {
         let side = sparse::sparse_side(product, method).expect("the method suits");
         let other = dense(commands, 1 - side).polynomials;
@@ -54,22 +51,27 @@ pub fn plan(commands: &mut CommandList, product: &Product, method: Method, opera
 
 /// Multiplies by a constant-time method, for operands that are known to be within their bounds.
 pub fn multiply(commands: &mut CommandList, method: Method, work: Work) {
-    let split = |split: &'static Split| Packing { split, ..Packing::TENSOR_CRYPTO };
+    multiply_and_check(commands, method, work, &mut Checks::default());
+}
+
+/// The same, and takes over those of the `checks` that the method's kernels can make on the way.
+fn multiply_and_check(commands: &mut CommandList, method: Method, work: Work, checks: &mut Checks) {
     let packing = match method {
-        Method::Auto | Method::Fused => return direct::fused(commands, work, &mut Checks::default()),
+        Method::Auto | Method::Fused => return direct::fused(commands, work, checks),
         Method::Schoolbook => return direct::schoolbook(commands, work),
+        Method::Tmvp2Integer if work.ring.n() == 1 => return direct::schoolbook(commands, work),
         Method::DotProduct => return direct::dot_product(commands, work),
         Method::Ntt => return ntt::multiply(commands, work),
-        Method::Tmvp2Integer => return stored::split_on_integer_units(commands, &splits::TWO_WAY, work),
-        Method::TensorCrypto => Packing::TENSOR_CRYPTO,
-        Method::TensorCryptoInt8 => Packing { bytes: true, ..Packing::TENSOR_CRYPTO },
-        Method::TensorCryptoHybrid => Packing { hybrid: true, ..Packing::TENSOR_CRYPTO },
-        Method::Restructured => Packing { restructured: true, ..Packing::TENSOR_CRYPTO },
-        Method::MultiplyThenReduce => Packing { restructured: true, reduce_last: true, ..Packing::TENSOR_CRYPTO },
-        Method::Tmvp2 => split(&splits::TWO_WAY),
-        Method::Tmvp3 => split(&splits::THREE_WAY),
-        Method::Tmvp4 => split(&splits::FOUR_WAY),
+        Method::TensorCrypto => Packing::TensorCrypto(Precision::Half),
+        Method::TensorCryptoInt8 => Packing::TensorCrypto(Precision::Byte),
+        Method::TensorCryptoHybrid => Packing::Hybrid,
+        Method::Restructured => Packing::Restructured,
+        Method::MultiplyThenReduce => Packing::Unreduced,
+        Method::Tmvp2 => Packing::Split(&splits::TWO_WAY),
+        Method::Tmvp3 => Packing::Split(&splits::THREE_WAY),
+        Method::Tmvp4 => Packing::Split(&splits::FOUR_WAY),
+        Method::Tmvp2Integer => Packing::SplitOnIntegerUnits,
         Method::VariableTimeTernary | Method::VariableTimeProductForm => unreachable!("{method} has its own plan"),
     };
-    stored::multiply(commands, packing, work);
+    packed::multiply(commands, packing, work, checks);
 }

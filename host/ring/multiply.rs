@@ -39,7 +39,7 @@ impl Engine {
             let (method, count) = (product.resolve(self.method())?, count_records(product, operands)?);
             let checked = *product;
             let operation = describe(method)
-                .with_chunking(Chunking::by_bytes(moved_bytes(product) * products::traffic(method)))
+                .with_chunking(Chunking::by_bytes(moved_bytes(product)))
                 .with_verdicts(move |verdict| out_of_bounds(&checked, products::first_culprit(verdict)));
             let arguments = Role::ALL.map(|role| argument(product, role, operands[role as usize]));
             self.run(&operation, count, &arguments, results)?.require_none()

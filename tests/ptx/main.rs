@@ -141,8 +141,11 @@ fn each_method_has_the_instructions_of_its_paper() {
         ]
     };
     for (kernel, instructions) in [
-        ("stored-products::WmmaHalf", wmma("f32.f32").to_vec()),
-        ("stored-products::WmmaByte", wmma("s32.s8.s8.s32").to_vec()),
+        ("packed-products::TensorCryptoHalf", wmma("f32.f32").to_vec()),
+        ("packed-products::TensorCryptoTwoWay", wmma("f32.f32").to_vec()),
+        ("packed-products::RestructuredWhole", wmma("f32.f32").to_vec()),
+        ("packed-products::RestructuredTwoWay", wmma("f32.f32").to_vec()),
+        ("packed-products::TensorCryptoByte", wmma("s32.s8.s8.s32").to_vec()),
         ("integer-products::SchoolbookDp2a", vec!["dp2a.lo.".into(), "dp2a.hi.".into()]),
         ("integer-products::SchoolbookDp4a", vec!["dp4a.".into()]),
         ("fused-products::FusedFixed", vec!["mma.sync.".into()]),

@@ -1,9 +1,11 @@
-//! The packing and conversion kernels of the stored methods, each alone. `half` is the oracle for FP16.
+//! Each step of the papers' methods, alone. `half` is the oracle for FP16.
 
 use half::f16;
+use tensorkem_device::arch::Precision;
 use tensorkem_device::math::modular::{Divisor, Modulus, Radices};
-use tensorkem_device::products::stored::*;
-use tensorkem_device::products::{Band, ExpandProductForm, Limbs, Polynomials, Results, Sparse};
+use tensorkem_device::probes::packed::{Recombine, TileProduct, ToeplitzRows};
+use tensorkem_device::products::packed::*;
+use tensorkem_device::products::{Band, Bound, ExpandProductForm, Limbs, Polynomials, Results, Sparse};
 
 use crate::runtime::{CommandList, Records};
 use crate::tests::support::random;
@@ -27,54 +29,49 @@ fn residues(count: usize, q: u32) -> Vec<u16> {
     values.into_iter().map(|value| (value % q) as u16).collect()
 }
 
-fn matrices(records: Records, format: Format, [rows, columns]: [usize; 2], tiled: bool) -> Matrices {
-    Matrices { first: records.get(0), format, rows: rows as u32, across: columns as u32 / 16, tiled }
-}
-
-/// Makes one line of each limb from all of `from`, as it is.
-fn conversion(from: Records, to: Records, length: usize, (q, limbs): (u32, Limbs), format: Format) -> Split {
-    Split {
+/// A line of each limb from all of `from`, as it is.
+fn lines(from: Records, length: usize, q: u32, limbs: Limbs) -> Lines {
+    Lines {
         source: Polynomials::new(from, 1, length, true),
         band: Band::identity(length),
         origin: 0,
         block: 0,
         weights: Weights::new(&[&[1]]),
-        kept: [0, length as u32],
-        length: length as u32,
+        kept: [0, length as i32],
         modulus: Modulus::new(q),
         limbs,
-        stacked: false,
-        units: Radices::new([1, 1, 1, length / 8]),
-        target: matrices(to, format, [limbs.count as usize, length], false),
+        bound: Bound::none(),
     }
 }
 
-fn convert<T: bytemuck::Pod>(backend: Backend, q: u32, limbs: Limbs, format: Format) -> Vec<T> {
+/// Writes `length` elements of each of the `lines`.
+fn pack(commands: &mut CommandList, lines: Lines, length: usize, precision: Precision, to: Records) {
+    let units = Radices::new([1, length / 8]);
+    commands.launch_over(
+        lines.limbs.count as usize * units.units(),
+        PackLines { lines, precision, units, target: to.get(0) },
+    );
+}
+
+fn convert<T: bytemuck::Pod>(backend: Backend, q: u32, limbs: Limbs, precision: Precision) -> Vec<T> {
     let all: Vec<u16> = (0..q.next_multiple_of(16)).map(|value| (value % q) as u16).collect();
     run(backend, bytemuck::cast_slice(&all), all.len() * limbs.count as usize, |commands, from, to| {
-        let kernel = conversion(from, to, all.len(), (q, limbs), format);
-        commands.launch_over(kernel.units.units(), kernel);
+        pack(commands, lines(from, all.len(), q, limbs), all.len(), precision, to);
     })
 }
 
-/// Reduces `count` sums as they are.
-fn gathering(from: Records, to: Records, count: usize, q: u32, format: Format) -> Gather<1, 8> {
-    Gather {
-        sums: from.get(0),
-        format,
-        strides: SumStrides { coefficient: [1, 0], ..SumStrides::default() },
-        summed: count as u32,
-        limbs: [Limbs::new(q, 1, 16); 2],
-        fold: Band::identity(count),
-        parts: 1,
-        weights: Weights::new(&[&[1]]),
-        block: count as u32,
-        modulus: Modulus::new(q),
-        factor: 1,
-        excess: Divisor::new(1),
-        units: Radices::new([1, 1, count.div_ceil(Gather::<1, 8>::SPAN)]),
-        results: Results::new(Polynomials::new(to, 1, count, true), Modulus::new(q)),
-    }
+/// The first block that `recombination` makes of the `sums`, and then the others.
+fn recombine(backend: Backend, recombination: Recombination, sums: &[i32]) -> Vec<u16> {
+    let residues = run::<u32>(backend, bytemuck::cast_slice(sums), 4 * 256, |commands, from, to| {
+        commands.launch(Recombine { recombination, sums: from.get(0), residues: to.get(0) });
+    });
+    residues.into_iter().map(|residue| residue.try_into().unwrap()).collect()
+}
+
+/// One part of one limb, as it is.
+fn unsplit(q: u32) -> Recombination {
+    let (limbs, weights) = ([Limbs::new(q, 1, 16); 2], Weights::new(&[&[1]]));
+    Recombination { limbs, parts: 1, modulus: Modulus::new(q), weights, factor: 1, excess: Divisor::new(1) }
 }
 
 fn reduced(values: impl Iterator<Item = i64>, q: u32) -> Vec<u16> {
@@ -86,15 +83,15 @@ on_backends! {
 
     fn every_integer_that_fp16_holds_converts_as_half_does(backend) {
         let expected = (0..=2048).chain(-2048..0).map(|value: i16| f16::from_f32(value.into()).to_bits());
-        assert_eq!(convert::<u16>(backend, 4097, Limbs::new(4097, 1, 16), Format::Half)[..4097], expected.collect::<Vec<_>>());
+        assert_eq!(convert::<u16>(backend, 4097, Limbs::new(4097, 1, 16), Precision::Half)[..4097], expected.collect::<Vec<_>>());
     }
 
     fn the_digits_of_every_residue_are_in_range_and_add_up(backend) {
-        for (q, count, bits, format) in [(8192, 2, 7, Format::Half), (65535, 4, 4, Format::Half), (251, 1, 8, Format::Byte), (65536, 2, 8, Format::Byte)] {
+        for (q, count, bits, precision) in [(8192, 2, 7, Precision::Half), (65535, 4, 4, Precision::Half), (251, 1, 8, Precision::Byte), (65536, 2, 8, Precision::Byte)] {
             let limbs = Limbs::new(q, count, bits);
-            let digits: Vec<f32> = match format {
-                Format::Half => convert(backend, q, limbs, format).into_iter().map(|bits| f16::from_bits(bits).to_f32()).collect(),
-                _ => convert::<i8>(backend, q, limbs, format).into_iter().map(f32::from).collect(),
+            let digits: Vec<f32> = match precision {
+                Precision::Half => convert(backend, q, limbs, precision).into_iter().map(|bits| f16::from_bits(bits).to_f32()).collect(),
+                _ => convert::<i8>(backend, q, limbs, precision).into_iter().map(f32::from).collect(),
             };
             let range = limbs.digit_range(Limbs::centred(q));
             assert!(digits.iter().all(|&digit| digit.fract() == 0.0 && range.contains(&(digit as i32))), "q = {q}");
@@ -104,61 +101,65 @@ on_backends! {
         }
     }
 
-    /// The two-way split's X0 − X1 of a nega-cyclic matrix, with zeros on both sides.
+    /// The two-way split's X0 − X1 of a nega-cyclic matrix, with zeros after it.
     fn a_split_combines_blocks_of_diagonals_and_pads_them(backend) {
         let (n, q, a) = (20, 3329, residues(20, 3329));
         let line = run::<u16>(backend, bytemuck::cast_slice(&a), 32, |commands, from, to| {
-            let plain = conversion(from, to, 32, (q, Limbs::new(q, 1, 16)), Format::Residue);
-            let (source, band) = (Polynomials::new(from, 1, n, true), Band::new(0..n, &[(1, 0), (-1, n)]));
-            commands.launch_over(4, Split { source, band, origin: -22, block: 10, weights: Weights::new(&[&[1, -1]]), kept: [3, 22], ..plain });
+            let (plain, band) = (lines(from, n, q, Limbs::new(q, 1, 16)), Band::new(0..n, &[(1, 0), (-1, n)]));
+            let split = Lines { band, origin: -11, block: 10, weights: Weights::new(&[&[1, -1]]), kept: [-8, 11], ..plain };
+            pack(commands, split, 32, Precision::Half, to);
         });
         let diagonal = |d: i64| i64::from(a[d.rem_euclid(20) as usize]) * if d < 0 { -1 } else { 1 };
-        assert_eq!(line, reduced((0..32).map(|x| if (3..22).contains(&x) { diagonal(x - 22) - diagonal(x - 12) } else { 0 }), q));
+        let expected = (-8..24).map(|x| if x < 11 { diagonal(x - 11) - diagonal(x - 1) } else { 0 });
+        assert_eq!(reduced(line.into_iter().map(|bits| f16::from_bits(bits).to_f32() as i64), q), reduced(expected, q));
     }
 
-    /// TensorCrypto's Toeplitz matrix, the restructured one, and the restructured vector's Hankel matrix.
-    fn lines_are_arranged_as_matrices_in_tiles(backend) {
-        for format in [Format::Half, Format::Byte] {
-            let (line, size) = (random("line", 544 * format.bytes()), format.bytes());
-            for (origin, skip, direction) in [(47, 1, -1), (47, 16, -1), (0, 1, 1)] {
-                let tiles = run::<u8>(backend, &line, 32 * 48 * size, |commands, from, to| {
-                    let (lines, target) = (matrices(from, format, [1, 544], false), matrices(to, format, [32, 48], true));
-                    let (rows, units) = (Divisor::new(32), Radices::new([2, 1, 3]));
-                    commands.launch_over(6, Arrange { lines, length: 544, origin, skip, direction, rows, units, target });
-                });
-                for (row, t) in (0..32).flat_map(|row| (0..48).map(move |t| (row, t))) {
-                    let place = (row / 16 * 3 + t / 16) * 256 + row % 16 * 16 + t % 16;
-                    let index = (origin + skip * row as u32).wrapping_add_signed(direction * t as i32) as usize;
-                    assert_eq!(tiles[place * size..][..size], line[index * size..][..size], "row {row}, term {t}");
-                }
+    fn a_line_is_laid_out_as_a_toeplitz_matrix(backend) {
+        for precision in [Precision::Half, Precision::Byte] {
+            let (line, size) = (random("line", 64 * precision.bytes()), precision.bytes());
+            let rows = run::<u8>(backend, &line, 16 * 48 * size, |commands, from, to| {
+                commands.launch(ToeplitzRows { precision, line: from.get(0), rows: to.get(0) });
+            });
+            for (row, column) in (0..16).flat_map(|row| (0..48).map(move |column| (row, column))) {
+                assert_eq!(rows[(48 * row + column) * size..][..size], line[(48 + row - column) * size..][..size], "{row}, {column}");
             }
+        }
+    }
+
+    /// The first row and column have the largest sums that each type is used for.
+    fn wmma_multiplies_tiles_exactly(backend) {
+        for (precision, most) in [(Precision::Half, 1024), (Precision::Byte, 127)] {
+            let mut values: Vec<i32> = residues(512, 2 * most as u32).into_iter().map(|value| i32::from(value) - most).collect();
+            values[..16].fill(most - 1);
+            values[256..][..16].fill(-most);
+            let encode = |&value: &i32| if precision == Precision::Half { f16::from_f32(value as f32).to_le_bytes().to_vec() } else { vec![value as u8] };
+            let operands: Vec<u8> = values.chunks(16).flat_map(|row| row.iter().flat_map(encode).chain([0xff; 32]).take(48)).collect();
+            let sums = run::<i32>(backend, &operands, 256, |commands, from, to| match precision {
+                Precision::Half => commands.launch(TileProduct::<true> { operands: from.get(0), sums: to.get(0) }),
+                Precision::Byte => commands.launch(TileProduct::<false> { operands: from.get(0), sums: to.get(0) }),
+            });
+            let dot = |at: usize| (0..16).map(|t| values[at / 16 * 16 + t] * values[256 + at % 16 * 16 + t]).sum::<i32>();
+            assert_eq!(sums, Vec::from_iter((0..256).map(dot)));
         }
     }
 
     fn sums_of_either_sign_convert_back_to_residues(backend) {
-        let edges = |most: i32| [0, 1, 3328, 3329, 65535, 65536, most - 1, most].into_iter().flat_map(|sum| [sum, -sum]);
-        for (format, most) in [(Format::Half, 1 << 24), (Format::Byte, i32::MAX)] {
-            let sums: Vec<i32> = edges(most).chain(residues(300, 65536).into_iter().map(|value| 255 * (i32::from(value) - 32768))).collect();
-            let words: Vec<u32> = sums.iter().map(|&sum| if format == Format::Half { (sum as f32).to_bits() } else { sum as u32 }).collect();
-            for q in [2, 251, 3329, 65535, 65536] {
-                let actual = run::<u16>(backend, bytemuck::cast_slice(&words), sums.len(), |commands, from, to| {
-                    commands.launch_over(2, gathering(from, to, sums.len(), q, format));
-                });
-                assert_eq!(actual, reduced(sums.iter().map(|&sum| sum.into()), q), "q = {q}");
-            }
+        let edges = [0, 1, 3328, 3329, 65535, 65536, 1 << 24, 1 << 30].into_iter().flat_map(|sum| [sum, -sum]);
+        let sums: Vec<i32> = edges.chain(residues(240, 65536).into_iter().map(|value| 255 * (i32::from(value) - 32768))).collect();
+        for q in [2, 251, 3329, 65535, 65536] {
+            assert_eq!(recombine(backend, unsplit(q), &sums)[..256], reduced(sums.iter().map(|&sum| sum.into()), q), "q = {q}");
         }
     }
 
-    /// Two limbs of an unreduced product of length 11, folded into the lower half of x^6 − x^3 + 1.
-    fn gathering_joins_limbs_and_folds(backend) {
-        let (q, sums) = (1024, residues(22, 65536));
-        let actual = run::<u16>(backend, bytemuck::cast_slice(&sums), 3, |commands, from, to| {
-            let plain = gathering(from, to, 3, q, Format::Residue);
-            let (strides, limbs) = (SumStrides { limb: [11, 0], ..plain.strides }, [Limbs::new(q, 2, 5), plain.limbs[1]]);
-            commands.launch(Gather { strides, limbs, summed: 11, fold: Band::new(0..3, &[(1, 0), (-1, 6), (-1, 9)]), ..plain });
-        });
-        let p = |i: usize| if i < 11 { i64::from(sums[i]) + 32 * i64::from(sums[11 + i]) } else { 0 };
-        assert_eq!(actual, reduced((0..3).map(|i| p(i) - p(i + 6) - p(i + 9)), q));
+    /// Two parts of two limbs on each side, into their sum and their difference.
+    fn limbs_are_joined_and_parts_combined(backend) {
+        let sums: Vec<i32> = residues(8 * 256, 65536).into_iter().map(|value| i32::from(value) - 32768).collect();
+        for q in [1024, 65521] {
+            let (limbs, weights) = ([Limbs::new(q, 2, 5), Limbs::new(q, 2, 3)], Weights::new(&[&[1, 1], &[1, -1]]));
+            let actual = recombine(backend, Recombination { limbs, parts: 2, weights, ..unsplit(q) }, &sums);
+            let part = |part: usize, i: usize| (0..4).map(|pass| [1, 8, 32, 256][pass] * i64::from(sums[(4 * part + pass) * 256 + i])).sum::<i64>();
+            assert_eq!(actual[..512], reduced((0..512).map(|i| part(0, i % 256) + [1, -1][i / 256] * part(1, i % 256)), q));
+        }
     }
 
     /// (x^3 − x)(x^4 − 1) + x^2 − 1 = x^7 − x^5 − x^3 + x^2 + x − 1.

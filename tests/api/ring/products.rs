@@ -173,6 +173,18 @@ on_backends! {
         }
     }
 
+    /// Only in so large a batch do the splits put the records side by side.
+    fn splits_of_a_matrix_that_many_records_share(backend) {
+        let (engine, n) = (open(backend), if backend == Backend::Cuda { 600 } else { 9 });
+        for (reduction, q, right) in [(Negacyclic, 8192, TERNARY), (Unreduced, 3329, WIDE)] {
+            let case = Case::random(product(reduction, n, q, WIDE.fixed(), right).plus(TERNARY).unwrap(), 2051);
+            let expected = case.plain();
+            for method in [Method::Tmvp2, Method::Tmvp3, Method::Tmvp4] {
+                assert!(case.run(&engine.with_method(method), None).unwrap() == expected, "{method}, q = {q}");
+            }
+        }
+    }
+
     fn a_batch_of_many_chunks(backend) {
         let engine = Engine::builder(backend).working_memory(160_000).build().unwrap();
         for left in [WIDE, WIDE.fixed()] {
@@ -196,9 +208,8 @@ on_backends! {
 on_backends! {
     [cuda]
 
-    /// At the greatest length, one record's stored matrices need more than the usual working memory.
     fn the_papers_rings_in_large_batches(backend) {
-        let engine = Engine::builder(backend).working_memory(16 << 30).build().unwrap();
+        let engine = open(backend);
         let rings = [(Cyclic, 509, 2048), (Cyclic, 677, 2048), (Cyclic, 1171, 2048), (Trinomial, 768, 1024), (Negacyclic, 256, 8192), (Negacyclic, 1024, 251)];
         for (reduction, n, q) in rings {
             for left in [WIDE, WIDE.fixed()] {
@@ -221,7 +232,7 @@ fn auto_is_fused_but_for_some_plain_matrices() {
 
     assert_eq!([auto(1, WIDE.fixed(), 640), auto(1, WIDE, 640)], [Ok(Method::TensorCrypto), Ok(Method::Fused)]);
     let beyond_fp16 = product(Cyclic, 1, 32768, TERNARY, WIDE.fixed()).with_shape(8, 640, 640).unwrap();
-    assert_eq!(beyond_fp16.resolve(Method::Auto), Ok(Method::TensorCryptoInt8));
+    assert_eq!(beyond_fp16.resolve(Method::Auto), Ok(Method::Fused));
 }
 
 #[test]

@@ -1,0 +1,80 @@
+//! Making a fixed operand's lines once, for all the blocks that multiply by it.
+
+use super::Lines;
+use crate::arch::{Global, Kernel, Precision, Vector, lane, or_across_warp, thread_per_record, thread_record};
+use crate::math::modular::Radices;
+use crate::products::operand::pad;
+
+/// The lines of a plain matrix in device memory, each padded with zeros to whole octets.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct PackedRows {
+    /// Null if there are none.
+    first: Global<u8>,
+    /// The octets in a limb's matrix, and in a row.
+    octets: [u32; 2],
+}
+
+impl PackedRows {
+    /// For lines that are made as they are needed.
+    pub fn none() -> Self {
+        Self { first: Global::new(0), octets: [0; 2] }
+    }
+
+    pub(super) fn exist(self) -> bool {
+        self.first.address() != 0
+    }
+
+    /// One octet of a row, or zeros past its end.
+    pub(super) fn load(self, precision: Precision, [limb, row, octet]: [u32; 3]) -> Vector {
+        let index = (limb * self.octets[0] + row * self.octets[1] + octet) as usize;
+        match precision {
+            _ if octet >= self.octets[1] || row * self.octets[1] >= self.octets[0] => [0; 4],
+            Precision::Half => self.first.cast().at(index).load(),
+            Precision::Byte => pad(self.first.cast().at(index).load()),
+        }
+    }
+}
+
+/// Writes the kept elements of the lines of a fixed operand's first part, with a thread for each octet.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct PackLines {
+    /// The operand, with one polynomial in each row.
+    pub lines: Lines,
+    /// The type of the elements.
+    pub precision: Precision,
+    /// A limb's rows, and the octets in a line.
+    pub units: Radices<2>,
+    /// Output.
+    pub target: Global<u8>,
+}
+
+impl PackLines {
+    /// What it writes.
+    pub fn rows(self) -> PackedRows {
+        PackedRows { first: self.target, octets: [self.units.units() as u32, self.units.count(1)] }
+    }
+}
+
+impl Kernel for PackLines {
+    thread_per_record!(warps: 8);
+    const REGISTERS: usize = 64;
+
+    fn run(self, count: usize) {
+        let (unit, mut excess) = (thread_record::<Self>(), 0);
+        if unit < count {
+            let (limb, [row, octet]) = self.units.split(unit);
+            let first = self.lines.kept[0] + 8 * octet as i32;
+            let words = self.lines.get([0, row, 0], 0, limb).elements(self.precision, first, &mut excess);
+            match self.precision {
+                Precision::Half => self.target.cast().at(unit).store(words),
+                Precision::Byte => self.target.cast().at(unit).store([words[0], words[1]]),
+            }
+        }
+        let excess = or_across_warp(excess);
+        if lane() == 0 {
+            self.lines.bound.report(0, excess);
+        }
+    }
+}
