@@ -112,7 +112,7 @@ li() {
     done
 }
 
-# Scabbard's Table III and TMVP's Table V: each kernel's launches, over the calls of one measurement.
+# Scabbard's Table III and TMVP's Table V: the time that each kernel takes, over the calls of one measurement.
 breakdown() {
     launches() {
         echo "== $1"

@@ -1,5 +1,6 @@
 """PyTorch's and CuPy's arrays on a GPU, with work queued on their own streams."""
 
+import multiprocessing
 from importlib import import_module
 
 import numpy as np
@@ -110,8 +111,10 @@ def test_a_call_sees_what_was_queued_on_a_result(framework, kem, exchange, _roun
         assert kem.decapsulate(secret, ours) == sent
 
 
-def test_no_record_goes_through_the_host(framework, kem, exchange):
-    secret, ciphertexts, sent = map(framework.upload, exchange)
+def copies_over_the_bus(framework_class):
+    framework, kem = framework_class(), tensorkem.Engine("cuda").kem("ml-kem-768")
+    public, secret = kem.keygen(1000)
+    secret, ciphertexts, sent = map(framework.upload, (secret, *kem.encapsulate(public)))
     profiler = import_module("torch.profiler")
 
     def copies(call):
@@ -119,9 +122,19 @@ def test_no_record_goes_through_the_host(framework, kem, exchange):
             call()
         return sum(event.name.startswith(("Memcpy HtoD", "Memcpy DtoH")) for event in profile.events())
 
-    assert copies(lambda: kem.decapsulate(secret, ciphertexts, out=sent)) == 0
-    assert copies(lambda: framework.module.from_dlpack(kem.decapsulate(secret, ciphertexts))) == 0
-    assert copies(lambda: kem.decapsulate(secret, ciphertexts, memory="host")) > 0
+    return {
+        "out": copies(lambda: kem.decapsulate(secret, ciphertexts, out=sent)),
+        "new": copies(lambda: framework.module.from_dlpack(kem.decapsulate(secret, ciphertexts))),
+        "host": copies(lambda: kem.decapsulate(secret, ciphertexts, memory="host")),
+    }
+
+
+def test_no_record_goes_through_the_host(framework):
+    # PyTorch's profiler can abort its process at exit, so it gets a process that the pool kills.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        copies = pool.apply_async(copies_over_the_bus, [type(framework)]).get(timeout=300)
+    assert copies["out"] == copies["new"] == 0
+    assert copies["host"] > 0
 
 
 def test_strided_and_misaligned_arrays_give_the_same_result(framework, kem, exchange):
