@@ -3,8 +3,8 @@
 # `== NAME` and then a line of JSON. One that fails does not stop the others.
 # `./dev bundle` copies this in as `papers`, beside the programs. Elsewhere, set TENSORKEM and PEERS to their paths.
 # usage: papers [compile] [hermans] [ntru] [hafeez] [li] [scabbard] [tmvp] [tensorcrypto] [prepared] [speed] [ntt]
-#               [plot] [shares] [breakdown]
-# The default is every step but the last two, which need `ncu`.
+#               [plot] [profile] [shares] [breakdown] [decryptions]
+# The default is every step but the last four, which need `ncu`.
 set -euo pipefail
 here=$(dirname "${BASH_SOURCE[0]}")
 tensorkem=${TENSORKEM:-$here/tensorkem}
@@ -73,22 +73,21 @@ hermans() {
     local ring=(--ring cyclic -n 1171 -q 2048 --addend 1) one=(--fixed left)
     local ordinary=("${ring[@]}" --right ternary:106) dense=variable-time-ternary,schoolbook,fused
     local product_form=("${ring[@]}" --right "product-form:5,5,5") sparse=variable-time-product-form,fused
-    products hermans-1-one $dense 1,4,16,64,256,1024,2048,4096,20000,65536 "${ordinary[@]}" "${one[@]}" --memory pinned
-    products hermans-1-each $dense 20000 "${ordinary[@]}" --memory pinned
+    products hermans-1-one $dense 1,4,16,64,256,1024,2048,4096,20000,65536 "${ordinary[@]}" "${one[@]}" --memory host
+    products hermans-1-each $dense 20000 "${ordinary[@]}" --memory host
     schemes hermans-1-decrypt $dense 1,20000 decrypt one host,device --scheme ees1171ep1
-    products hermans-2-one $sparse 1,65536 "${product_form[@]}" "${one[@]}" --memory pinned
-    products hermans-2-each $sparse 65536 "${product_form[@]}" --memory pinned
+    products hermans-2-one $sparse 1,65536 "${product_form[@]}" "${one[@]}" --memory host
+    products hermans-2-each $sparse 65536 "${product_form[@]}" --memory host
     products hermans-1-device $dense 20000 "${ordinary[@]}" "${one[@]}"
     products hermans-2-device $sparse 65536 "${product_form[@]}" "${one[@]}"
-    products hermans-1-ordinary variable-time-ternary,fused 20000 "${ordinary[@]}" "${one[@]}" --memory ordinary
 }
 
 # TensorCrypto's Tables 5 and 7, and its Figures 7 and 8.
 ntru() {
     local n
-    schemes lee-5 $ntru_methods 512 encaps,decaps,decrypt one host "${ntru_sets[@]}"
+    schemes lee-5 $ntru_methods 512 encaps,decaps one host "${ntru_sets[@]}"
     for n in 509 677; do
-        products lee-5-encrypt-$n $ntru_methods 512 "${ntru[@]}" -n $n --addend 1 --memory pinned
+        products lee-5-encrypt-$n $ntru_methods 512 "${ntru[@]}" -n $n --addend 1 --memory host
     done
     schemes lee-5-device schoolbook,tensorcrypto 16384 encaps,decaps one device "${ntru_sets[@]}"
     schemes lee-figures tensorcrypto,fused 2,8,32,64,128,256,512 encaps,decaps one host "${ntru_sets[@]}"
@@ -185,8 +184,32 @@ ntt() {
 }
 
 plot() {
-    products plot fused,tensorcrypto-int8,tensorcrypto,tmvp2,dot-product,schoolbook \
-        1,4,16,64,256,1024,4096,16384,65536,262144,1048576 "${ntru[@]}" -n 512 --plot "${OUT:-.}/methods.svg" --force
+    record plot json bench-ring "${ntru[@]}" -n 512 --method fused,tensorcrypto-int8,tensorcrypto,tmvp2,dot-product,schoolbook \
+        --batch 1,4,16,64,256,1024,4096,16384,65536,262144,1048576 --plot "${OUT:-.}/methods.svg" --force
+}
+
+# Every launch of NTRU's decryption in order, for TensorCrypto's Table 5: by set, and then by method.
+decryptions() {
+    echo "== lee-5-decrypt"
+    ncu --clock-control none --cache-control none --metrics gpu__time_duration.sum --kernel-name 'regex:^Decrypt' \
+        "$tensorkem" bench --backend cuda "${ntru_sets[@]}" --method $ntru_methods --batch 512 --operation decaps \
+        --keys one --memory device | grep duration
+}
+
+# What binds the FP16 methods, for docs/methods.md.
+profile() {
+    local unit metrics=smsp__inst_executed.sum
+    for unit in sm__issue_active l1tex__data_pipe_lsu_wavefronts sm__pipe_tensor_cycles_active; do
+        metrics+=,$unit.avg.pct_of_peak_sustained_elapsed
+    done
+    units() {
+        ncu --clock-control none --metrics $metrics --kernel-name 'regex:^(Negacyclic|TensorCrypto)' --launch-count 1 \
+            "$tensorkem" bench-ring --backend cuda --batch 131072 --method "$@" | grep __
+    }
+    record profile-restructured units restructured "${sable[@]}"
+    record profile-tmvp2 units tmvp2 "${sable[@]}"
+    record profile-fixed-tensorcrypto units tensorcrypto "${ntru[@]}" -n 512
+    record profile-fixed-tmvp2 units tmvp2 "${ntru[@]}" -n 512
 }
 
 # The kernels' shares, for Scabbard's Table IV.
@@ -206,7 +229,7 @@ breakdown() {
 }
 
 usual=(compile hermans ntru hafeez li scabbard tmvp tensorcrypto prepared speed ntt plot)
-steps="${usual[*]} shares breakdown"
+steps="${usual[*]} profile shares breakdown decryptions"
 (($#)) || set -- "${usual[@]}"
 for step in "$@"; do
     [[ " $steps " == *" $step "* ]] || { echo "unknown step $step: choose from $steps" >&2; exit 2; }

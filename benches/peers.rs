@@ -1,4 +1,6 @@
 //! The fastest CPU crates that we know, on every core: the yardstick of `docs/performance.md`.
+//!
+//! Arguments name the sets to measure, as the output spells them. The default is all.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
@@ -18,8 +20,13 @@ fn rate<T>(operation: impl Fn() -> T + Sync) -> f64 {
     rates.into_iter().sum::<f64>() / 1e3
 }
 
-fn report(library: &str, set: &str, [keygen, encaps, decaps]: [f64; 3]) {
-    println!("{library:<16} {set:<20} {keygen:>8.2} {encaps:>8.2} {decaps:>8.2}");
+fn report(library: &str, set: &str, measure: impl FnOnce() -> [f64; 3]) {
+    // Cargo passes `--bench`.
+    let named: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with("--")).collect();
+    if named.is_empty() || named.iter().any(|name| name == set) {
+        let [keygen, encaps, decaps] = measure();
+        println!("{library:<16} {set:<20} {keygen:>8.2} {encaps:>8.2} {decaps:>8.2}");
+    }
 }
 
 macro_rules! pqcrypto {
@@ -28,7 +35,7 @@ macro_rules! pqcrypto {
         let (public, secret) = keypair();
         let (shared, ciphertext) = encapsulate(&public);
         let decaps = || assert!(decapsulate(&ciphertext, &secret) == shared);
-        report(stringify!($library), stringify!($set), [rate(keypair), rate(|| encapsulate(&public)), rate(decaps)]);
+        report(stringify!($library), stringify!($set), || [rate(keypair), rate(|| encapsulate(&public)), rate(decaps)]);
     })*};
 }
 
@@ -41,7 +48,7 @@ macro_rules! libcrux {
         let encaps = || validate_public_key(&public).then(|| encapsulate(&public, ::rand::random())).expect("a valid key");
         let (ciphertext, shared) = encaps();
         let decaps = || assert!(validate_private_key(&secret, &ciphertext) && decapsulate(&secret, &ciphertext) == shared);
-        report("libcrux-ml-kem", stringify!($set), [rate(keygen), rate(encaps), rate(decaps)]);
+        report("libcrux-ml-kem", stringify!($set), || [rate(keygen), rate(encaps), rate(decaps)]);
     })*};
 }
 
@@ -52,7 +59,7 @@ fn frodo_kem(set: frodo_kem::Algorithm) {
     let encaps = || set.encapsulate_with_rng(&public, &mut rng()).expect("a valid key");
     let (ciphertext, shared) = encaps();
     let decaps = || assert!(set.decapsulate(&secret, &ciphertext).is_ok_and(|(opened, _)| opened == shared));
-    report("frodo-kem", &set.to_string(), [rate(keygen), rate(encaps), rate(decaps)]);
+    report("frodo-kem", &set.to_string(), || [rate(keygen), rate(encaps), rate(decaps)]);
 }
 
 fn main() {

@@ -222,19 +222,27 @@ pub struct EngineFlags {
     backend: BackendFlags,
     /// How the GPU multiplies, as `tensorkem list` names it; auto is the scheme's first
     #[arg(long, value_name = "NAME", default_value_t = Method::Auto, help_heading = "Back end")]
-    pub method: Method,
+    method: Method,
 }
 
 impl EngineFlags {
     /// Every scheme that has the chosen method.
     pub fn schemes(&self) -> Result<Vec<AnyScheme>> {
-        let schemes: Vec<_> = AnyScheme::all().filter(|scheme| scheme.resolve(self.method).is_ok()).collect();
-        ensure!(!schemes.is_empty(), "no scheme has the method `{}`; `tensorkem list` shows the methods", self.method);
-        Ok(schemes)
+        schemes_with(&[self.method])
     }
 
     pub fn open(&self, schemes: &[AnyScheme]) -> Result<Engine> {
         schemes.iter().try_for_each(|scheme| scheme.resolve(self.method).map(drop))?;
         Ok(self.backend.open()?.with_method(self.method))
     }
+}
+
+/// Every scheme that has all the `methods`.
+pub fn schemes_with(methods: &[Method]) -> Result<Vec<AnyScheme>> {
+    let has_all = |scheme: &AnyScheme| methods.iter().all(|&method| scheme.resolve(method).is_ok());
+    let (schemes, names) =
+        (Vec::from_iter(AnyScheme::all().filter(has_all)), methods.iter().map(|method| format!("`{method}`")));
+    let names = Vec::from_iter(names).join(" and also ");
+    ensure!(!schemes.is_empty(), "no scheme has the method {names}; `tensorkem list` shows the methods");
+    Ok(schemes)
 }

@@ -345,6 +345,22 @@ fn list_selftest_and_bench_report() {
 }
 
 #[test]
+fn bench_measures_only_the_rows_and_the_methods_that_are_named() {
+    let (folder, bench) = (Folder::new(), "bench --backend emulator --scheme lightsaber --batch 1");
+    let flags = "--method tmvp2,fused --operation decaps,finish --keys each --memory device --json --plot p.svg";
+    let rows: Vec<Value> = serde_json::from_slice(&folder.succeeds(&format!("{bench} {flags}"))).unwrap();
+    let described =
+        |row: &Value| ["method", "operation", "keys", "memory"].map(|key| row[key].as_str().unwrap()).join(" ");
+    let expected =
+        ["tmvp2 decaps", "tmvp2 finish", "fused decaps", "fused finish"].map(|row| format!("{row} each device"));
+    assert_eq!(Vec::from_iter(rows.iter().map(described)), expected);
+    assert!(String::from_utf8(folder.read("p.svg")).unwrap().contains("lightsaber finish, tmvp2"));
+    folder.fails(&format!("{bench} --operation keygen --keys one --memory host"), &["no scheme has a row"]);
+    folder.fails(&format!("{bench} --keys two"), &["each, one, seeds, table"]);
+    folder.fails("bench --method tmvp2,ntt", &["no scheme has the method `tmvp2` and also `ntt`"]);
+}
+
+#[test]
 fn a_method_gives_the_same_bytes_and_is_reported() {
     let folder = Folder::with_records("raw");
     let line = format!("{DECAPS} --secret-keys sk --ciphertexts ct --backend emulator --method TMVP2");
@@ -423,6 +439,11 @@ fn bench_ring_compares_every_method_that_suits() {
     assert_eq!(column(&format!("{flags} --method auto,tmvp2 --batch 3,2 --plot p.svg"), "batch"), ["3", "3", "2", "2"]);
     assert!(String::from_utf8(folder.read("p.svg")).unwrap().contains("tmvp2"));
     assert_eq!(column("--backend cpu -n 4 --batch 2", "method"), ["reference"]);
+    let flags = "--backend emulator -n 5 --right ternary:2 --addend 1 --fixed left --prepared --memory host --batch 2";
+    let flags = format!("{flags} --method auto,tensorcrypto");
+    assert_eq!([column(&flags, "method"), column(&flags, "auto")], [["fused", "tensorcrypto"], ["true", "false"]]);
+    folder.fails("bench-ring -n 5 --right ternary:3", &["2 · D", "n is 5"]);
+    folder.fails("bench-ring --prepared", &["--fixed"]);
 
     folder.fails("bench-ring --plot p.svg", &["p.svg", "--force"]);
     folder.fails("bench-ring --plot -", &["needs a file"]);

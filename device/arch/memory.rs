@@ -218,6 +218,15 @@ impl<T> Shared<T> {
     }
 }
 
+impl Shared<[u32; 8]> {
+    /// Reads the eight words here, which start on a multiple of 16 bytes.
+    #[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+    pub fn load_octet(self) -> [u32; 8] {
+        let halves = [self.cast::<Vector>().load(), self.cast::<Vector>().at(1).load()];
+        core::array::from_fn(|i| halves[i / 4][i % 4])
+    }
+}
+
 /// Records of one kind in device memory, a fixed distance apart.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]

@@ -2,6 +2,9 @@
 //!
 //! The memory instructions are safe to call in the sense that matters to the host: an address is a number in the GPU's
 //! own address spaces, never a Rust reference. The emulator checks that each lies within its allocation.
+//!
+//! Turing lacks two of the instructions. Each is followed by a comment that starts with `sm_75:` and holds its
+//! replacement, which the runtime puts in its place for such a card.
 
 use core::arch::{asm, global_asm, nvptx};
 
@@ -163,20 +166,30 @@ pub fn sync_block() {
     unsafe { asm!("bar.sync 0;", options(nostack)) }
 }
 
-/// The bitwise or of every lane's `value`. The whole warp must call it.
-pub fn or_across_warp(value: u32) -> u32 {
-    let all;
-    // SAFETY: touches only the registers named. It is not `pure`, so that it is never moved into a branch.
-    unsafe { asm!("redux.sync.or.b32 {}, {}, 0xffffffff;", out(reg32) all, in(reg32) value, options(nomem, nostack)) };
-    all
+macro_rules! reductions {
+    ($($(#[$doc:meta])* fn $name:ident = $operation:literal;)*) => {$(
+        $(#[$doc])*
+        pub fn $name(value: u32) -> u32 {
+            let all;
+            // SAFETY: touches only the registers named. It is not `pure`, so that it is never moved into a branch.
+            unsafe {
+                asm!(concat!("redux.sync.", $operation, " {0}, {1}, 0xffffffff; // sm_75: mov.b32 {0}, {1};",
+                        reductions!(@butterflies $operation: 16 8 4 2 1)),
+                    out(reg32) all, in(reg32) value, out(reg32) _, options(nomem, nostack));
+            }
+            all
+        }
+    )*};
+    (@butterflies $operation:literal: $($distance:literal)*) => {
+        concat!($(" shfl.sync.bfly.b32 {2}, {0}, ", $distance, ", 31, 0xffffffff; ", $operation, " {0}, {0}, {2};"),*)
+    };
 }
 
-/// The wrapping sum of every lane's `value`. The whole warp must call it.
-pub fn add_across_warp(value: u32) -> u32 {
-    let sum;
-    // SAFETY: as for `or_across_warp`.
-    unsafe { asm!("redux.sync.add.u32 {}, {}, 0xffffffff;", out(reg32) sum, in(reg32) value, options(nomem, nostack)) };
-    sum
+reductions! {
+    /// The bitwise or of every lane's `value`. The whole warp must call it.
+    fn or_across_warp = "or.b32";
+    /// The wrapping sum of every lane's `value`. The whole warp must call it.
+    fn add_across_warp = "add.u32";
 }
 
 /// The `value` of lane `source`. The whole warp must call it.
@@ -192,11 +205,18 @@ pub fn shuffle(value: u32, source: usize) -> u32 {
 
 pub fn mma(operands: Operands, a: [u32; 4], b: [u32; 2], mut sums: [u32; 4]) -> [u32; 4] {
     macro_rules! mma {
+        // Each half of the rows, by each half of the terms.
+        (@quarters $types:literal: $($sums:literal += $a:literal * $b:literal),*) => {
+            concat!($(" mma.sync.aligned.m8n8k16.row.col.s32.", $types, ".s32 ",
+                $sums, ", {{{", $a, "}}}, {{{", $b, "}}}, ", $sums, ";"),*)
+        };
         ($types:literal) => {
             // SAFETY: as for `or_across_warp`.
             unsafe {
                 asm!(concat!("mma.sync.aligned.m16n8k32.row.col.s32.", $types,
-                        ".s32 {{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};"),
+                        ".s32 {{{0}, {1}, {2}, {3}}}, {{{4}, {5}, {6}, {7}}}, {{{8}, {9}}}, {{{0}, {1}, {2}, {3}}};",
+                        " // sm_75:", mma!(@quarters $types: "{{{0}, {1}}}" += 4 * 8, "{{{2}, {3}}}" += 5 * 8,
+                            "{{{0}, {1}}}" += 6 * 9, "{{{2}, {3}}}" += 7 * 9)),
                     inout(reg32) sums[0], inout(reg32) sums[1], inout(reg32) sums[2], inout(reg32) sums[3],
                     in(reg32) a[0], in(reg32) a[1], in(reg32) a[2], in(reg32) a[3], in(reg32) b[0], in(reg32) b[1],
                     options(nomem, nostack))

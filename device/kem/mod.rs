@@ -24,5 +24,4 @@ pub mod one_key;
 pub mod output;
 #[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules are no set's"))]
 pub mod parameter_set;
-pub mod unfused;
 pub mod verdict;

@@ -5,7 +5,8 @@ use core::array::from_fn;
 use crate::arch::{
     Global, Kernel, Precision, Shared, TILE, Tile, TileSums, Vector, WARP, export_kernels, lane, strided, sync_block,
 };
-use crate::products::packed::{Recombination, Toeplitz};
+use crate::products::packed::Recombination;
+use crate::ring::toeplitz::Toeplitz;
 
 /// One warp, with shared memory to spare.
 macro_rules! one_warp {

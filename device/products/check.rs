@@ -18,13 +18,6 @@ pub enum Verdict {
     Addend = 4,
 }
 
-impl Verdict {
-    /// This bit if any lane's `excess` is not zero. It is public from here on. The whole warp must call it.
-    pub(super) fn if_any(self, excess: u32) -> u8 {
-        or_across_warp(Mask::nonzero(excess).select(self as u32, 0)) as u8
-    }
-}
-
 /// What an operand is held against: no value may lie above `most` or, if small, below −`most`.
 #[derive(Clone, Copy)]
 #[repr(C)]

@@ -3,11 +3,11 @@
 use core::array::from_fn;
 
 use super::convolve::{Core, Staged};
-use super::dot::{Dot, STEPS_BETWEEN_REDUCTIONS};
 use crate::arch::{FragmentA, Shared, rolled};
 use crate::codec::octets::SmallOctet;
 use crate::codec::packing::Octet;
 use crate::math::modular::Modulus;
+use crate::ring::dot::{Dot, STEPS_BETWEEN_REDUCTIONS};
 use crate::ring::{STEP_OCTETS, StepSums, each};
 
 /// The Hankel-by-Toeplitz product of [`each`], for `TILES` tiles.
@@ -52,7 +52,7 @@ impl<const TILES: usize> Core for TensorCore<TILES> {
     }
 }
 
-/// Schoolbook. A lane slides a window of sixteen diagonals along the vector, so two loads feed 64 products.
+/// Schoolbook, with `TERMS` products in each instruction.
 #[derive(Clone, Copy)]
 pub struct IntegerCore<const TERMS: usize>(Octet);
 
@@ -68,25 +68,17 @@ impl<const TERMS: usize> Core for IntegerCore<TERMS> {
         Dot::<TERMS>::UNSIGNED.store(space, octet, values);
     }
 
-    /// Last value first: a convolution runs through one operand backwards.
     fn stage_vector(space: Shared<u8>, octet: usize, values: Octet) {
-        Dot::<TERMS>::SIGNED.store(space, octet, from_fn(|i| values[7 - i]));
+        Dot::<TERMS>::stage_vector(space, octet, values);
     }
 
     fn add(&mut self, staged: Staged, modulus: Modulus) {
-        let (unsigned, steps, origin) = (Dot::<TERMS>::UNSIGNED, staged.layout.term_steps as usize, staged.origin(0));
-        let mut lower = unsigned.load(staged.diagonals, origin);
-        for step in rolled(steps) {
-            for octet in (0..STEP_OCTETS).map(|octet| STEP_OCTETS * step + octet) {
-                let upper = unsigned.load(staged.diagonals, origin + octet + 1);
-                let signed = Dot::<TERMS>::SIGNED.load(staged.vector, STEP_OCTETS * (steps + 1) - 1 - octet);
-                self.0 = from_fn(|i| Dot::<TERMS>::add(self.0[i], unsigned.window([lower, upper], i + 1), signed));
-                lower = upper;
-            }
+        let (diagonals, steps) = ((staged.diagonals, staged.origin(0)), staged.layout.term_steps as usize);
+        Dot::<TERMS>::convolve(&mut self.0, diagonals, (staged.vector, 1), steps, |step, sums| {
             if step.is_multiple_of(STEPS_BETWEEN_REDUCTIONS) && !modulus.wraps() {
-                self.update(|sum| modulus.reduce_signed(sum));
+                *sums = sums.map(|sum| modulus.reduce_signed(sum));
             }
-        }
+        });
     }
 
     fn update(&mut self, change: impl Fn(u32) -> u32) {

@@ -21,10 +21,17 @@ const BURST: usize = 4;
 pub struct PrepareDiagonals {
     /// Its layout must be in whole parts.
     pub work: Convolution,
-    /// The k of a row, and the octets of each.
-    pub units: Radices<2>,
+    /// The rows, the k of each, and the octets of each of those.
+    pub units: Radices<3>,
     /// Output.
     pub diagonals: Global<u8>,
+}
+
+impl PrepareDiagonals {
+    /// The length of its output.
+    pub fn bytes(self) -> usize {
+        self.units.units() * Diagonals::OCTET_BYTES
+    }
 }
 
 impl Kernel for PrepareDiagonals {
@@ -33,7 +40,7 @@ impl Kernel for PrepareDiagonals {
     fn run(self, count: usize) {
         let (unit, Convolution { generators, results, inner, layout, .. }) = (thread_record::<Self>(), self.work);
         if unit < count {
-            let (row, [k, octet]) = self.units.split(unit);
+            let (_, [row, k, octet]) = self.units.split(unit);
             // No block reads the first octet of a band, so it does not matter what comes before that.
             let span = [octet.saturating_sub(1), octet]
                 .map(|octet| layout.diagonals(generators.get(0, row, k), results.modulus, octet as usize));

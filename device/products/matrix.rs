@@ -3,12 +3,12 @@
 use core::array::from_fn;
 use core::marker::PhantomData;
 
-use super::dot::{Dot, STEPS_BETWEEN_REDUCTIONS};
 use super::{Limbs, Polynomials, Results};
 use crate::arch::{Accumulator, FragmentA, FragmentB, Kernel, Shared, WARP, block, lane, rolled, sync_block, thread};
 use crate::codec::octets::limbs;
 use crate::codec::packing::Octet;
 use crate::math::modular::{Divisor, Modulus, Radices};
+use crate::ring::dot::{Dot, STEPS_BETWEEN_REDUCTIONS};
 use crate::ring::{STEP, STEP_OCTETS};
 
 const SIDE: usize = 64;

@@ -8,7 +8,6 @@ mod band;
 mod check;
 mod convolve;
 mod cores;
-mod dot;
 mod fixed;
 mod layout;
 mod limbs;
@@ -60,6 +59,7 @@ module! {
     FusedEach2 = Convolve<TensorCore<2>>,
     FusedEach3 = Convolve<TensorCore<3>>,
     FusedEach4 = Convolve<TensorCore<4>>,
+    FusedNegacyclicLone = Negacyclic<1, true>,
     FusedNegacyclic1 = Negacyclic<1>,
     FusedNegacyclic2 = Negacyclic<2>,
     FusedNegacyclic3 = Negacyclic<3>,
@@ -91,6 +91,7 @@ module! {
     RestructuredFourWay = packed::Restructured<4>,
     SplitSchoolbook = packed::SplitSchoolbook,
     Remainder = packed::Remainder,
+    NegacyclicByMethod = packed::NegacyclicByMethod,
 }
 
 module! {

@@ -7,6 +7,7 @@ use crate::arch::{Global, LINE, Records, Vector, Word, funnel_right};
 use crate::codec::octets::{SmallOctet, limbs};
 use crate::codec::packing::{Octet, from_halves, low_bytes, to_halves};
 use crate::codec::unaligned::Unaligned;
+use crate::ring::dot::pad;
 
 /// A matrix of polynomials in each record. Strides are in coefficients.
 #[derive(Clone, Copy)]
@@ -192,8 +193,4 @@ impl Polynomial {
         }
         from_fn(|i| words[i] & low_bytes(high - 4 * i as i32) & !low_bytes(low - 4 * i as i32))
     }
-}
-
-pub(super) fn pad([low, high]: [u32; 2]) -> Vector {
-    [low, high, 0, 0]
 }

@@ -5,12 +5,18 @@
 //!
 //! Each is a convolution of any length. [`module`] builds on both for the whole products of the module schemes, and
 //! [`cyclic`] on the first for those modulo x^n − 1. [`matrix`] has the tiles for plain matrices of such entries.
+//!
+//! [`module::methods`] and [`cyclic::methods`] work out the same products by the papers' methods.
 
 pub mod cyclic;
+#[cfg_attr(target_arch = "nvptx64", allow(dead_code, reason = "each PTX module uses a part"))]
+pub(crate) mod dot;
 pub mod each;
 pub mod fixed;
 pub mod matrix;
 pub mod module;
+#[cfg_attr(target_arch = "nvptx64", allow(dead_code, reason = "each PTX module uses a part"))]
+pub(crate) mod toeplitz;
 
 use core::array::from_fn;
 

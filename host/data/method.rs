@@ -2,6 +2,9 @@
 
 use std::fmt::{self, Display};
 
+#[cfg(feature = "ring-products")]
+use tensorkem_device::ring::module::methods::{self as module, Task};
+
 macro_rules! methods {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
         /// A way to multiply polynomials on the GPU. Every method that accepts a task gives the same bytes.
@@ -40,7 +43,7 @@ methods! {
     Schoolbook = "schoolbook",
     /// schoolbook with `dp4a` if q is at most 256, and else with `dp2a`.
     DotProduct = "dot-product",
-    /// Lee et al.'s stored Toeplitz matrix, padded to whole tiles, in FP16.
+    /// Lee et al.'s whole Toeplitz matrix, padded to whole tiles, in FP16.
     TensorCrypto = "tensorcrypto",
     /// the same in INT8.
     TensorCryptoInt8 = "tensorcrypto-int8",
@@ -70,6 +73,20 @@ impl Method {
     /// Whether no branch or address depends on an operand.
     pub fn is_constant_time(self) -> bool {
         !matches!(self, Self::VariableTimeTernary | Self::VariableTimeProductForm)
+    }
+
+    /// Its form for the rings of the module schemes, if it has one that suits `task`.
+    #[cfg(feature = "ring-products")]
+    pub(crate) fn for_task(self, task: Task) -> Option<module::Method> {
+        let method = match self {
+            Self::Schoolbook => module::Method::Schoolbook,
+            Self::Tmvp2Integer => module::Method::Tmvp2Integer,
+            Self::Tmvp2 => module::Method::Tmvp2,
+            Self::Restructured => module::Method::Restructured,
+            Self::MultiplyThenReduce => module::Method::MultiplyThenReduce,
+            _ => return None,
+        };
+        task.suits(method).then_some(method)
     }
 }
 

@@ -17,7 +17,6 @@ pub fn first_culprit(bits: u8) -> Role {
 }
 
 /// The checks that are still to be made. They follow the product, which is harmless for any values.
-#[derive(Default)]
 pub struct Checks([Option<CheckRange>; 3]);
 
 impl Checks {
@@ -43,8 +42,15 @@ impl Checks {
         self.0[factor.given_as? as usize].take().map(|check| check.bound)
     }
 
-    pub fn finish(self, commands: &mut CommandList) {
-        for check in self.0.into_iter().flatten() {
+    /// Without those of the other operands.
+    pub fn only(self, role: Role) -> Self {
+        Self(Role::ALL.map(|own| self.0[own as usize].filter(|_| own == role)))
+    }
+
+    /// Launches those that are left, but for an operand that is `known` to be within its bound.
+    pub fn finish(self, commands: &mut CommandList, known: Option<Role>) {
+        let left = Role::ALL.into_iter().filter(|&role| Some(role) != known);
+        for check in left.filter_map(|role| self.0[role as usize]) {
             commands.launch_over(commands.distinct(check.values.records) * check.pieces.units(), check);
         }
     }

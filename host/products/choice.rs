@@ -6,17 +6,25 @@ use super::product::{Form, Product};
 use super::{digits, ntt, sparse, splits};
 use crate::data::{Error, Method, Result};
 
+/// With fewer vectors than this, converting a fixed matrix for TensorCrypto's method takes longer than it saves.
+const FEWEST_VECTORS: usize = 8192;
+
 impl Product {
     /// Every method that gives this product exactly.
     pub fn methods(&self) -> Vec<Method> {
         Method::all().filter(|&method| objection(self, method).is_none()).collect()
     }
 
-    /// The method that runs when `method` is asked for, or why it cannot and which would.
+    /// The method that runs on a large batch when `method` is asked for, or why it cannot and which would.
     pub fn resolve(&self, method: Method) -> Result<Method> {
+        self.resolve_for_batch(method, usize::MAX)
+    }
+
+    /// The same for a batch of `count` records. Only [`Method::Auto`] depends on that.
+    pub fn resolve_for_batch(&self, method: Method, count: usize) -> Result<Method> {
         match objection(self, method) {
             Some(reason) => Err(Error::UnsuitableMethod { method, reason, suitable: self.methods() }),
-            None if method == Method::Auto => Ok(fastest(self)),
+            None if method == Method::Auto => Ok(fastest(self, count)),
             None => Ok(method),
         }
     }
@@ -38,10 +46,10 @@ fn objection(product: &Product, method: Method) -> Option<String> {
 }
 
 /// What [`Method::Auto`] stands for. `docs/methods.md` has the measurements.
-fn fastest(product: &Product) -> Method {
+fn fastest(product: &Product, count: usize) -> Method {
     let ([rows, inner, columns], [left, right], q) = (product.shape(), product.factors, product.ring().q());
-    let under_fixed_matrix = |lines: usize, bound: u32| {
-        if ![lines, inner].iter().all(|side| (512..=1024).contains(side)) {
+    let under_fixed_matrix = |[lines, vectors]: [usize; 2], bound: u32| {
+        if ![lines, inner].iter().all(|side| (512..=1024).contains(side)) || count < FEWEST_VECTORS / vectors {
             return Method::Fused;
         }
         let limbs =
@@ -55,8 +63,8 @@ fn fastest(product: &Product) -> Method {
         // A fused block works out 64 × 64 plain results, and fills that from several records only under a fixed factor.
         [(_, false), (_, false)] if rows.max(columns) <= 8 => Method::TensorCryptoInt8,
         // It also unpacks a fixed matrix again for every 64 columns, where TensorCrypto's converts it once.
-        [(Form::Wide, true), (Form::Small { bound }, false)] => under_fixed_matrix(rows, bound),
-        [(Form::Small { bound }, false), (Form::Wide, true)] => under_fixed_matrix(columns, bound),
+        [(Form::Wide, true), (Form::Small { bound }, false)] => under_fixed_matrix([rows, columns], bound),
+        [(Form::Small { bound }, false), (Form::Wide, true)] => under_fixed_matrix([columns, rows], bound),
         _ => Method::Fused,
     }
 }

@@ -3,16 +3,16 @@
 use tensorkem_device::arch::Exported;
 use tensorkem_device::math::modular::Radices;
 use tensorkem_device::products::*;
-use tensorkem_device::ring::fixed::{Diagonals, PART_STEPS};
+use tensorkem_device::ring::fixed::PART_STEPS;
 
-use super::Reduction;
-use super::checks::{Checks, verdict};
-use super::work::bands;
+use super::checks::Checks;
+use super::work::{MOST_PACKED_BYTES, bands};
 use super::{Factor, Work, digits};
-use crate::runtime::CommandList;
+use crate::runtime::{CommandList, Global};
 
-/// Beyond this, prepared generators would not stay in the L2 cache.
-const MOST_PREPARED_BYTES: usize = 32 << 20;
+/// Packing a fixed factor takes a launch and the wiping of its space. On an H100, that pays from so many products of
+/// polynomials on, or from so many multiplications.
+const PACKING_PAYS_FROM: [usize; 2] = [1 << 12, 1 << 30];
 
 /// The generators may have 16 bits, so they are the wide factor.
 pub fn orient(work: Work) -> Work {
@@ -78,6 +78,16 @@ pub fn dot_product(commands: &mut CommandList, work: Work) {
     }
 }
 
+/// The launch that packs a fixed factor for the fused method, if there is one to pack. It has no output yet.
+pub fn fused_packer(work: Work) -> Option<PrepareDiagonals> {
+    let work = orient(work);
+    let in_parts = convolution(work, limbs(work.vectors, digits::bytes(work.ring.q())), PART_STEPS);
+    let units = Radices::new([work.generators.lines, work.inner, in_parts.layout.octets()]);
+    let packer = PrepareDiagonals { work: in_parts, units, diagonals: Global::default() };
+    let suits = work.ring.n() > 1 && work.generators.is_fixed() && FusedFixed::suits(in_parts);
+    (suits && packer.bytes() <= MOST_PACKED_BYTES).then_some(packer)
+}
+
 pub fn fused(commands: &mut CommandList, work: Work, checks: &mut Checks) {
     let work = orient(work);
     let limbs = limbs(work.vectors, digits::bytes(work.ring.q()));
@@ -85,25 +95,16 @@ pub fn fused(commands: &mut CommandList, work: Work, checks: &mut Checks) {
         return multiply_matrices::<TensorTile>(commands, work, limbs);
     }
 
-    if try_negacyclic(commands, work, checks) {
-        return;
-    }
-
     let bound = checks.delegate(work.vectors).unwrap_or(Bound::none());
-    let in_parts = Convolution { bound, ..convolution(work, limbs, PART_STEPS) };
-    let units = Radices::new([work.inner, in_parts.layout.octets()]);
-    let octets = work.generators.lines * units.units();
-    if work.generators.is_fixed()
-        && octets * Diagonals::OCTET_BYTES <= MOST_PREPARED_BYTES
-        && FusedFixed::suits(in_parts)
-    {
-        let prepare = PrepareDiagonals {
-            work: in_parts,
-            units,
-            diagonals: commands.secret_space(octets * Diagonals::OCTET_BYTES),
-        };
-        let (kernel, blocks) = FusedFixed::new(prepare, work.shape(), commands.count());
-        commands.launch_over(octets, prepare);
+    let products = commands.capacity() * work.radices().units() * work.inner;
+    let pays = products >= PACKING_PAYS_FROM[0].min(PACKING_PAYS_FROM[1] / work.ring.n().pow(2));
+    if let Some(mut packer) = fused_packer(work).filter(|_| pays || work.packed.is_some()) {
+        packer.work.bound = bound;
+        packer.diagonals = work.packed.unwrap_or_else(|| commands.secret_space(packer.bytes()));
+        if work.packed.is_none() {
+            commands.launch_over(packer.units.units(), packer);
+        }
+        let (kernel, blocks) = FusedFixed::new(packer, work.shape(), commands.count());
         return commands.launch_over(blocks, kernel);
     }
 
@@ -117,29 +118,4 @@ pub fn fused(commands: &mut CommandList, work: Work, checks: &mut Checks) {
         _ => convolve::<TensorCore<4>>,
     };
     launch(commands, convolution, work.radices());
-}
-
-/// Launches the KEMs' own product if it suits.
-fn try_negacyclic(commands: &mut CommandList, work: Work, checks: &mut Checks) -> bool {
-    let Work { ring, generators, vectors, inner, results } = work;
-    let is_aligned = |polynomials: Polynomials| polynomials.records.get::<u8>(0).address().is_multiple_of(16);
-    let suits = (ring.reduction(), ring.n(), ring.q().is_power_of_two()) == (Reduction::Negacyclic, 256, true)
-        && (generators.bound, generators.is_fixed(), vectors.lines) == (None, false, 1)
-        && [generators.polynomials, vectors.polynomials, results.products, results.addends].into_iter().all(is_aligned);
-    let (true, Some(_), Some(role), rows @ 1..=4) = (suits, vectors.bound, generators.given_as, generators.lines)
-    else {
-        return false;
-    };
-    let Some(bound) = checks.delegate(vectors) else { return false };
-    checks.delegate(generators);
-
-    let (wide, small, inner) = (generators.polynomials, vectors.polynomials, inner as u32);
-    let product = NegacyclicProduct { wide, small, inner, results, bound, wide_verdict: verdict(role) };
-    match rows {
-        1 => commands.launch(Negacyclic::<1>(product)),
-        2 => commands.launch(Negacyclic::<2>(product)),
-        3 => commands.launch(Negacyclic::<3>(product)),
-        _ => commands.launch(Negacyclic::<4>(product)),
-    }
-    true
 }

@@ -76,7 +76,7 @@ pub fn is_known(ring: Ring) -> bool {
 }
 
 pub fn multiply(commands: &mut CommandList, work: Work) {
-    let Work { ring, generators, vectors, inner, results } = work;
+    let Work { ring, generators, vectors, inner, results, .. } = work;
     let factors = [generators.polynomials, vectors.polynomials];
     let product = NttProduct { factors, inner: inner as u32, shape: work.radices(), results };
     let units = commands.count() * product.shape.units();

@@ -12,12 +12,10 @@ use tensorkem_device::products::{Band, Bound, Polynomials, Results};
 use super::checks::Checks;
 use super::parts::Parts;
 use super::splits::{self, Split};
-use super::work::bands;
+use super::work::{MOST_PACKED_BYTES, bands};
 use super::{Work, direct};
-use crate::runtime::CommandList;
-
-/// Beyond this, a packed matrix would not stay in the L2 cache.
-const MOST_PACKED_BYTES: usize = 32 << 20;
+use crate::data::Method;
+use crate::runtime::{CommandList, Global};
 
 /// Fewer records than this, side by side, would leave most of an H100 idle.
 const FEWEST_SIDE_BY_SIDE: usize = 2048;
@@ -39,45 +37,98 @@ pub enum Packing {
     SplitOnIntegerUnits,
 }
 
+impl Packing {
+    /// That of one of the papers' methods, for a ring of length `n`.
+    pub fn of(method: Method, n: usize) -> Option<Self> {
+        let packing = match method {
+            Method::TensorCryptoInt8 => return Some(Self::TensorCrypto(Precision::Byte)),
+            Method::Tmvp2Integer => return (n > 1).then_some(Self::SplitOnIntegerUnits),
+            Method::TensorCrypto => Self::TensorCrypto(Precision::Half),
+            Method::TensorCryptoHybrid => Self::Hybrid,
+            Method::Restructured => Self::Restructured,
+            Method::MultiplyThenReduce => Self::Unreduced,
+            Method::Tmvp2 => Self::Split(&splits::TWO_WAY),
+            Method::Tmvp3 => Self::Split(&splits::THREE_WAY),
+            Method::Tmvp4 => Self::Split(&splits::FOUR_WAY),
+            _ => return None,
+        };
+        // Plain matrices have no Toeplitz structure to split or to restructure, so their lines are the tiles' rows.
+        Some(if n == 1 { Self::TensorCrypto(Precision::Half) } else { packing })
+    }
+
+    fn precision(self) -> Precision {
+        if let Self::TensorCrypto(precision) = self { precision } else { Precision::Half }
+    }
+
+    fn orient(self, work: Work) -> Work {
+        match self {
+            Self::SplitOnIntegerUnits => direct::orient(work),
+            // A matrix takes more staging than a vector, so it is made of the factor with the fewest polynomials and digits.
+            _ => work.oriented(|factor| (factor.is_fixed(), Reverse(factor.lines), factor.bound.is_some())),
+        }
+    }
+
+    /// What each launch multiplies.
+    fn parts(self, work: Work, bounds: [Bound; 2]) -> Vec<Parts> {
+        let (split, bands) = match self {
+            _ if work.ring.n() == 1 => return vec![Parts::of_matrices(work, bounds)],
+            Self::TensorCrypto(_) | Self::Hybrid | Self::Restructured => (&splits::WHOLE, bands(work.ring)),
+            Self::Unreduced => (&splits::WHOLE, vec![Band::identity(2 * work.ring.n() - 1)]),
+            Self::Split(split) => (split, square_bands(work, split)),
+            Self::SplitOnIntegerUnits => (&splits::TWO_WAY, square_bands(work, &splits::TWO_WAY)),
+        };
+        bands.into_iter().map(|band| Parts::new(work, split, band, bounds)).collect()
+    }
+
+    /// For each of the `parts`, the launch that packs its fixed matrices, with their outputs end to end from `target` on.
+    /// There are none if the method has no whole matrices, or if they are too large.
+    fn packers(self, parts: &[Parts], mut target: Global<u8>) -> Vec<PackLines> {
+        let packer = |parts: &Parts| {
+            let packer = parts.packer(self.precision(), target);
+            target = target.at(packer.bytes());
+            packer
+        };
+        let packers: Vec<PackLines> = parts.iter().map(packer).collect();
+        let suits = matches!(self, Self::TensorCrypto(_) | Self::Hybrid | Self::Split(_))
+            && parts[0].work.generators.is_fixed()
+            && packers.iter().map(|packer| packer.bytes()).sum::<usize>() <= MOST_PACKED_BYTES;
+        if suits { packers } else { Vec::new() }
+    }
+}
+
+/// The launches that pack a fixed factor at `target`, for later calls of [`multiply`].
+pub fn packers(packing: Packing, work: Work, target: Global<u8>) -> Vec<PackLines> {
+    packing.packers(&packing.parts(packing.orient(work), [Bound::none(); 2]), target)
+}
+
 pub fn multiply(commands: &mut CommandList, packing: Packing, work: Work, checks: &mut Checks) {
-    let work = match packing {
-        Packing::SplitOnIntegerUnits => direct::orient(work),
-        // A matrix takes more staging than a vector, so it is made of the factor with the fewest polynomials and digits.
-        _ => work.oriented(|factor| (factor.is_fixed(), Reverse(factor.lines), factor.bound.is_some())),
-    };
-    let n = work.ring.n();
+    let work = packing.orient(work);
     // The hybrid's tiles leave some coefficients out. Every other kernel reads them all.
     let reads_all = !matches!(packing, Packing::Hybrid);
     let bounds = [work.generators, work.vectors]
         .map(|factor| reads_all.then(|| checks.delegate(factor)).flatten().unwrap_or(Bound::none()));
-    let parts = |split: &'static Split, band: Band| Parts::new(work, split, band, bounds);
-    match packing {
-        Packing::TensorCrypto(precision) if n == 1 => multiply_matrices(commands, work, bounds, precision),
-        _ if n == 1 => multiply_matrices(commands, work, bounds, Precision::Half),
-        Packing::TensorCrypto(precision) => {
-            bands(work.ring)
-                .into_iter()
-                .for_each(|band| whole_matrices(commands, parts(&splits::WHOLE, band), precision));
+    let all_parts = packing.parts(work, bounds);
+    let mut packers = packing.packers(&all_parts, work.packed.unwrap_or_default());
+    match (work.packed, &mut packers[..]) {
+        (Some(_), _) => {}
+        // Staging a plain matrix takes longer than multiplying by it, so a fixed one is packed even for one call.
+        (None, [packer]) if work.ring.n() == 1 => {
+            packer.target = commands.secret_space(packer.bytes());
+            commands.launch_over(packer.octets(), *packer);
         }
-        Packing::Hybrid => bands(work.ring).into_iter().for_each(|band| hybrid(commands, parts(&splits::WHOLE, band))),
-        Packing::Restructured => {
-            bands(work.ring).into_iter().for_each(|band| restructured(commands, parts(&splits::WHOLE, band), &[]))
-        }
-        Packing::Unreduced => {
-            restructured(commands, parts(&splits::WHOLE, Band::identity(2 * n - 1)), &bands(work.ring))
-        }
-        Packing::Split(split) => {
-            for parts in square_bands(work, split).into_iter().map(|band| parts(split, band)) {
-                if work.generators.is_fixed() && commands.count() >= FEWEST_SIDE_BY_SIDE {
-                    whole_matrices(commands, parts, Precision::Half)
-                } else {
-                    restructured(commands, parts, &[])
-                }
-            }
-        }
-        Packing::SplitOnIntegerUnits => {
-            for band in square_bands(work, &splits::TWO_WAY) {
-                let kernel = SplitSchoolbook::new(parts(&splits::TWO_WAY, band).for_integer_units(), work.radices());
+        (None, _) => packers.clear(),
+    }
+    let side_by_side = work.generators.is_fixed() && commands.count() >= FEWEST_SIDE_BY_SIDE;
+    for (index, parts) in all_parts.into_iter().enumerate() {
+        let packed = packers.get(index).map_or(PackedRows::none(), |packer| packer.rows());
+        match packing {
+            Packing::TensorCrypto(precision) => whole_matrices(commands, parts, precision, packed),
+            Packing::Hybrid => hybrid(commands, parts, packed),
+            Packing::Split(_) if side_by_side => whole_matrices(commands, parts, Precision::Half, packed),
+            Packing::Split(_) | Packing::Restructured => restructured(commands, parts, &[]),
+            Packing::Unreduced => restructured(commands, parts, &bands(work.ring)),
+            Packing::SplitOnIntegerUnits => {
+                let kernel = SplitSchoolbook::new(parts.for_integer_units(), work.radices());
                 commands.launch_over(commands.count() * work.radices().units(), kernel);
             }
         }
@@ -105,17 +156,7 @@ fn restructured(commands: &mut CommandList, parts: Parts, folds: &[Band]) {
     launch(commands, parts.for_wmma(Precision::Half), parts.work.radices(), folds);
 }
 
-fn whole_matrices(commands: &mut CommandList, parts: Parts, precision: Precision) {
-    launch_tensor_crypto(commands, parts, parts.for_wmma(precision), precision, PackedRows::none());
-}
-
-fn launch_tensor_crypto(
-    commands: &mut CommandList,
-    parts: Parts,
-    product: SplitProduct,
-    precision: Precision,
-    packed: PackedRows,
-) {
+fn whole_matrices(commands: &mut CommandList, parts: Parts, precision: Precision, packed: PackedRows) {
     fn launch<const HALF: bool, const BLOCKS: usize, const PLAIN: bool, const TILES: usize>(
         commands: &mut CommandList,
         parts: Parts,
@@ -141,11 +182,11 @@ fn launch_tensor_crypto(
         (2, ..) => launch::<true, 2, false, 2>,
         _ => launch::<true, 4, false, 1>,
     };
-    launch(commands, parts, product, packed);
+    launch(commands, parts, parts.for_wmma(precision), packed);
 }
 
 /// The integer units add what the tiles leave out to the addends, and the tiles then add their share.
-fn hybrid(commands: &mut CommandList, mut parts: Parts) {
+fn hybrid(commands: &mut CommandList, mut parts: Parts, packed: PackedRows) {
     let Parts { work, band, summed: rows, terms, .. } = parts;
     if (rows % TILE, terms % TILE) != (0, 0) {
         let (shape, length) = (work.radices(), rows.next_multiple_of(8));
@@ -157,22 +198,5 @@ fn hybrid(commands: &mut CommandList, mut parts: Parts) {
         commands.launch_over(commands.count() * shape.units(), kernel);
         (parts.work.results.addends, parts.summed, parts.terms) = (products, rows / TILE * TILE, terms / TILE * TILE);
     }
-    whole_matrices(commands, parts, Precision::Half);
-}
-
-/// Plain matrices have no Toeplitz structure to split or to restructure, so their lines are the tiles' rows.
-fn multiply_matrices(commands: &mut CommandList, work: Work, bounds: [Bound; 2], precision: Precision) {
-    let parts = Parts::of_matrices(work, bounds);
-    let product = parts.for_wmma(precision);
-    // Staging a plain matrix takes longer than multiplying by it, so a fixed one is converted only once.
-    let (lines, units) = (product.generators, Radices::new([work.generators.lines, work.inner.div_ceil(8)]));
-    let octets = lines.limbs.count as usize * units.units();
-    let mut packed = PackedRows::none();
-    if work.generators.is_fixed() && octets * 8 * precision.bytes() <= MOST_PACKED_BYTES {
-        let kernel =
-            PackLines { lines, precision, units, target: commands.secret_space(octets * 8 * precision.bytes()) };
-        commands.launch_over(octets, kernel);
-        packed = kernel.rows();
-    }
-    launch_tensor_crypto(commands, parts, product, precision, packed);
+    whole_matrices(commands, parts, Precision::Half, packed);
 }

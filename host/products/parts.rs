@@ -3,12 +3,13 @@
 use std::ops::RangeInclusive;
 
 use tensorkem_device::arch::Precision;
-use tensorkem_device::math::modular::{Divisor, Modulus};
-use tensorkem_device::products::packed::{Lines, Recombination, SplitProduct, Weights};
+use tensorkem_device::math::modular::{Divisor, Modulus, Radices};
+use tensorkem_device::products::packed::{Lines, PackLines, Recombination, SplitProduct, Weights};
 use tensorkem_device::products::{Band, Bound, Limbs};
 
 use super::splits::{self, Split};
 use super::{Work, digits};
+use crate::runtime::Global;
 
 #[derive(Clone, Copy)]
 pub struct Parts {
@@ -53,6 +54,14 @@ impl Parts {
 
     pub fn for_wmma(self, precision: Precision) -> SplitProduct {
         self.with_limbs(digits::for_wmma(self.ranges(), self.q(), self.work.inner * self.block, precision))
+    }
+
+    /// The launch that writes the generators' lines to `target`.
+    pub fn packer(self, precision: Precision, target: Global<u8>) -> PackLines {
+        let lines = self.for_wmma(precision).generators;
+        let rows = if self.work.ring.n() == 1 { self.rows } else { self.work.generators.lines };
+        let octets = ((lines.kept[1] - lines.kept[0]) as usize).div_ceil(8);
+        PackLines { lines, precision, units: Radices::new([rows, self.work.inner, self.split.parts(), octets]), target }
     }
 
     pub fn for_integer_units(self) -> SplitProduct {

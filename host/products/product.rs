@@ -77,6 +77,18 @@ impl Operand {
         }
     }
 
+    /// The greatest magnitude of a coefficient, if they all fit a byte.
+    pub(super) fn small_bound(self) -> Option<u32> {
+        match self.form {
+            Form::Wide => None,
+            Form::Small { bound } => Some(bound),
+            // At worst, every term falls on one place.
+            Form::Positions { weights: [d1, d2, d3] } => {
+                Some((4 * d1 * d2 + 2 * d3) as u32).filter(|&bound| bound <= 127)
+            }
+        }
+    }
+
     pub(crate) fn value_bytes(self) -> usize {
         if self.is_small() { size_of::<i8>() } else { size_of::<u16>() }
     }
@@ -123,6 +135,19 @@ impl Product {
     /// The operand in this place, if there is one.
     pub fn operand(&self, role: Role) -> Option<Operand> {
         [Some(self.factors[0]), Some(self.factors[1]), self.addend][role as usize]
+    }
+
+    /// The factor that can be [prepared](crate::Engine::prepare_operand). It must be the only fixed one.
+    pub fn fixed_factor(&self) -> Result<Role> {
+        let problem = match self.factors.map(Operand::is_fixed) {
+            [true, false] => return Ok(Role::Left),
+            [false, true] => return Ok(Role::Right),
+            [false, false] => "neither is",
+            [true, true] => "both are",
+        };
+        Err(Error::Unsupported {
+            reason: format!("exactly one factor must be fixed for it to be prepared, and {problem}"),
+        })
     }
 
     /// Values in one record of an operand, or zero if there is none.

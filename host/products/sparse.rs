@@ -4,7 +4,7 @@ use tensorkem_device::math::modular::Modulus;
 use tensorkem_device::products::{ExpandProductForm, Polynomials, ProductFormProduct, Results, Sparse, TernaryProduct};
 
 use super::product::Form;
-use super::{Product, Ring};
+use super::{Product, Ring, Work};
 use crate::data::Method;
 use crate::data::Role;
 use crate::runtime::{CommandList, Records};
@@ -27,41 +27,32 @@ fn arguments(ring: Ring, weights: [usize; 3], [dense, sparse]: [Polynomials; 2],
     Sparse { dense, sparse, results, n: ring.n() as u32, wrap, weights: weights.map(|weight| weight as u32) }
 }
 
-/// Multiplies a dense factor by a sparse one of this `form`, in variable time.
-pub fn multiply(commands: &mut CommandList, ring: Ring, form: Form, factors: [Polynomials; 2], results: Results) {
-    match form {
-        Form::Positions { weights } => commands.launch(ProductFormProduct(arguments(ring, weights, factors, results))),
-        _ => commands.launch(TernaryProduct(arguments(ring, [0; 3], factors, results))),
+/// Multiplies in variable time. The factor on this `side` is the sparse one, and is read as it was `given`.
+pub fn multiply(commands: &mut CommandList, product: &Product, work: Work, side: usize, given: Records) {
+    let (operand, length) = (product.factors[side], product.polynomial_length(Role::ALL[side]));
+    let factors =
+        [[work.vectors, work.generators][side].polynomials, Polynomials::new(given, 1, length, !operand.is_small())];
+    match operand.weights() {
+        Some(weights) => commands.launch(ProductFormProduct(arguments(work.ring, weights, factors, work.results))),
+        None => commands.launch(TernaryProduct(arguments(work.ring, [0; 3], factors, work.results))),
     }
 }
 
-/// Writes a factor in product form out in full, in constant time. Returns its coefficients, and their bound if small.
-pub fn expand(
-    commands: &mut CommandList,
-    product: &Product,
-    role: Role,
-    positions: Polynomials,
-    weights: [usize; 3],
-) -> (Polynomials, Option<u32>) {
-    let (ring, count) = (product.ring(), product.polynomials(role));
-    // At worst, every term falls on one place.
-    let bound = Some((4 * weights[0] * weights[1] + 2 * weights[2]) as u32).filter(|&bound| bound <= 127);
-    let record_bytes = (count * ring.n()) << u32::from(bound.is_none());
-    let expanded = commands.secret_records(record_bytes, positions.records.is_repeated());
+/// An operand's coefficients. If it was `given` in product form, they are written out in constant time.
+pub fn written_out(commands: &mut CommandList, product: &Product, role: Role, given: Records) -> Records {
+    let Some((operand, weights)) = product.operand(role).and_then(|operand| Some((operand, operand.weights()?))) else {
+        return given;
+    };
+    let (ring, count, is_wide) = (product.ring(), product.polynomials(role), operand.small_bound().is_none());
+    let expanded = commands.secret_records((count * ring.n()) << u32::from(is_wide), given.is_repeated());
 
     // The kernel takes each polynomial of a matrix as a record.
     let one_by_one = |records: Records, length: usize, wide: bool| {
         Polynomials::new(Records::new(records.get(0), length << u32::from(wide)), 1, length, wide)
     };
-    let (from, to) = (
-        one_by_one(positions.records, positions.length as usize, true),
-        one_by_one(expanded, ring.n(), bound.is_none()),
-    );
-    let results = Results::new(to, Modulus::new(ring.q()));
-    commands.launch_over(
-        commands.distinct(expanded) * count,
-        ExpandProductForm(arguments(ring, weights, [from; 2], results)),
-    );
-    let across = (positions.strides[0] / positions.length) as usize;
-    (Polynomials::new(expanded, across, ring.n(), bound.is_none()), bound)
+    let from = one_by_one(given, product.polynomial_length(role), true);
+    let results = Results::new(one_by_one(expanded, ring.n(), is_wide), Modulus::new(ring.q()));
+    let kernel = ExpandProductForm(arguments(ring, weights, [from; 2], results));
+    commands.launch_over(commands.distinct(expanded) * count, kernel);
+    expanded
 }

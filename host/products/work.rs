@@ -1,11 +1,14 @@
 //! A product as the kernels see it.
 
-use tensorkem_device::math::modular::Radices;
+use tensorkem_device::math::modular::{Modulus, Radices};
 use tensorkem_device::products::{Band, Polynomials, Results};
 
-use super::{Reduction, Ring};
+use super::{Product, Reduction, Ring};
 use crate::data::Role;
-use crate::runtime::Records;
+use crate::runtime::{Global, Records};
+
+/// Beyond this, a packed factor would not stay in the L2 cache.
+pub const MOST_PACKED_BYTES: usize = 32 << 20;
 
 /// One factor of a [`Work`]: `lines` rows of polynomials in each record.
 #[derive(Clone, Copy)]
@@ -19,11 +22,6 @@ pub struct Factor {
 }
 
 impl Factor {
-    /// One that a kernel made: `lines` rows of `inner` polynomials of `n` coefficients, end to end.
-    pub fn made(records: Records, [lines, inner, n]: [usize; 3], bound: Option<u32>) -> Self {
-        Self { polynomials: Polynomials::new(records, inner, n, bound.is_none()), lines, bound, given_as: None }
-    }
-
     pub fn is_fixed(self) -> bool {
         self.polynomials.records.is_repeated()
     }
@@ -40,9 +38,29 @@ pub struct Work {
     pub vectors: Factor,
     pub inner: usize,
     pub results: Results,
+    /// Where the fixed factor is, if an earlier call has packed it for the method.
+    pub packed: Option<Global<u8>>,
 }
 
 impl Work {
+    /// With the left factor as the generators. A factor in product form is taken as written out.
+    pub(super) fn new(product: &Product, operands: [Records; 3], results: Records) -> Self {
+        let (ring, [rows, inner, columns]) = (product.ring(), product.shape());
+        let factor = |role: Role, [lines, across]: [usize; 2]| {
+            let operand = product.factors[role as usize];
+            let (bound, given_as) = (operand.small_bound(), operand.weights().is_none().then_some(role));
+            let polynomials = Polynomials::new(operands[role as usize], across, ring.n(), bound.is_none());
+            Factor { polynomials, lines, bound, given_as }
+        };
+        let (generators, right) = (factor(Role::Left, [rows, inner]), factor(Role::Right, [columns, columns]));
+        let vectors = Factor { polynomials: right.polynomials.transposed(), ..right };
+        let is_wide = product.operand(Role::Addend).is_none_or(|addend| !addend.is_small());
+        let addends = Polynomials::new(operands[2], columns, product.polynomial_length(Role::Addend), is_wide);
+        let products = Polynomials::new(results, columns, ring.product_length(), true);
+        let results = Results { products, addends, modulus: Modulus::new(ring.q()) };
+        Self { ring, generators, vectors, inner, results, packed: None }
+    }
+
     /// The same product, with the factor of the greater `merit` as the generators.
     pub(super) fn oriented<T: Ord>(self, merit: impl Fn(Factor) -> T) -> Self {
         if merit(self.generators) >= merit(self.vectors) {

@@ -5,8 +5,10 @@ mod coefficients;
 #[doc(hidden)]
 pub mod insecure_unpadded_ntru;
 mod multiply;
+mod prepared;
 
 pub use coefficients::{Coefficient, Coefficients, Operands, Values};
+pub use prepared::{OtherOperands, PreparedOperand};
 
 pub use crate::data::Role;
 pub use crate::products::{Operand, Product, Reduction, Ring};

@@ -3,9 +3,9 @@
 use super::coefficients::{Coefficients, Operands, Values};
 use crate::data::memory::OwnedMemory;
 use crate::data::{Error, Method, Result, Role};
-use crate::engine::{Column, Engine, Operation, Refusal, all_or_nothing};
-use crate::products::{self, Product, reference};
-use crate::runtime::{Argument, Chunking, Purpose, Storage};
+use crate::engine::{Column, Engine, Operation, Refusal, ResidentKeys, all_or_nothing};
+use crate::products::{self, Operand, Prepared, Product, reference};
+use crate::runtime::{Argument, Chunking, Purpose, Records, Storage};
 
 impl Engine {
     /// Works out `product` for each record of `(left, right)` or `(left, right, addend)`, as residues from 0 to q − 1.
@@ -24,7 +24,7 @@ impl Engine {
         results: &mut Coefficients<u16, impl OwnedMemory>,
     ) -> Result {
         let describe = |method| multiplication(*product, method, operand_columns(product));
-        self.run_product(product, describe, operands.into(), results.storage())
+        self.run_product(product, describe, operands.into().inputs(), results.storage())
     }
 
     /// Runs an operation whose inputs are the operands of `product`. `describe` gives it, for a method that suits.
@@ -32,28 +32,57 @@ impl Engine {
         &self,
         product: &Product,
         describe: impl FnOnce(Method) -> Operation,
-        Operands(operands): Operands<'_>,
+        inputs: [Input<'_>; 3],
         results: &mut Storage,
     ) -> Result {
         all_or_nothing(&mut [results], |results| {
-            let (method, count) = (product.resolve(self.method())?, count_records(product, operands)?);
-            let checked = *product;
-            let operation = describe(method)
-                .with_chunking(Chunking::by_bytes(moved_bytes(product)))
-                .with_verdicts(move |verdict| out_of_bounds(&checked, products::first_culprit(verdict)));
-            let arguments = Role::ALL.map(|role| argument(product, role, operands[role as usize]));
+            let count = product.resolve(self.method()).and_then(|_| count_records(product, inputs))?;
+            let operation = describe(product.resolve_for_batch(self.method(), count)?);
+            let operation = with_bounds(operation, *product).with_chunking(Chunking::by_bytes(moved_bytes(product)));
+            let arguments = Role::ALL.map(|role| argument(product, role, inputs[role as usize]));
             self.run(&operation, count, &arguments, results)?.require_none()
         })
     }
 }
 
+/// What a call has for one operand.
+#[derive(Clone, Copy)]
+pub(super) enum Input<'a> {
+    Absent,
+    Given(Values<'a>),
+    Prepared(&'a ResidentKeys),
+}
+
+impl<'a> Operands<'a> {
+    pub(super) fn inputs(self) -> [Input<'a>; 3] {
+        self.0.map(|values| values.map_or(Input::Absent, Input::Given))
+    }
+}
+
+/// With the meaning of the kernels' verdicts on the operands of `product`.
+pub(super) fn with_bounds(operation: Operation, product: Product) -> Operation {
+    operation.with_verdicts(move |verdict| out_of_bounds(&product, products::first_culprit(verdict)))
+}
+
 /// left · right + addend.
 pub(super) fn multiplication(product: Product, method: Method, operands: [Column; 3]) -> Operation {
+    multiplication_with(product, method, operands, |_| None)
+}
+
+/// The same, where `prepared` finds what has been done with a factor, from the operands' places on the device.
+pub(super) fn multiplication_with(
+    product: Product,
+    method: Method,
+    operands: [Column; 3],
+    prepared: impl Fn([Records; 3]) -> Option<Prepared> + Send + Sync + 'static,
+) -> Operation {
     Operation::new(
         Purpose { scheme: "ring", operation: "multiply" },
         operands,
         [Column::secret("product", product.result_length() * size_of::<u16>())],
-        move |commands, operands, [results]| products::plan(commands, &product, method, operands, results),
+        move |commands, operands, [results]| {
+            products::plan(commands, &product, method, (operands, prepared(operands)), results);
+        },
         move |operands, [result]| reference::multiply(&product, operands, result),
     )
 }
@@ -77,40 +106,54 @@ fn out_of_bounds(product: &Product, role: Role) -> Option<Refusal> {
 }
 
 /// The size of the batch, which is 1 if every operand is fixed.
-fn count_records(product: &Product, operands: [Option<Values<'_>>; 3]) -> Result<usize> {
+fn count_records(product: &Product, inputs: [Input<'_>; 3]) -> Result<usize> {
     let mut batch: Option<(usize, Role)> = None;
-    for (role, values) in Role::ALL.into_iter().zip(operands) {
+    for (role, input) in Role::ALL.into_iter().zip(inputs) {
         let mismatch = |reason: String| Err(Error::OperandMismatch { operand: role, reason });
-        let (operand, values) = match (product.operand(role), values) {
-            (None, None) => continue,
-            (None, Some(_)) => return mismatch("it was given, and the product has none; see `Product::plus`".into()),
-            (Some(_), None) => return mismatch("the product has one, and none was given".into()),
-            (Some(operand), Some(values)) => (operand, values),
+        let records = match (product.operand(role), input) {
+            (None, Input::Absent) | (_, Input::Prepared(_)) => None,
+            (None, _) => return mismatch("it was given, and the product has none; see `Product::plus`".into()),
+            (Some(_), Input::Absent) => return mismatch("the product has one, and none was given".into()),
+            (Some(operand), Input::Given(values)) => records_in(product, (role, operand), values)?,
         };
-        let (given, length) = (values.len(), product.operand_length(role));
-        if values.value_bytes != operand.value_bytes() {
-            let (wanted, other) = if operand.is_small() { ("i8", "u16") } else { ("u16", "i8") };
-            return mismatch(format!("its values must be {wanted}, and are {other}"));
-        } else if operand.is_fixed() && given != length {
-            return mismatch(format!("it is fixed, so it must have {length} values, and has {given}"));
-        } else if !given.is_multiple_of(length) {
-            return mismatch(format!("its {given} values are not a whole number of records of {length}"));
-        } else if !operand.is_fixed() {
-            let (count, first) = *batch.get_or_insert((given / length, role));
-            if given / length != count {
-                let advice = "to use one record for the whole batch, declare its operand fixed";
-                return mismatch(format!("it has {} records, and the {first} has {count}; {advice}", given / length));
-            }
+        let Some(records) = records else { continue };
+        let (count, first) = *batch.get_or_insert((records, role));
+        if records != count {
+            let advice = "to use one record for the whole batch, declare its operand fixed";
+            return mismatch(format!("it has {records} records, and the {first} has {count}; {advice}"));
         }
     }
     Ok(batch.map_or(1, |(count, _)| count))
 }
 
-fn argument<'a>(product: &Product, role: Role, values: Option<Values<'a>>) -> Argument<'a> {
-    match product.operand(role).zip(values) {
-        None => Argument::ABSENT,
-        Some((operand, values)) if operand.is_fixed() => Argument::Repeated(values.source),
-        Some((_, values)) => Argument::Each(values.source),
+/// Holds `values` against an operand's type and length, and counts its records unless it is fixed.
+pub(super) fn records_in(
+    product: &Product,
+    (role, operand): (Role, Operand),
+    values: Values<'_>,
+) -> Result<Option<usize>> {
+    let (given, length) = (values.len(), product.operand_length(role));
+    let reason = if values.value_bytes != operand.value_bytes() {
+        let (wanted, other) = if operand.is_small() { ("i8", "u16") } else { ("u16", "i8") };
+        format!("its values must be {wanted}, and are {other}")
+    } else if operand.is_fixed() && given != length {
+        format!("it is fixed, so it must have {length} values, and has {given}")
+    } else if !given.is_multiple_of(length) {
+        format!("its {given} values are not a whole number of records of {length}")
+    } else {
+        return Ok((!operand.is_fixed()).then_some(given / length));
+    };
+    Err(Error::OperandMismatch { operand: role, reason })
+}
+
+fn argument<'a>(product: &Product, role: Role, input: Input<'a>) -> Argument<'a> {
+    match input {
+        Input::Absent => Argument::ABSENT,
+        Input::Given(values) if product.operand(role).is_some_and(Operand::is_fixed) => {
+            Argument::Repeated(values.source)
+        }
+        Input::Given(values) => Argument::Each(values.source),
+        Input::Prepared(resident) => resident.select(&[]),
     }
 }
 

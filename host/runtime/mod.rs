@@ -9,7 +9,7 @@ mod coins;
 mod columns;
 mod command_list;
 #[cfg(feature = "cuda")]
-mod cuda;
+pub(crate) mod cuda;
 mod declassify;
 mod devices;
 mod driver;

@@ -20,7 +20,5 @@ pub(crate) mod plain;
 pub(crate) mod prime_field;
 mod registry;
 pub(crate) mod relatives;
-#[cfg(feature = "saber")]
-mod unfused;
 
 pub use registry::sets;

@@ -14,6 +14,7 @@ use crate::inputs::Count;
 use crate::kem::Kem;
 use crate::layout::Dtype;
 use crate::memory::Label;
+use crate::multiply::PreparedOperand;
 use crate::outputs::Placement;
 use crate::ring::Product;
 use crate::view::{Contents, View};
@@ -138,6 +139,12 @@ impl Engine {
         out: Option<&Bound<'py, PyAny>>,
     ) -> Result<Py<PyAny>> {
         crate::multiply::multiply(self, product, [left, right], addend, Placement { memory, out })
+    }
+
+    /// Checks the `values` of the one fixed factor of `product`, packs them for this engine's method, and keeps them on
+    /// the GPU for many calls.
+    fn prepare_operand(&self, product: &Product, values: &Bound<'_, PyAny>) -> Result<PreparedOperand> {
+        PreparedOperand::new(self, product, values)
     }
 
     /// A contiguous copy of any array of uint8, int8 or uint16, in "host", "pinned" or "device" memory.

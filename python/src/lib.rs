@@ -37,6 +37,7 @@ mod _native {
         exchange::{KeyExchange, PendingExchanges},
         kem::{Kem, Sizes},
         key_files::{KeyPairs, encode_public_keys, encode_secret_keys, load_private_keys, load_public_keys},
+        multiply::PreparedOperand,
         prepared::{PreparedPublicKey, PreparedSecretKey},
         request::{_Wakeups, Request},
         ring::{Operand, Product, Ring},

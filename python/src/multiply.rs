@@ -1,10 +1,11 @@
 //! Holding arrays against a ring product, and working it out.
 
 use pyo3::prelude::*;
-use tensorkem::ring::{Coefficient, Coefficients, Role, Values};
+use tensorkem::memory::AnyMemory;
+use tensorkem::ring::{Coefficient, Coefficients, Operands, OtherOperands, Role, Values};
 
 use crate::engine::Engine;
-use crate::errors::{ArgumentError, Result, ShapeError, raise};
+use crate::errors::{ArgumentError, Result, ShapeError, raise, refuse_to_pickle};
 use crate::layout::{Dtype, shape_text};
 use crate::memory::Label;
 use crate::outputs::{Column, Placement};
@@ -51,11 +52,15 @@ impl Input {
         }
     }
 
-    fn with(&self, engine: &Engine, call: impl FnOnce(Values<'_>) -> Result) -> Result {
-        if self.dtype == Dtype::INT8 { self.with_type::<i8>(engine, call) } else { self.with_type::<u16>(engine, call) }
+    fn with<R>(&self, engine: &Engine, call: impl FnOnce(Values<'_>) -> Result<R>) -> Result<R> {
+        if self.dtype == Dtype::INT8 {
+            self.with_type::<i8, R>(engine, call)
+        } else {
+            self.with_type::<u16, R>(engine, call)
+        }
     }
 
-    fn with_type<T: Coefficient>(&self, engine: &Engine, call: impl FnOnce(Values<'_>) -> Result) -> Result {
+    fn with_type<T: Coefficient, R>(&self, engine: &Engine, call: impl FnOnce(Values<'_>) -> Result<R>) -> Result<R> {
         self.view.read(|contents| match contents {
             Contents::Host(bytes) => call(bytemuck::cast_slice::<u8, T>(bytes).into()),
             Contents::Device(memory) => call((&Coefficients::<T, _>::borrow_input(&engine.engine, memory)?).into()),
@@ -63,17 +68,18 @@ impl Input {
     }
 }
 
-pub fn multiply<'py>(
-    engine: &Engine,
-    product: &Product,
-    [left, right]: [&Bound<'py, PyAny>; 2],
-    addend: Option<&Bound<'py, PyAny>>,
+type Results = Coefficients<u16, AnyMemory>;
+
+/// Has `multiply` work out `product` for the values of the `operands` that were given, in their order.
+fn run<'py>(
+    py: Python<'py>,
+    (engine, product): (&Engine, &Product),
+    operands: [Option<&Bound<'py, PyAny>>; 3],
     placement: Placement<'_, 'py>,
+    multiply: impl Fn(&[Values<'_>], &mut Results) -> tensorkem::Result + Sync,
 ) -> Result<Py<PyAny>> {
-    let (py, input) = (left.py(), |role, object| Input::of(engine, product, role, object));
-    let (left, right) = (input(Role::Left, left)?, input(Role::Right, right)?);
-    let addend = addend.map(|addend| input(Role::Addend, addend)).transpose()?;
-    let inputs = Vec::from_iter([&left, &right].into_iter().chain(&addend));
+    let given = Role::ALL.into_iter().zip(operands).filter_map(|(role, object)| Some((role, object?)));
+    let inputs = given.map(|(role, object)| Input::of(engine, product, role, object)).collect::<Result<Vec<_>>>()?;
     let views = Vec::from_iter(inputs.iter().map(|input| &input.view));
 
     // The library refuses operands that differ in their number of records.
@@ -84,16 +90,82 @@ pub fn multiply<'py>(
     // A fixed operand is read for each record, so it adds to the work as the others do.
     let record_values = length + product.0.operand_length(Role::Left) + product.0.operand_length(Role::Right);
     let results = engine.run(py, count.saturating_mul(record_values * Dtype::UINT16.bytes), || {
-        let (library, mut results) = (&engine.engine, output.coefficients()?);
-        left.with(engine, |left| {
-            right.with(engine, |right| match &addend {
-                None => Ok(library.multiply_into(&product.0, (left, right), &mut results)?),
-                Some(addend) => addend.with(engine, |addend| {
-                    Ok(library.multiply_into(&product.0, (left, right, addend), &mut results)?)
-                }),
-            })
-        })?;
+        let mut results = output.coefficients()?;
+        with_values(engine, &inputs, &[], &mut |values| Ok(multiply(values, &mut results)?))?;
         Ok(results)
     })?;
     output.deliver(py, results.into_memory())
+}
+
+/// Gives `call` the values that have been `read`, and after them those of the `inputs`.
+fn with_values(
+    engine: &Engine,
+    inputs: &[Input],
+    read: &[Values<'_>],
+    call: &mut dyn FnMut(&[Values<'_>]) -> Result,
+) -> Result {
+    match inputs {
+        [] => call(read),
+        [first, others @ ..] => {
+            first.with(engine, |values| with_values(engine, others, &[read, &[values]].concat(), call))
+        }
+    }
+}
+
+pub fn multiply<'py>(
+    engine: &Engine,
+    product: &Product,
+    [left, right]: [&Bound<'py, PyAny>; 2],
+    addend: Option<&Bound<'py, PyAny>>,
+    placement: Placement<'_, 'py>,
+) -> Result<Py<PyAny>> {
+    run(left.py(), (engine, product), [Some(left), Some(right), addend], placement, |values, results| {
+        let (left, right) = (values[0], values[1]);
+        let operands = values.get(2).map_or(Operands::from((left, right)), |&addend| (left, right, addend).into());
+        engine.engine.multiply_into(&product.0, operands, results)
+    })
+}
+
+/// The fixed factor of a product, which has been checked and packed, and stays on the GPU until it is freed and wiped.
+/// `Engine.prepare_operand` makes one.
+#[pyclass(module = "tensorkem.ring", frozen)]
+pub struct PreparedOperand {
+    engine: Engine,
+    prepared: tensorkem::ring::PreparedOperand,
+}
+
+impl PreparedOperand {
+    pub fn new(engine: &Engine, product: &Product, values: &Bound<'_, PyAny>) -> Result<Self> {
+        let input = Input::of(engine, product, product.0.fixed_factor()?, values)?;
+        let prepare = || input.with(engine, |values| Ok(engine.engine.prepare_operand(&product.0, values)?));
+        Ok(Self { prepared: engine.run(values.py(), input.view.bytes(), prepare)?, engine: engine.clone() })
+    }
+}
+
+#[pymethods]
+impl PreparedOperand {
+    /// Works out the product for each record of the other `factor` and of the `addend`, as `Engine.multiply` does.
+    #[pyo3(signature = (factor, addend=None, *, memory=None, out=None))]
+    fn multiply<'py>(
+        &self,
+        factor: &Bound<'py, PyAny>,
+        addend: Option<&Bound<'py, PyAny>>,
+        memory: Option<&str>,
+        out: Option<&Bound<'py, PyAny>>,
+    ) -> Result<Py<PyAny>> {
+        let (product, mut operands) = (Product(*self.prepared.product()), [Some(factor), Some(factor), addend]);
+        operands[product.0.fixed_factor()? as usize] = None;
+        run(factor.py(), (&self.engine, &product), operands, Placement { memory, out }, |values, results| {
+            let others = values.get(1).map_or(OtherOperands::from(values[0]), |&addend| (values[0], addend).into());
+            self.prepared.multiply_into(others, results)
+        })
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<tensorkem.ring.{:?}>", self.prepared)
+    }
+
+    fn __reduce__(&self) -> Result {
+        refuse_to_pickle()
+    }
 }

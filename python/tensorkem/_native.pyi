@@ -93,6 +93,7 @@ class Engine:
         memory: None = None,
         out: _A,
     ) -> _A: ...
+    def prepare_operand(self, product: Product, values: _ArrayLike) -> PreparedOperand: ...
     def copy(self, array: _ArrayLike, memory: _Memory = "host") -> Array: ...
 
 @final
@@ -331,6 +332,15 @@ class Product:
     @property
     def methods(self) -> list[str]: ...
     def record_shape(self, role: Literal["left", "right", "addend"]) -> tuple[int, ...]: ...
+
+@final
+class PreparedOperand:
+    @overload
+    def multiply(
+        self, factor: _ArrayLike, addend: _ArrayLike | None = None, *, memory: _Memory | None = None, out: None = None
+    ) -> Array: ...
+    @overload
+    def multiply(self, factor: _ArrayLike, addend: _ArrayLike | None = None, *, memory: None = None, out: _A) -> _A: ...
 
 @final
 class KeyPairs:

@@ -1,5 +1,7 @@
 """Ring products, against NumPy's."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,18 @@ def test_every_method_agrees_with_numpy(engine):
     assert {"fused", "schoolbook", "tensorcrypto"} <= set(product.methods)
     for method in product.methods:
         assert engine.with_method(method).multiply(product, h, r, e) == expected, method
+        assert engine.with_method(method).prepare_operand(product, h).multiply(r, e) == expected, method
+
+
+def test_a_prepared_operand_is_a_checked_secret(cpu):
+    product = Product(Ring("cyclic", 2, 7), Operand.wide(), Operand.small(1, fixed=True))
+    prepared, out = cpu.prepare_operand(product, np.int8([0, 1])), np.zeros((1, 2), np.uint16)
+    assert prepared.multiply(np.uint16([[1, 2]]), out=out).tolist() == [[2, 1]]
+    assert "redacted" in repr(prepared)
+    with pytest.raises(TypeError):
+        pickle.dumps(prepared)
+    with pytest.raises(tensorkem.ArgumentError, match="fixed right operand has a value outside"):
+        cpu.prepare_operand(product, np.int8([0, 2]))
 
 
 def test_matrices_may_be_strided_misaligned_or_on_the_device(engine):

@@ -9,6 +9,7 @@ use std::process::Command;
 use rayon::prelude::*;
 
 use self::registers::alone_with_most_registers;
+use super::turing::for_turing;
 use super::{MODULES, kernels};
 
 /// The kernels of `ptx` that get local memory.
@@ -31,8 +32,9 @@ fn with_local_memory(assembler: &str, target: &str, ptx: &str) -> Vec<String> {
 /// The kernels that get local memory as they are built, and those that still do when the runtime compiles them again.
 fn spills(assembler: &str, target: &str) -> [BTreeSet<String>; 2] {
     let in_module = |&(module, ptx): &(&'static str, &'static str)| {
-        with_local_memory(assembler, target, ptx).into_iter().map(move |kernel| {
-            let again = with_local_memory(assembler, target, &alone_with_most_registers(ptx, &kernel).unwrap());
+        let ptx = if target == "sm_75" { for_turing(ptx) } else { ptx.to_owned() };
+        with_local_memory(assembler, target, &ptx).into_iter().map(move |kernel| {
+            let again = with_local_memory(assembler, target, &alone_with_most_registers(&ptx, &kernel).unwrap());
             (format!("{module}::{kernel}"), !again.is_empty())
         })
     };
@@ -41,13 +43,15 @@ fn spills(assembler: &str, target: &str) -> [BTreeSet<String>; 2] {
     [found.into_iter().map(|(name, _)| name).collect(), lasting]
 }
 
-/// Only the canaries may have any, unless the assembler `is_old`: then others may until they are compiled again.
+/// Only the canaries may have any, unless the assembler `is_old` or the card is Turing, whose replacements take more
+/// registers. Then others may until they are compiled again.
 fn check(assembler: &str, targets: &[&str], is_old: bool) {
     let [spill, stack] = ["probes::SpillCanary", "probes::StackCanary"].map(String::from);
     let failures = targets.iter().filter(|target| {
+        let may_spill = is_old || **target == "sm_75";
         let [at_first, lasting] = spills(assembler, target);
         let is_sound =
-            lasting == [stack.clone()].into() && at_first.contains(&spill) && (is_old || at_first.len() == 2);
+            lasting == [stack.clone()].into() && at_first.contains(&spill) && (may_spill || at_first.len() == 2);
         println!("{assembler} for {target}: local memory at first in {at_first:?}, and in the end in {lasting:?}");
         !is_sound
     });
@@ -61,18 +65,18 @@ fn named_by(variable: &str) -> String {
 #[test]
 #[ignore = "needs ptxas"]
 fn ptxas_assembles_every_module_without_spills() {
-    check("ptxas", &["sm_80", "sm_90"], false);
+    check("ptxas", &["sm_75", "sm_80", "sm_90"], false);
 }
 
 /// It is older than sm_120, as is its driver.
 #[test]
 #[ignore = "takes minutes, and needs OLDEST_PTXAS"]
 fn slow_the_oldest_assembler_leaves_no_kernel_refused() {
-    check(&named_by("OLDEST_PTXAS"), &["sm_80", "sm_86", "sm_89", "sm_90"], true);
+    check(&named_by("OLDEST_PTXAS"), &["sm_75", "sm_80", "sm_86", "sm_89", "sm_90"], true);
 }
 
 #[test]
 #[ignore = "takes minutes, and needs NEWEST_PTXAS"]
 fn slow_the_newest_assembler_spills_for_no_card() {
-    check(&named_by("NEWEST_PTXAS"), &["sm_80", "sm_86", "sm_89", "sm_90", "sm_120"], false);
+    check(&named_by("NEWEST_PTXAS"), &["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_120"], false);
 }

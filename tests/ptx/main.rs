@@ -4,6 +4,8 @@ mod assembly;
 mod leaks;
 #[path = "../../host/runtime/cuda/modules.rs"]
 mod modules;
+#[path = "../../host/runtime/cuda/turing.rs"]
+mod turing;
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -64,6 +66,18 @@ fn no_kernel_lets_data_reach_an_address_or_a_branch() {
             assert_ne!(leaks(&code).unwrap(), BTreeSet::new(), "{name}");
         } else {
             assert_eq!(leaks(&code), Ok(BTreeSet::new()), "{name}");
+        }
+    }
+}
+
+#[test]
+fn no_replacement_for_turing_lets_data_reach_an_address_or_a_branch() {
+    for (module, ptx) in MODULES.iter().filter(|(module, _)| !["probes", "variable-time-products"].contains(module)) {
+        let replaced = turing::for_turing(ptx);
+        for (name, code) in kernels(&replaced)
+            .filter(|(_, code)| code.iter().any(|line| line.contains("m8n8k16") || line.contains(".bfly")))
+        {
+            assert_eq!(leaks(&code), Ok(BTreeSet::new()), "{module}::{name}");
         }
     }
 }
@@ -146,6 +160,10 @@ fn each_method_has_the_instructions_of_its_paper() {
         ("packed-products::RestructuredWhole", wmma("f32.f32").to_vec()),
         ("packed-products::RestructuredTwoWay", wmma("f32.f32").to_vec()),
         ("packed-products::TensorCryptoByte", wmma("s32.s8.s8.s32").to_vec()),
+        ("packed-products::NegacyclicByMethod", wmma("f32.f32").to_vec()),
+        ("sable::EncryptByMethod", wmma("f32.f32").to_vec()),
+        ("florete::DecryptByMethod", wmma("f32.f32").to_vec()),
+        ("ntruhps2048509::DecryptByMethod", wmma("f32.f32").to_vec()),
         ("integer-products::SchoolbookDp2a", vec!["dp2a.lo.".into(), "dp2a.hi.".into()]),
         ("integer-products::SchoolbookDp4a", vec!["dp4a.".into()]),
         ("fused-products::FusedFixed", vec!["mma.sync.".into()]),

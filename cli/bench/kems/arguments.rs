@@ -4,8 +4,9 @@ use anyhow::Result;
 use clap::Args;
 use tensorkem::{Engine, Method};
 
+use super::selection::Selection;
 use super::subject::Subject;
-use crate::arguments::{EngineFlags, count};
+use crate::arguments::{BackendFlags, count, schemes_with};
 use crate::bench::plot::PlotFlags;
 
 #[derive(Args)]
@@ -22,10 +23,15 @@ pub struct Arguments {
     /// Print JSON instead of a table
     #[arg(long)]
     pub json: bool,
+    /// How the GPU multiplies, as `tensorkem list` names it; may be repeated, or be a list with commas
+    #[arg(long = "method", value_name = "NAME", default_value = "auto", value_delimiter = ',')]
+    pub methods: Vec<Method>,
     #[command(flatten)]
     pub plot: PlotFlags,
     #[command(flatten)]
-    engine: EngineFlags,
+    backend: BackendFlags,
+    #[command(flatten)]
+    pub selection: Selection,
 }
 
 /// Compiling the kernels of every set would alone take most of the minute that a plain `bench` may.
@@ -34,14 +40,16 @@ const ONE_OF_EACH_FAMILY: [&str; 7] =
 
 impl Arguments {
     pub fn open(&self) -> Result<(Engine, Vec<Subject>)> {
-        let mut subjects = self.subjects.clone();
-        if subjects.is_empty() && !(self.all || self.json) && self.engine.method == Method::Auto {
+        let (mut subjects, is_auto) = (self.subjects.clone(), self.methods == [Method::Auto]);
+        if subjects.is_empty() && !(self.all || self.json) && is_auto {
             subjects = ONE_OF_EACH_FAMILY.into_iter().map(str::parse).collect::<Result<_, _>>()?;
         } else if subjects.is_empty() {
-            subjects.extend(self.engine.schemes()?.into_iter().map(Subject::Kem));
-            subjects.extend((self.engine.method == Method::Auto).then_some(Subject::UnpaddedNtru));
+            subjects.extend(schemes_with(&self.methods)?.into_iter().map(Subject::Kem));
+            subjects.extend(is_auto.then_some(Subject::UnpaddedNtru));
         }
-        subjects.iter().try_for_each(|subject| subject.resolve(self.engine.method).map(drop))?;
-        Ok((self.engine.open(&[])?, subjects))
+        for subject in &subjects {
+            self.methods.iter().try_for_each(|&method| subject.resolve(method).map(drop))?;
+        }
+        Ok((self.backend.open()?, subjects))
     }
 }

@@ -6,6 +6,7 @@ use tensorkem::kind::Kind;
 use tensorkem::memory::{Host, Memory, OwnedMemory};
 use tensorkem::{AnyScheme, Backend, Batch, Ciphertexts, Decapsulated, Encapsulated, Engine, PublicKeys, SecretKeys};
 
+use super::selection::Selection;
 use crate::bench::timing::{Median, sample_indices};
 
 /// Records that are checked on the CPU.
@@ -22,9 +23,11 @@ pub fn measure<M: OwnedMemory>(
     engine: &Engine,
     scheme: AnyScheme,
     batch: usize,
+    selection: &Selection,
     mut report: impl FnMut(Timing) -> Result<()>,
 ) -> Result<()> {
-    let checker = Checker::new(engine, scheme)?;
+    let (checker, wants) =
+        (Checker::new(engine, scheme)?, |keys: &str| selection.has_any(&["encaps", "decaps"], &[keys]));
     let (mut public, mut secret) = (PublicKeys::<_, M>::empty(scheme), SecretKeys::<_, M>::empty(scheme));
     let (mut sent, mut received) = (Encapsulated::<_, M>::empty(scheme), Decapsulated::<_, M>::empty(scheme));
 
@@ -39,13 +42,15 @@ pub fn measure<M: OwnedMemory>(
             checker.check(&timing, keys, &checker.sample(sent.ciphertexts()?)?, &checker.sample(secrets)?)?;
             report(timing)
         };
-    let timing = time("encaps", "each", || engine.encapsulate_into(&public, &mut sent))?;
-    finish(timing, &sampled_keys, &sent, sent.shared_secrets()?)?;
-    let timing = time("decaps", "each", || engine.decapsulate_into(&secret, sent.ciphertexts()?, &mut received))?;
-    finish(timing, &sampled_keys, &sent, received.shared_secrets()?)?;
+    if wants("each") {
+        let timing = time("encaps", "each", || engine.encapsulate_into(&public, &mut sent))?;
+        finish(timing, &sampled_keys, &sent, sent.shared_secrets()?)?;
+        let timing = time("decaps", "each", || engine.decapsulate_into(&secret, sent.ciphertexts()?, &mut received))?;
+        finish(timing, &sampled_keys, &sent, received.shared_secrets()?)?;
+    }
 
-    // Such a key gets too few ciphertexts for a batch.
-    if scheme.most_ciphertexts().is_some() {
+    // A key with a limit gets too few ciphertexts for a batch.
+    if scheme.most_ciphertexts().is_some() || !wants("one") {
         return Ok(());
     }
     let key = engine.prepare(sampled_keys.get(0)?)?;

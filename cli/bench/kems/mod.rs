@@ -3,14 +3,15 @@
 mod arguments;
 mod exchange;
 mod measure;
+mod selection;
 mod stored_keys;
 mod subject;
 mod unpadded;
 
 use std::io::{self, Write};
-use std::iter::successors;
+use std::iter::{repeat, successors};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use tensorkem::memory::{Device, Pinned};
 use tensorkem::{Backend, Engine};
@@ -38,31 +39,41 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         writeln!(out, "Measuring {engine}\n")?;
         print(&mut out, ["scheme", "operation", "keys", "memory", "batch", "operations/s", "µs a batch"])?;
     }
-    for scheme in schemes {
+    let (selection, compares) = (&arguments.selection, arguments.methods.len() > 1);
+    for (scheme, &method) in schemes.into_iter().flat_map(|scheme| repeat(scheme).zip(&arguments.methods)) {
+        let engine = engine.with_method(method);
+        if compares && !arguments.json {
+            writeln!(out, "\nBy {method}:")?;
+        }
         for batch in batches(arguments, &engine, scheme, plot.is_some())? {
             let mut report = |memory: &'static str, timing: Timing| {
-                let row = Row::new(&engine, scheme, memory, batch, timing)?;
-                if !arguments.json {
-                    row.print(&mut out)?;
+                if selection.has_any(&[timing.operation], &[timing.keys]) {
+                    let row = Row::new(&engine, scheme, memory, batch, timing)?;
+                    if !arguments.json {
+                        row.print(&mut out)?;
+                    }
+                    rows.push(row);
                 }
-                rows.push(row);
                 Ok(())
             };
-            if let Subject::Kem(scheme) = scheme {
+            if let (Subject::Kem(scheme), true) = (scheme, selection.has_memory("plain")) {
                 measure_plain(&engine, scheme, batch, |timing| report("plain", timing))?;
             }
-            if engine.backend() != Backend::Cpu {
-                scheme.measure::<Device>(&engine, batch, |timing| report("device", timing))?;
+            if engine.backend() != Backend::Cpu && selection.has_memory("device") {
+                scheme.measure::<Device>(&engine, batch, selection, |timing| report("device", timing))?;
             }
-            scheme.measure::<Pinned>(&engine, batch, |timing| report("host", timing))?;
+            if selection.has_memory("host") {
+                scheme.measure::<Pinned>(&engine, batch, selection, |timing| report("host", timing))?;
+            }
         }
     }
+    ensure!(!rows.is_empty(), "on this back end, no scheme has a row with such an --operation, --keys and --memory");
     if arguments.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&rows)?)?;
     } else {
         writeln!(out, "\nMedians, on distinct random inputs. A sample of each output was checked on the CPU.")?;
     }
-    plot.map_or(Ok(()), |plot| draw(plot, &engine, &rows))
+    plot.map_or(Ok(()), |plot| draw(plot, &engine, &rows, compares))
 }
 
 /// A plot needs many sizes, so unless they are named it gets the powers of four below the usual one too.
@@ -77,12 +88,16 @@ fn batches(arguments: &Arguments, engine: &Engine, scheme: Subject, is_plotted: 
         .collect())
 }
 
-/// Throughput and latency with a key each and under one key, in the GPU's memory if there is one.
-fn draw(plot: Plot, engine: &Engine, rows: &[Row]) -> Result<()> {
-    let memory = if engine.backend() == Backend::Cpu { "host" } else { "device" };
+/// Throughput and latency with a key each and under one key, in the GPU's memory if that was measured.
+fn draw(plot: Plot, engine: &Engine, rows: &[Row], names_methods: bool) -> Result<()> {
+    let memory =
+        ["device", "host"].into_iter().find(|&memory| rows.iter().any(|row| row.memory == memory)).unwrap_or("plain");
     let panel = |unit: &'static str, value: fn(&Measurement) -> f64| {
-        let name =
-            |row: &Row| format!("{} {}{}", row.scheme, row.operation, if row.keys == "one" { ", one key" } else { "" });
+        let name = |row: &Row| {
+            let keys = if row.keys == "one" { ", one key" } else { "" };
+            let method = if names_methods { format!(", {}", row.measured.method) } else { String::new() };
+            format!("{} {}{keys}{method}", row.scheme, row.operation)
+        };
         Panel::new(
             unit,
             rows.iter()

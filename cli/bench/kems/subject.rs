@@ -11,6 +11,7 @@ use tensorkem::ring::{Operand, Product, Reduction, Ring};
 use tensorkem::{AnyScheme, Backend, Engine, Method};
 
 use super::measure::{Timing, measure};
+use super::selection::Selection;
 use super::{exchange, stored_keys, unpadded};
 use crate::bench::timing::stopwatch;
 
@@ -83,13 +84,21 @@ impl Subject {
         self,
         engine: &Engine,
         batch: usize,
+        selection: &Selection,
         mut report: impl FnMut(Timing) -> Result<()>,
     ) -> Result<()> {
         match self {
             Self::Kem(scheme) => {
-                measure::<M>(engine, scheme, batch, &mut report)?;
-                stored_keys::measure::<M>(engine, scheme, batch, &mut report)?;
-                if scheme.has_exchange() { exchange::measure::<M>(engine, scheme, batch, report) } else { Ok(()) }
+                if selection.has_any(&["keygen", "encaps", "decaps"], &["each", "one"]) {
+                    measure::<M>(engine, scheme, batch, selection, &mut report)?;
+                }
+                if selection.has_any(&["prepare", "encaps", "decaps"], &["seeds", "table"]) {
+                    stored_keys::measure::<M>(engine, scheme, batch, &mut report)?;
+                }
+                if scheme.has_exchange() && selection.has_any(&["start", "respond", "finish"], &["each"]) {
+                    exchange::measure::<M>(engine, scheme, batch, report)?;
+                }
+                Ok(())
             }
             Self::UnpaddedNtru => unpadded::measure::<M>(engine, batch, report),
         }

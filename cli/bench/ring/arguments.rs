@@ -1,6 +1,6 @@
 //! The flags of `bench-ring`, and the product that they describe.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 use tensorkem::Method;
 use tensorkem::ring::{Product, Reduction, Ring};
@@ -10,10 +10,8 @@ use crate::arguments::{BackendFlags, count};
 use crate::bench::plot::PlotFlags;
 
 #[derive(Args)]
-#[command(
-    after_help = "A BOUND is `wide`, for any residue; a number B up to 127, for −B to B; or `product-form:D1,D2,D3`, \
-                        for r1 · r2 + r3 with Di terms of each sign in ri."
-)]
+#[command(after_help = "A BOUND is `wide`, for any residue; a number B up to 127, for −B to B; `ternary:D`, for \
+                  exactly D coefficients of each sign; or `product-form:D1,D2,D3`, for r1 · r2 + r3 with Di terms of each sign in ri.")]
 pub struct Arguments {
     /// The polynomial that reduces products
     #[arg(long, value_enum, ignore_case = true, default_value_t = RingName::Negacyclic)]
@@ -36,6 +34,12 @@ pub struct Arguments {
     /// The operand that the whole batch shares [default: none]
     #[arg(long, value_enum, ignore_case = true, value_name = "SIDE")]
     pub fixed: Option<Side>,
+    /// Prepare the fixed operand before the clock starts
+    #[arg(long, requires = "fixed")]
+    pub prepared: bool,
+    /// Where the operands and the results are
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Memory::Device)]
+    pub memory: Memory,
     /// Multiply a ROWS × INNER matrix of polynomials by an INNER × COLUMNS one
     #[arg(long, value_name = "ROWS,INNER,COLUMNS", value_parser = three_numbers, default_value = "1,1,1")]
     shape: [usize; 3],
@@ -68,7 +72,14 @@ impl Arguments {
         let [rows, inner, columns] = self.shape;
         let product =
             Product::new(Ring::new(reduction, self.n, self.q)?, left, right)?.with_shape(rows, inner, columns)?;
+        let fits = self.weights().into_iter().flatten().all(|weight| weight <= self.n / 2);
+        ensure!(fits, "`ternary:D` needs 2 · D coefficients, and n is {}", self.n);
         Ok(self.addend.as_ref().map_or(Ok(product), |addend| product.plus(addend.operand))?)
+    }
+
+    /// The [`Bound::weight`] of each operand.
+    pub fn weights(&self) -> [Option<usize>; 3] {
+        [self.left.weight, self.right.weight, self.addend.as_ref().and_then(|addend| addend.weight)]
     }
 }
 
@@ -92,4 +103,13 @@ pub enum RingName {
 pub enum Side {
     Left,
     Right,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Memory {
+    /// The GPU's
+    Device,
+    /// Pinned host memory, so that the time includes the copies
+    Host,
 }

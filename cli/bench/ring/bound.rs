@@ -9,6 +9,8 @@ use tensorkem::ring::Operand;
 pub struct Bound {
     pub text: String,
     pub operand: Operand,
+    /// The coefficients of each sign in a polynomial, unless every value is uniform.
+    pub weight: Option<usize>,
 }
 
 impl FromStr for Bound {
@@ -16,14 +18,14 @@ impl FromStr for Bound {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.to_lowercase();
-        let operand = match text.strip_prefix("product-form:") {
-            Some(weights) => Operand::product_form(three_numbers(weights)?),
-            None if text == "wide" => Operand::wide(),
-            None => {
-                Operand::small(text.parse().context("expected `wide`, a number up to 127 or `product-form:D1,D2,D3`")?)
-            }
+        const EXPECTED: &str = "expected `wide`, a number up to 127, `ternary:D` or `product-form:D1,D2,D3`";
+        let (operand, weight) = match text.split_once(':') {
+            Some(("product-form", weights)) => (Operand::product_form(three_numbers(weights)?), None),
+            Some(("ternary", weight)) => (Operand::small(1), Some(weight.parse().context(EXPECTED)?)),
+            _ if text == "wide" => (Operand::wide(), None),
+            _ => (Operand::small(text.parse().context(EXPECTED)?), None),
         };
-        Ok(Self { text, operand })
+        Ok(Self { text, operand, weight })
     }
 }
 

@@ -8,11 +8,12 @@ use std::io::{self, Write};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
+use tensorkem::memory::{Device, OwnedMemory, Pinned};
 use tensorkem::ring::{Product, Role};
 use tensorkem::{Backend, Engine, Method};
 
 pub use self::arguments::Arguments;
-use self::arguments::{RingName, Side};
+use self::arguments::{Memory, RingName, Side};
 use self::operands::Batch;
 use crate::bench::measurement::Measurement;
 use crate::bench::plot::Panel;
@@ -28,13 +29,24 @@ struct Row<'a> {
     addend: Option<&'a str>,
     fixed: Option<Side>,
     shape: [usize; 3],
+    prepared: bool,
+    memory: Memory,
+    /// Whether `auto` chose the method.
+    auto: bool,
     #[serde(flatten)]
     measured: Measurement,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let product = arguments.product()?;
-    let mut methods = arguments.methods.iter().map(|&method| product.resolve(method)).collect::<Result<Vec<_>, _>>()?;
+    match arguments.memory {
+        Memory::Device => run_in::<Device>(arguments),
+        Memory::Host => run_in::<Pinned>(arguments),
+    }
+}
+
+fn run_in<M: OwnedMemory>(arguments: &Arguments) -> Result<()> {
+    let (product, mut methods) = (arguments.product()?, arguments.methods.clone());
+    methods.iter().try_for_each(|&method| product.resolve(method).map(drop))?;
     let plot = arguments.plot.open()?;
     let engine = arguments.backend.open()?;
     let on_cpu = engine.backend() == Backend::Cpu;
@@ -48,7 +60,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
     let batches =
         if arguments.batches.is_empty() { &[default_batch(&engine, &product)] } else { &arguments.batches[..] };
-    let mut operands = Batch::random(&engine, product, batches.iter().copied().fold(0, usize::max))?;
+    let mut operands =
+        Batch::<M>::random(&engine, product, arguments.weights(), batches.iter().copied().fold(0, usize::max))?;
 
     let (mut rows, mut out) = (Vec::new(), io::stdout().lock());
     if !arguments.json {
@@ -58,7 +71,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     for &batch in batches {
         let expected = operands.expected(&engine, batch)?;
         for &method in &methods {
-            let median = match operands.measure(&engine.with_method(method), batch, &expected) {
+            let median = match operands.measure(&engine.with_method(method), batch, arguments.prepared, &expected) {
                 Err(error) if arguments.methods.is_empty() && is_too_large(&error) => {
                     note(format_args!("note: {method} is left out: {error}"));
                     continue;
@@ -74,11 +87,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
                 addend: arguments.addend.as_ref().map(|addend| &*addend.text),
                 fixed: arguments.fixed,
                 shape: product.shape(),
-                measured: Measurement::new(&engine, method, batch, median),
+                prepared: arguments.prepared,
+                memory: arguments.memory,
+                auto: method == Method::Auto && !on_cpu,
+                measured: Measurement::new(&engine, product.resolve_for_batch(method, batch)?, batch, median),
             };
             if !arguments.json {
                 let [batch, rate, time] = row.measured.figures();
-                print(&mut out, [&row.measured.method, &batch, &rate, &time])?;
+                let method = format!("{}{}", row.measured.method, if row.auto { ", by auto" } else { "" });
+                print(&mut out, [&method, &batch, &rate, &time])?;
             }
             rows.push(row);
         }
@@ -91,8 +108,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if let Some(plot) = plot {
         let fixed = if arguments.fixed.is_some() { "one fixed operand" } else { "distinct operands" };
         let title = format!("{}, {fixed}, {}", product.ring(), engine.device_name());
-        let points =
-            rows.iter().map(|row| &row.measured).map(|row| (row.method.clone(), row.batch, row.ops_per_second));
+        let name = |row: &Row<'_>| if row.auto { Method::Auto.to_string() } else { row.measured.method.clone() };
+        let points = rows.iter().map(|row| (name(row), row.measured.batch, row.measured.ops_per_second));
         plot.save(&title, &[Panel::new("products a second", points)])?;
     }
     Ok(())

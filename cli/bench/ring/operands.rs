@@ -1,4 +1,4 @@
-//! Random operands in device memory, and the check of what is made of them.
+//! Random operands in memory `M`, and the check of what is made of them.
 
 use std::ops::{Range, RangeInclusive};
 
@@ -6,9 +6,11 @@ use anyhow::{Result, ensure};
 use rand::distr::Uniform;
 use rand::distr::uniform::SampleUniform;
 use rand::rngs::SmallRng;
+use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
-use tensorkem::memory::{Borrowed, Device, Host, Memory};
-use tensorkem::ring::{Coefficient, Coefficients, Operand, Operands, Product, Role, Values};
+use rayon::prelude::*;
+use tensorkem::memory::{Borrowed, Host, Memory, OwnedMemory};
+use tensorkem::ring::{Coefficient, Coefficients, Operand, Operands, OtherOperands, Product, Role, Values};
 use tensorkem::{Backend, Engine};
 
 use crate::bench::timing::{Median, sample_indices};
@@ -22,23 +24,33 @@ struct Column<M> {
     small: Coefficients<i8, M>,
 }
 
-pub struct Batch {
-    product: Product,
-    columns: Vec<Column<Device>>,
-    results: Coefficients<u16, Device>,
+impl<M: Memory> Column<M> {
+    fn values(&self) -> Values<'_> {
+        if self.wide.is_empty() { (&self.small).into() } else { (&self.wide).into() }
+    }
 }
 
-impl Batch {
-    /// Every value is uniform within its operand's bound.
-    pub fn random(engine: &Engine, product: Product, records: usize) -> Result<Self> {
+pub struct Batch<M> {
+    product: Product,
+    columns: Vec<Column<M>>,
+    results: Coefficients<u16, M>,
+}
+
+impl<M: OwnedMemory> Batch<M> {
+    /// Every value is uniform within its operand's bound, unless the operand has one of the `weights`.
+    pub fn random(engine: &Engine, product: Product, weights: [Option<usize>; 3], records: usize) -> Result<Self> {
         let mut columns = Vec::new();
         for (role, operand) in Role::ALL.into_iter().filter_map(|role| Some((role, product.operand(role)?))) {
             let count = product.operand_length(role) * if operand.is_fixed() { 1 } else { records };
             let (least, most) = operand.allowed(product.ring()).into_inner();
-            columns.push(if operand.is_small() {
-                Column { wide: Coefficients::empty(), small: uniform(engine, least as i8..=most as i8, count)? }
-            } else {
-                Column { wide: uniform(engine, least as u16..=most as u16, count)?, small: Coefficients::empty() }
+            let length = if role == Role::Addend { product.ring().product_length() } else { product.ring().n() };
+            let small = |small: Result<_>| small.map(|small| Column { wide: Coefficients::empty(), small });
+            columns.push(match weights[role as usize] {
+                Some(weight) => small(ternary(engine, weight, length, count))?,
+                None if operand.is_small() => small(uniform(engine, least as i8..=most as i8, count))?,
+                None => {
+                    Column { wide: uniform(engine, least as u16..=most as u16, count)?, small: Coefficients::empty() }
+                }
             });
         }
         Ok(Self { product, columns, results: Coefficients::empty() })
@@ -61,11 +73,19 @@ impl Batch {
     }
 
     /// Times the engine's method on the first `batch` records, and holds its results against `expected`.
-    pub fn measure(&mut self, engine: &Engine, batch: usize, expected: &[u16]) -> Result<Median> {
+    pub fn measure(&mut self, engine: &Engine, batch: usize, is_prepared: bool, expected: &[u16]) -> Result<Median> {
         // Clearing wipes the last method's results, so that they cannot pass for this one's.
         self.results.clear();
         let (columns, length) = (slice(&self.product, &self.columns, 0..batch)?, self.product.result_length());
-        let median = Median::of(|| engine.multiply_into(&self.product, operands(&columns), &mut self.results))?;
+        let median = if is_prepared {
+            let side = self.product.fixed_factor()? as usize;
+            let (prepared, factor) =
+                (engine.prepare_operand(&self.product, columns[side].values())?, columns[1 - side].values());
+            let others = columns.get(2).map_or(OtherOperands::from(factor), |addend| (factor, addend.values()).into());
+            Median::of(|| prepared.multiply_into(others, &mut self.results))?
+        } else {
+            Median::of(|| engine.multiply_into(&self.product, operands(&columns), &mut self.results))?
+        };
         for (index, expected) in sample_indices(batch, SAMPLE).zip(expected.chunks(length)) {
             let actual = self.results.slice(index * length..(index + 1) * length)?.copy_with::<Host>(engine)?;
             ensure!(
@@ -78,23 +98,43 @@ impl Batch {
     }
 }
 
-fn uniform<T: Coefficient + SampleUniform>(
+/// Has every core `fill` some of `count` values, in pieces that are multiples of `length`.
+fn drawn<T: Coefficient, M: OwnedMemory>(
     engine: &Engine,
-    range: RangeInclusive<T>,
-    count: usize,
-) -> Result<Coefficients<T, Device>> {
-    let (mut values, mut generator) = (Coefficients::<T>::zeroed(engine, count)?, SmallRng::from_os_rng());
-    let distribution = Uniform::try_from(range)?;
-    values.as_mut_slice().fill_with(|| generator.sample(&distribution));
+    [length, count]: [usize; 2],
+    fill: impl Fn(&mut [T], &mut SmallRng) + Sync,
+) -> Result<Coefficients<T, M>> {
+    let mut values = Coefficients::<T>::zeroed(engine, count)?;
+    let pieces = values.as_mut_slice().par_chunks_mut((1usize << 20).next_multiple_of(length));
+    pieces.for_each(|piece| fill(piece, &mut SmallRng::from_os_rng()));
     Ok(values.copy_with(engine)?)
 }
 
-fn slice<'a>(
+fn uniform<T: Coefficient + SampleUniform<Sampler: Sync>, M: OwnedMemory>(
+    engine: &Engine,
+    range: RangeInclusive<T>,
+    count: usize,
+) -> Result<Coefficients<T, M>> {
+    let distribution = Uniform::try_from(range)?;
+    drawn(engine, [1, count], |values, generator| values.fill_with(|| generator.sample(&distribution)))
+}
+
+fn ternary<M: OwnedMemory>(engine: &Engine, weight: usize, length: usize, count: usize) -> Result<Coefficients<i8, M>> {
+    drawn(engine, [length, count], |values, generator| {
+        for polynomial in values.chunks_mut(length) {
+            polynomial[..weight].fill(1);
+            polynomial[weight..2 * weight].fill(-1);
+            polynomial.shuffle(generator);
+        }
+    })
+}
+
+fn slice<'a, M: Memory>(
     product: &Product,
-    columns: &'a [Column<Device>],
+    columns: &'a [Column<M>],
     records: Range<usize>,
-) -> Result<Vec<Column<Borrowed<'a, Device>>>> {
-    let part = |(role, column): (Role, &'a Column<Device>)| {
+) -> Result<Vec<Column<Borrowed<'a, M::Owner>>>> {
+    let part = |(role, column): (Role, &'a Column<M>)| {
         let (length, fixed) = (product.operand_length(role), product.operand(role).is_some_and(Operand::is_fixed));
         let range =
             |values: usize| if fixed || values == 0 { 0..values } else { records.start * length..records.end * length };
@@ -107,9 +147,6 @@ fn slice<'a>(
 }
 
 fn operands(columns: &[Column<impl Memory>]) -> Operands<'_> {
-    let values = |index: usize| -> Values<'_> {
-        let Column { wide, small } = &columns[index];
-        if wide.is_empty() { small.into() } else { wide.into() }
-    };
+    let values = |index: usize| columns[index].values();
     if columns.len() == 2 { (values(0), values(1)).into() } else { (values(0), values(1), values(2)).into() }
 }

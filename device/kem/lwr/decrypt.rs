@@ -2,14 +2,14 @@
 
 use core::array::from_fn;
 
-use super::{Params, message, unpack};
+use super::multiplier::{Arithmetic, Multiplier};
+use super::{Params, message, task, unpack};
 use crate::arch::constant_time::Mask;
-use crate::arch::{Global, Kernel, Records, WARP, lane, or_across_warp, warp_per_record, warp_record, warp_workspace};
+use crate::arch::{Global, Kernel, Records, WARP, lane, or_across_warp, warp_per_record};
 use crate::codec::octets::SmallOctet;
 use crate::codec::packing::{Packed, low_bits, sign_extend};
-use crate::kem::unfused::{Arithmetic, Fused, Multiplier};
 use crate::kem::verdict::SECRET_OUT_OF_RANGE;
-use crate::ring::module::Ring;
+use crate::ring::module::methods::Task;
 
 /// m = Decrypt(s, ct), with a warp for each record.
 #[derive(Clone, Copy)]
@@ -32,19 +32,14 @@ impl<S: Params> Kernel for Decrypt<S> {
     const REGISTERS: usize = if S::RING.blocks(1) == 1 { 64 } else { 96 };
 
     fn run(self, count: usize) {
-        self.run_with(count, Fused);
+        self.run_fused(count);
     }
 }
 
 impl<S: Params> Arithmetic for Decrypt<S> {
-    const RING: Ring = S::RING;
-    const SHAPE: (usize, usize) = (1, S::RANK);
+    const TASK: Task = task::<S>(1, S::P_BITS);
 
-    fn run_with(self, count: usize, multiplier: impl Multiplier) {
-        let record = warp_record::<Self>();
-        if record >= count {
-            return;
-        }
+    fn serve(self, record: usize, multiplier: impl Multiplier) {
         let (sk, ct) = (self.secret_keys.get::<u8>(record), self.ciphertexts.get(record));
         self.secret_keys.prefetch(record, S::SECRET_BYTES);
         self.ciphertexts.prefetch(record, S::CIPHERTEXT_BYTES);
@@ -52,8 +47,6 @@ impl<S: Params> Arithmetic for Decrypt<S> {
         // uᵀ · s.
         let mut largest_biased = 0;
         let u_s = multiplier.multiply::<Self>(
-            record,
-            warp_workspace::<Self>(),
             |_, j, octet| unpack::<S>(ct, S::P_BITS, j, octet),
             |block| {
                 let width = S::SECRET_BITS;

@@ -4,17 +4,16 @@
 
 use core::array::from_fn;
 
-use super::{Params, message, round_and_pack, unpack};
-use crate::arch::{
-    Global, Kernel, Records, Shared, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace,
-};
+use super::multiplier::{Arithmetic, Multiplier};
+use super::{Params, message, round_and_pack, task, unpack};
+use crate::arch::{Global, Kernel, Records, Shared, WARP, lane, sync_warp, warp_per_record, warp_workspace};
 use crate::codec::octets::SmallOctet;
 use crate::codec::packing::{Octet, Packed};
 use crate::codec::staging::{compare, copy_out};
 use crate::kem::one_key::Encryption;
-use crate::kem::unfused::{Arithmetic, Fused, Multiplier};
 use crate::math::sampling::binomial;
 use crate::ring::module::Ring;
+use crate::ring::module::methods::Task;
 
 /// The arguments of Encrypt other than the key. Both encryption kernels take them.
 #[derive(Clone, Copy)]
@@ -112,20 +111,15 @@ impl<S: Params> Kernel for EncryptEach<S> {
     const REGISTERS: usize = if S::RING.blocks(S::RANK + 1) <= 4 { 128 } else { 168 };
 
     fn run(self, count: usize) {
-        self.run_with(count, Fused);
+        self.run_fused(count);
     }
 }
 
 impl<S: Params> Arithmetic for EncryptEach<S> {
-    const RING: Ring = S::RING;
-    const SHAPE: (usize, usize) = (S::RANK + 1, S::RANK);
+    const TASK: Task = task::<S>(S::RANK + 1, S::Q_BITS);
 
-    fn run_with(self, count: usize, multiplier: impl Multiplier) {
+    fn serve(self, record: usize, multiplier: impl Multiplier) {
         const { assert!(S::CIPHERTEXT_BYTES <= S::RING.workspace_bytes(S::RANK + 1)) };
-        let record = warp_record::<Self>();
-        if record >= count {
-            return;
-        }
         let (a, b) = (self.matrices.get(record), self.public_keys.get(record));
         self.matrices.prefetch(record, S::MATRIX_BYTES);
         self.public_keys.prefetch(record, S::ROUNDED_BYTES);
@@ -135,8 +129,6 @@ impl<S: Params> Arithmetic for EncryptEach<S> {
         let workspace = warp_workspace::<Self>();
         // A · r and bᵀ · r.
         let products = multiplier.multiply::<Self>(
-            record,
-            workspace,
             |i, j, octet| a_above_b::<S>(a, b, i, j, octet),
             |block| self.args.secret(record, block * WARP + lane()),
         );

@@ -1,12 +1,12 @@
 //! The arithmetic of KeyGen.
 
-use super::{Params, round_and_pack, unpack};
-use crate::arch::{Global, Kernel, Records, WARP, lane, sync_warp, warp_per_record, warp_record, warp_workspace};
+use super::multiplier::{Arithmetic, Multiplier};
+use super::{Params, round_and_pack, task, unpack};
+use crate::arch::{Global, Kernel, Records, WARP, lane, sync_warp, warp_per_record, warp_workspace};
 use crate::codec::packing::Packed;
 use crate::codec::staging::copy_out;
-use crate::kem::unfused::{Arithmetic, Fused, Multiplier};
 use crate::math::sampling::binomial;
-use crate::ring::module::Ring;
+use crate::ring::module::methods::Task;
 
 /// Samples s, and writes b = Round(Aᵀ · s) to the public key and s ‖ b to the secret key.
 #[derive(Clone, Copy)]
@@ -35,19 +35,15 @@ impl<S: Params> Kernel for KeygenProduct<S> {
     warp_per_record!(warps: 4, workspace: Self::WARP_BYTES);
 
     fn run(self, count: usize) {
-        self.run_with(count, Fused);
+        self.run_fused(count);
     }
 }
 
 impl<S: Params> Arithmetic for KeygenProduct<S> {
-    const RING: Ring = S::RING;
-    const SHAPE: (usize, usize) = (S::RANK, S::RANK);
+    const TASK: Task = task::<S>(S::RANK, S::Q_BITS);
+    const KEPT_BYTES: usize = S::SECRET_BYTES;
 
-    fn run_with(self, count: usize, multiplier: impl Multiplier) {
-        let record = warp_record::<Self>();
-        if record >= count {
-            return;
-        }
+    fn serve(self, record: usize, multiplier: impl Multiplier) {
         let (a, noise) = (self.matrices.at(record * S::MATRIX_BYTES), self.noise.at(record * S::NOISE_BYTES));
         a.prefetch(S::MATRIX_BYTES);
         noise.prefetch(S::NOISE_BYTES);
@@ -56,8 +52,6 @@ impl<S: Params> Arithmetic for KeygenProduct<S> {
 
         // Aᵀ · s. Each block of s = Secret(σ) is packed as it is sampled.
         let a_s = multiplier.multiply::<Self>(
-            record,
-            workspace,
             |i, j, octet| unpack::<S>(a, S::Q_BITS, j * S::RANK + i, octet),
             |block| {
                 let s = binomial(noise.cast(), S::ETA, block * WARP + lane());

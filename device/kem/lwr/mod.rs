@@ -16,6 +16,7 @@ mod exchange;
 mod hashing;
 mod keygen;
 mod message;
+mod multiplier;
 mod one_key;
 
 pub use decrypt::Decrypt;
@@ -23,6 +24,7 @@ pub use encrypt::{EncryptEach, EncryptionArgs};
 pub use exchange::{ExpandNoise, SessionKeys};
 pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandMatrix, FinishDecaps, FinishEncaps, KeygenSeeds};
 pub use keygen::KeygenProduct;
+pub use multiplier::{Arithmetic, ByMethod};
 pub use one_key::{EncryptFixed, PrepareTables};
 
 use crate::arch::{Global, Shared, export_kernels};
@@ -30,8 +32,8 @@ use crate::codec::packing::{Octet, Packed};
 pub use crate::hash::SEED_BYTES;
 use crate::hash::Sponges;
 use crate::kem::parameter_set::{ParameterSet, declare_set};
-use crate::kem::unfused::Unfused;
 use crate::ring::module::Ring;
+use crate::ring::module::methods::Task;
 
 /// The length of `count` polynomials at `width` bits a coefficient.
 pub const fn packed_bytes(ring: Ring, count: usize, width: usize) -> usize {
@@ -140,15 +142,20 @@ parameter_sets! {
     Espada = "espada", Ring::Negacyclic(64), rank 12, eta 3, bits q 15, p 13, t 7, secret 4;
 }
 
-type KeygenUnfused<S> = Unfused<KeygenProduct<S>>;
-type EncryptUnfused<S> = Unfused<EncryptEach<S>>;
-type DecryptUnfused<S> = Unfused<Decrypt<S>>;
+type KeygenByMethod<S> = ByMethod<KeygenProduct<S>>;
+type EncryptByMethod<S> = ByMethod<EncryptEach<S>>;
+type DecryptByMethod<S> = ByMethod<Decrypt<S>>;
 
 export_kernels! {
     <S: Params = Compiled> S::NAME:
-    KeygenProduct, PrepareTables, EncryptEach, EncryptFixed, Decrypt, KeygenUnfused, EncryptUnfused, DecryptUnfused,
+    KeygenProduct, PrepareTables, EncryptEach, EncryptFixed, Decrypt, KeygenByMethod, EncryptByMethod, DecryptByMethod,
     Sponges<KeygenSeeds>, Sponges<ExpandMatrix>, Sponges<EncapsSeeds>, Sponges<FinishEncaps>,
     Sponges<DecapsSeeds>, Sponges<FinishDecaps>, Sponges<ExpandNoise>, Sponges<SessionKeys>,
+}
+
+/// A matrix of `rows` rows times a secret vector, modulo 2^`bits`.
+const fn task<S: Params>(rows: usize, bits: usize) -> Task {
+    Task { ring: S::RING, rows, columns: S::RANK, bits, bound: S::ETA }
 }
 
 /// One octet of polynomial `i` of those that are packed at `bytes`. The values are only congruent to the coefficients

@@ -1,12 +1,11 @@
 //! Decryption, and the checks that take the place of re-encryption.
 
 use super::codec::{pack_ternary, unpack_balanced, unpack_ternary, unpack_wide, unused_bits};
-use super::stages::{Factors, Multiplier, Staged};
+use super::multiplier::{Arithmetic, Factors, Multiplier};
 use super::{Params, sampling};
 use crate::arch::constant_time::Mask;
-use crate::arch::{Global, Kernel, Records, lane, warp_per_record, warp_record, warp_workspace};
+use crate::arch::{Global, Kernel, Records, lane, warp_per_record, warp_workspace};
 use crate::codec::packing::{low_bits, sign_extend};
-use crate::kem::unfused::Fused;
 use crate::ring::cyclic::ternary;
 
 /// Recovers r and m from c = r · h + Lift(m), and checks that encapsulation could have sampled them.
@@ -47,31 +46,29 @@ impl<S: Params> Kernel for Decrypt<S> {
     const REGISTERS: usize = [96, 168, 168][S::TILES - 2];
 
     fn run(self, count: usize) {
-        self.run_with(count, Fused);
+        self.run_fused(count);
     }
 }
 
-impl<S: Params> Staged for Decrypt<S> {
+impl<S: Params> Arithmetic for Decrypt<S> {
     type Set = S;
-    const PRODUCTS: &[Factors] = &[Factors::TernaryKey, Factors::BothTernary, Factors::BothWide];
 
-    fn run_with(self, count: usize, multiplier: impl Multiplier) -> Option<()> {
-        let (record, workspace) = (warp_record::<Self>(), warp_workspace::<Self>());
-        if record >= count {
-            return None;
-        }
+    fn serve(self, record: usize, multiplier: impl Multiplier) {
+        let workspace = warp_workspace::<Self>();
         let (key, packed, pair) =
             (self.secret_keys.get::<u8>(record), self.ciphertexts.get(record), self.pairs.get::<u8>(record));
         self.secret_keys.prefetch(record, S::REJECTION_KEY_AT);
         let c = unpack_balanced::<S>(packed);
 
         // a = c · f modulo q, centred, and then reduced modulo 3.
-        let c_f = multiplier.multiply::<Self>(0, record, unpack_ternary(key, workspace), c)?;
+        let c_f = multiplier.multiply::<Self>(Factors::TernaryKey, unpack_ternary(key, workspace), c);
         let a = c_f.map(|value| ternary(sign_extend(value, S::Q_BITS)));
         // m = a · f₃ modulo (3, Φ).
         let f_3 = unpack_ternary(key.at(S::TERNARY_BYTES), workspace);
-        let m = multiplier.multiply::<Self>(1, record, f_3, a)?.modulo_phi().map(ternary);
-        pack_ternary(m, pair.at(S::TERNARY_BYTES), workspace);
+        let m = multiplier.multiply::<Self>(Factors::BothTernary, f_3, a).modulo_phi().map(ternary);
+        if multiplier.owns_record() {
+            pack_ternary(m, pair.at(S::TERNARY_BYTES), workspace);
+        }
         let mut faults = 0;
         if !S::HRSS {
             let weight = m.map(|value| value & 1).sum();
@@ -80,7 +77,10 @@ impl<S: Params> Staged for Decrypt<S> {
 
         // r = (c − Lift(m)) · h⁻¹ modulo (q, Φ).
         let r_h = c.zip(sampling::lift(m), u32::wrapping_sub);
-        let r = multiplier.multiply::<Self>(2, record, unpack_wide(key.at(S::PAIR_BYTES)), r_h)?.modulo_phi();
+        let r = multiplier.multiply::<Self>(Factors::BothWide, unpack_wide(key.at(S::PAIR_BYTES)), r_h).modulo_phi();
+        if !multiplier.owns_record() {
+            return;
+        }
         let biased = r.map(|value| value.wrapping_add(1) & low_bits(S::Q_BITS));
         // Each term of this sum is zero exactly if the biased coefficient is 0, 1 or 2.
         faults |= Fault::Blinding.unless_zero(biased.map(|value| (value + 1) >> 2).sum());
@@ -91,6 +91,5 @@ impl<S: Params> Staged for Decrypt<S> {
         if lane() == 0 {
             self.faults.at(record).store(faults as u8);
         }
-        Some(())
     }
 }

@@ -1,10 +1,10 @@
 //! Encapsulation up to the hash: sampling r and m, and encrypting them.
 
 use super::codec::{pack_ternary, pack_wide, unpack_balanced};
-use super::stages::{Factors, Multiplier, Staged};
+use super::multiplier::{Arithmetic, Factors, Multiplier};
 use super::{Params, sampling};
-use crate::arch::{Kernel, Records, warp_per_record, warp_record, warp_workspace};
-use crate::kem::unfused::Fused;
+use crate::arch::{Kernel, Records, warp_per_record, warp_workspace};
+use crate::ring::cyclic::Polynomial;
 
 /// c = r · h + Lift(m), with a warp for each record.
 #[derive(Clone, Copy)]
@@ -27,32 +27,35 @@ impl<S: Params> Kernel for Encrypt<S> {
     const REGISTERS: usize = [80, 96, 128][S::TILES - 2];
 
     fn run(self, count: usize) {
-        self.run_with(count, Fused);
+        self.run_fused(count);
     }
 }
 
-impl<S: Params> Staged for Encrypt<S> {
+impl<S: Params> Arithmetic for Encrypt<S> {
     type Set = S;
-    const PRODUCTS: &[Factors] = &[Factors::WideKey];
 
-    fn run_with(self, count: usize, multiplier: impl Multiplier) -> Option<()> {
-        let (record, workspace) = (warp_record::<Self>(), warp_workspace::<Self>());
-        if record >= count {
-            return None;
-        }
+    fn serve(self, record: usize, multiplier: impl Multiplier) {
+        let workspace = warp_workspace::<Self>();
         let (coins, pair) = (self.coins.get(record), self.pairs.get::<u8>(record));
         self.coins.prefetch(record, S::COIN_BYTES);
         self.public_keys.prefetch(record, S::WIDE_BYTES);
 
-        let m = sampling::message::<S>(coins, workspace);
-        pack_ternary(m, pair.at(S::TERNARY_BYTES), workspace);
-        let (lift_m, r) = (sampling::lift(m).bytes(), sampling::uniform(coins));
-        pack_ternary(r, pair, workspace);
+        let (lift_m, r) = if multiplier.owns_record() {
+            let m = sampling::message::<S>(coins, workspace);
+            pack_ternary(m, pair.at(S::TERNARY_BYTES), workspace);
+            let (lift_m, r) = (sampling::lift(m).bytes(), sampling::uniform(coins));
+            pack_ternary(r, pair, workspace);
+            (lift_m, r)
+        } else {
+            let zero = Polynomial::from_octets(|_| [0; 8]);
+            (zero.bytes(), zero)
+        };
 
         // c = r · h + Lift(m) modulo q.
         let h = unpack_balanced(self.public_keys.get(record));
-        let r_h = multiplier.multiply::<Self>(0, record, h, r)?;
-        pack_wide(r_h.zip(lift_m.signed(), u32::wrapping_add), self.ciphertexts.get(record), workspace);
-        Some(())
+        let r_h = multiplier.multiply::<Self>(Factors::WideKey, h, r);
+        if multiplier.owns_record() {
+            pack_wide(r_h.zip(lift_m.signed(), u32::wrapping_add), self.ciphertexts.get(record), workspace);
+        }
     }
 }

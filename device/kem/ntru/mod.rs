@@ -11,8 +11,8 @@ mod decrypt;
 mod encrypt;
 mod hashing;
 mod keygen;
+mod multiplier;
 pub mod sampling;
-pub mod stages;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_module = "ees1171ep1"))]
 pub mod unpadded;
 
@@ -20,6 +20,7 @@ pub use decrypt::{Decrypt, Fault};
 pub use encrypt::Encrypt;
 pub use hashing::{FinishDecaps, FinishEncaps};
 pub use keygen::Keygen;
+pub use multiplier::{Arithmetic, ByMethod, has_methods};
 
 use crate::kem::parameter_set::{ParameterSet, declare_set};
 use crate::ring::cyclic::Length;
@@ -88,11 +89,11 @@ mod exported {
     use super::*;
     use crate::hash::Sponges;
 
-    type EncryptStage<S> = stages::Stage<Encrypt<S>>;
-    type DecryptStage<S> = stages::Stage<Decrypt<S>>;
+    type EncryptByMethod<S> = ByMethod<Encrypt<S>>;
+    type DecryptByMethod<S> = ByMethod<Decrypt<S>>;
 
     crate::arch::export_kernels! {
-        <S: Params = Compiled> S::NAME: Keygen, Encrypt, Decrypt, EncryptStage, DecryptStage,
+        <S: Params = Compiled> S::NAME: Keygen, Encrypt, Decrypt, EncryptByMethod, DecryptByMethod,
         Sponges<FinishEncaps>, Sponges<FinishDecaps>,
     }
 }

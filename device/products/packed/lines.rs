@@ -4,12 +4,13 @@ use core::array::from_fn;
 
 use super::Weights;
 use super::weights::WeightRow;
-use crate::arch::{Precision, Vector, strided, to_half};
+use crate::arch::{Precision, Vector, strided};
 use crate::codec::octets::limbs;
-use crate::codec::packing::{Octet, to_halves};
+use crate::codec::packing::Octet;
 use crate::math::modular::Modulus;
-use crate::products::operand::{Polynomial, pad};
+use crate::products::operand::Polynomial;
 use crate::products::{Band, Bound, Limbs, Polynomials, Term};
+use crate::ring::dot::{pad, to_fp16};
 
 /// An operand as a line for each polynomial, part and limb. Element x of part p is
 /// Σ_b weights\[p\]\[b\] · g\[origin + b · block + x\], where g is the polynomial's diagonals in `band`.
@@ -106,7 +107,7 @@ impl Line {
     pub fn elements(self, precision: Precision, first: i32, excess: &mut u32) -> Vector {
         let digits = self.digits(first, excess);
         match precision {
-            Precision::Half => to_halves(digits.map(|digit| to_half(digit as i32).into())),
+            Precision::Half => to_fp16(digits),
             Precision::Byte => pad(limbs(digits)[0]),
         }
     }

@@ -3,31 +3,33 @@
 //! | step | code |
 //! |---|---|
 //! | split an operand, cut it into digits and convert those | [`Lines`] |
-//! | lay a line out as a Toeplitz matrix | [`Toeplitz`] |
+//! | lay a line out as a Toeplitz matrix | `ring::toeplitz` |
 //! | multiply | [`TensorCrypto`], [`Restructured`] or [`SplitSchoolbook`] |
 //! | join the digits and the parts, and reduce | [`Recombination`] |
 //!
-//! [`PackLines`] takes the first step in advance for a fixed plain matrix. [`Remainder`] does on the integer units what the
-//! hybrid leaves outside its tiles.
+//! [`PackLines`] takes the first step in advance for a fixed operand. [`Remainder`] does on the integer units what the
+//! hybrid leaves outside its tiles. [`NegacyclicByMethod`] is a shorter way for Saber's ring.
 
 mod lines;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "packed-products"))]
+mod negacyclic;
 mod pack;
 mod recombine;
 mod remainder;
 mod restructured;
 mod schoolbook;
 mod tensor_crypto;
-mod toeplitz;
 mod weights;
 
 pub use lines::Lines;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "packed-products"))]
+pub use negacyclic::NegacyclicByMethod;
 pub use pack::{PackLines, PackedRows};
 pub use recombine::{Pass, Recombination};
 pub use remainder::Remainder;
 pub use restructured::Restructured;
 pub use schoolbook::SplitSchoolbook;
 pub use tensor_crypto::TensorCrypto;
-pub use toeplitz::Toeplitz;
 pub use weights::Weights;
 
 use super::{Polynomials, Results};

@@ -5,15 +5,16 @@
 
 use core::array::from_fn;
 
+use super::SplitProduct;
 use super::recombine::{every_32nd, write_coefficients};
-use super::{SplitProduct, Toeplitz};
 use crate::arch::{
     Kernel, Precision, Shared, TILE, Tile, TileSums, WARP, block, lane, or_across_warp, rolled, strided, sync_block,
     thread, warp,
 };
 use crate::math::modular::Radices;
-use crate::products::dot::Packing;
 use crate::products::{Band, MAX_DEGREE};
+use crate::ring::dot::Packing;
+use crate::ring::toeplitz::Toeplitz;
 
 const HALF: Precision = Precision::Half;
 

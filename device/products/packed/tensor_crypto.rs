@@ -3,8 +3,7 @@
 use core::array::from_fn;
 
 use super::recombine::{every_32nd, write_coefficients};
-use super::toeplitz::row_stride;
-use super::{PackedRows, Pass, SplitProduct, Toeplitz};
+use super::{PackedRows, Pass, SplitProduct};
 use crate::arch::constant_time::Mask;
 use crate::arch::{
     Kernel, Precision, Shared, TILE, Tile, TileSums, Vector, WARP, block, lane, or_across_warp, rolled, strided,
@@ -12,7 +11,8 @@ use crate::arch::{
 };
 use crate::codec::packing::Octet;
 use crate::math::modular::{Divisor, Radices};
-use crate::products::dot::Packing;
+use crate::ring::dot::Packing;
+use crate::ring::toeplitz::{Toeplitz, row_stride};
 
 const MOST_WARPS: usize = 8;
 
@@ -41,7 +41,7 @@ pub struct TensorCrypto<const HALF: bool, const BLOCKS: usize, const PLAIN: bool
     warp_bits: u32,
     /// The terms that are staged at a time.
     staged: u32,
-    /// The generators' lines, if they are plain and have been made in advance.
+    /// The generators' lines, if they have been made in advance.
     packed: PackedRows,
 }
 
@@ -168,7 +168,7 @@ impl<const HALF: bool, const BLOCKS: usize, const PLAIN: bool, const TILES: usiz
     /// Stages the same terms of a slab of a Toeplitz matrix.
     fn stage_toeplitz(
         &self,
-        polynomial: [u32; 3],
+        polynomial @ [_, matrix, k]: [u32; 3],
         pass: Pass,
         [first_row, first_term]: [usize; 2],
         excess: &mut u32,
@@ -176,10 +176,20 @@ impl<const HALF: bool, const BLOCKS: usize, const PLAIN: bool, const TILES: usiz
         let (precision, threads) = (Self::PRECISION, self.threads());
         let toeplitz = Toeplitz::new(precision, self.matrix_space(), self.toeplitz_length());
         let window = toeplitz.window((first_row + self.height() - TILE) as i32 - first_term as i32);
-        let line = self.product.generators.get(polynomial, pass.part, pass.limbs[0]);
-        line.for_each_octet(precision, window, [thread(), threads], excess, |octet, words| {
-            toeplitz.stage(octet, words)
-        });
+        let SplitProduct { generators, inner, recombination, .. } = self.product;
+        if self.packed.exist() {
+            let (line, skipped) =
+                ((matrix * inner + k) * recombination.parts + pass.part, (window.0 - generators.kept[0]) >> 3);
+            for octet in strided(thread(), window.1, threads) {
+                let place = [pass.limbs[0], line, (octet as u32).wrapping_add_signed(skipped)];
+                toeplitz.stage(octet, self.packed.load(precision, place));
+            }
+        } else {
+            let line = generators.get(polynomial, pass.part, pass.limbs[0]);
+            line.for_each_octet(precision, window, [thread(), threads], excess, |octet, words| {
+                toeplitz.stage(octet, words)
+            });
+        }
         sync_block();
         toeplitz.fill_rows(threads);
         let first = toeplitz.tile(self.height() / TILE - 1 - warp() * Self::WARP_TILES);

@@ -4,6 +4,8 @@
 //! The whole warp must make every call, and a workspace is free again when a call returns.
 
 mod inverse;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "ntru", ptx_module = "ees1171ep1", ptx_module = "probes"))]
+pub mod methods;
 mod product;
 
 use core::array::from_fn;

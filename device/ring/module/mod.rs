@@ -3,6 +3,8 @@
 //! A warp holds a list of polynomials, end to end, in blocks: each lane has the octet of a block that bears its own
 //! number. So a block is four polynomials of one ring, and a third of a polynomial of another.
 
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "lwr", ptx_module = "packed-products"))]
+pub mod methods;
 mod negacyclic;
 pub mod tables;
 mod trinomial;
@@ -72,6 +74,31 @@ impl Ring {
             Self::Negacyclic(_) => negacyclic::workspace_bytes(self.blocks(rows)),
             Self::Trinomial => trinomial::workspace_bytes(rows),
         }
+    }
+
+    /// Octets of diagonals in the Toeplitz matrices of a polynomial, from diagonal −n on.
+    const fn diagonal_octets(self) -> usize {
+        match self {
+            Self::Negacyclic(_) => 2 * self.octets(),
+            Self::Trinomial => trinomial::DIAGONALS,
+        }
+    }
+
+    /// One of those, for the polynomial whose octets `wide` gives. `modulus` is 2^16 or, modulo x^n + 1, any other that
+    /// the coefficients lie below.
+    fn diagonals(self, index: usize, modulus: u32, wide: impl Fn(usize) -> Octet) -> Octet {
+        let octets = self.octets();
+        match self {
+            Self::Negacyclic(_) => {
+                wide(index % octets).map(|value| if index < octets { modulus.wrapping_sub(value) } else { value })
+            }
+            Self::Trinomial => trinomial::diagonals(index, wide),
+        }
+    }
+
+    /// The octet of diagonals on which an octet of the result meets the end of the small operand.
+    fn position(self, octet: usize) -> usize {
+        if self == Self::Trinomial { trinomial::position(octet) } else { octet }
     }
 
     /// The polynomial, and its octet, that this lane holds of `block`, unless that lies beyond a list of `polynomials`.

@@ -6,7 +6,7 @@
 use core::array::from_fn;
 
 use super::{Blocks, MAX_BLOCKS, Ring};
-use crate::arch::{FragmentA, Shared, WARP, lane, rolled, sync_warp};
+use crate::arch::{FragmentA, Shared, WARP, lane, opaque, sync_warp};
 use crate::codec::octets::SmallOctet;
 use crate::codec::packing::Octet;
 use crate::ring::each::{add_step, hankel, join_limbs};
@@ -33,7 +33,9 @@ pub fn multiply(
     let staged_wide = |block: usize| staged_small.at(EXTENDED).cast::<FragmentA<u8>>().at(block * EXTENDED + own);
     let mut sums = [StepSums::default(); MAX_BLOCKS];
 
-    for column in rolled(columns) {
+    // As `rolled`, but a single column needs no loop.
+    let turns = if columns == 1 { 1 } else { opaque(columns as u32) };
+    for column in (0..turns).map(|column| column as usize) {
         // Every load is issued before the first store, so that they wait for memory together.
         let loaded: Blocks =
             from_fn(|block| ring.place(rows, block).map_or([0; 8], |(row, octet)| wide(row, column, octet)));

@@ -1,28 +1,20 @@
 //! The product with a matrix that the whole batch shares. Each of its polynomials is prepared as a table of diagonals.
 
-use super::{Ring, trinomial};
+use super::Ring;
 use crate::arch::{Global, WARP, rolled};
 use crate::codec::packing::Octet;
 use crate::ring::STEP_OCTETS;
 use crate::ring::fixed::{Diagonals, PART_STEPS, Products, Vectors};
 
 impl Ring {
-    /// Octets of diagonals in a table, from diagonal −n on.
-    const fn table_octets(self) -> usize {
-        match self {
-            Self::Negacyclic(_) => 2 * self.octets(),
-            Self::Trinomial => trinomial::DIAGONALS,
-        }
-    }
-
     /// The size of a table.
     pub const fn table_bytes(self) -> usize {
-        self.table_octets() * Diagonals::OCTET_BYTES
+        self.diagonal_octets() * Diagonals::OCTET_BYTES
     }
 
     /// Threads that prepare a table.
     pub const fn table_threads(self) -> usize {
-        self.table_octets().next_multiple_of(WARP)
+        self.diagonal_octets().next_multiple_of(WARP)
     }
 
     /// Parts in a polynomial. A warp works out one.
@@ -49,20 +41,14 @@ pub struct Tables {
 
 impl Tables {
     fn get(self, polynomial: usize) -> Diagonals {
-        Diagonals::new(self.first, self.ring.table_octets(), polynomial)
+        Diagonals::new(self.first, self.ring.diagonal_octets(), polynomial)
     }
 
     /// One thread's share of the table of `polynomial`, whose octets `wide` gives. `modulus` is 2^16 or, modulo
     /// x^n + 1, any other that the coefficients lie below.
     pub fn prepare(self, polynomial: usize, thread: usize, modulus: u32, wide: impl Fn(usize) -> Octet) {
-        let octets = self.ring.octets();
-        let diagonals = |index: usize| match self.ring {
-            Ring::Negacyclic(_) => {
-                wide(index % octets).map(|value| if index < octets { modulus.wrapping_sub(value) } else { value })
-            }
-            Ring::Trinomial => trinomial::diagonals(index, &wide),
-        };
-        if thread < self.ring.table_octets() {
+        let diagonals = |index: usize| self.ring.diagonals(index, modulus, &wide);
+        if thread < self.ring.diagonal_octets() {
             // No product reads the entries of the first octet, which has none before it.
             self.get(polynomial).prepare(thread, [diagonals(thread.max(1) - 1), diagonals(thread)]);
         }
@@ -71,8 +57,7 @@ impl Tables {
     /// One part of one row of the product with `vectors`, modulo the tables' modulus. The whole warp must call it.
     pub fn multiply(self, row: usize, part: usize, vectors: Vectors) -> Products {
         let steps = self.ring.steps();
-        let first_octet = part * PART_STEPS * STEP_OCTETS;
-        let position = if self.ring == Ring::Trinomial { trinomial::position(first_octet) } else { first_octet };
+        let position = self.ring.position(part * PART_STEPS * STEP_OCTETS);
         let mut products = Products::default();
         // By Horner's rule, high limb first, one set of sums serves both limbs.
         for round in rolled(2) {

@@ -8,7 +8,7 @@ use crate::data::memory::{Memory, OwnedMemory};
 use crate::data::{Error, KeyDefect, Method, Result, Role};
 use crate::engine::{Column, Engine, Operation, Refusal};
 use crate::products::{self, Operand, Product, Reduction, Ring, reference};
-use crate::ring::coefficients::{Coefficients, Values};
+use crate::ring::coefficients::{Coefficients, Operands, Values};
 use crate::ring::multiply::{multiplication, operand_columns};
 use crate::runtime::{CommandList, Purpose, Records};
 use crate::schemes::ntru::polynomial::{Polynomial, ternary};
@@ -61,7 +61,7 @@ pub fn encrypt_into(
         ("blinding polynomials", blinding.values.len()),
         ("messages", messages.len()),
     ];
-    let operands = (public_keys, blinding.values, messages).into();
+    let operands = Operands::from((public_keys, blinding.values, messages)).inputs();
     let describe = |method| multiplication(product, method, columns_with_key(&product, Some(0)));
     let call = || engine.run_product(&product, describe, operands, ciphertexts.storage());
     with_named_inputs(&product, &inputs, call).inspect_err(|_| ciphertexts.clear())
@@ -86,7 +86,7 @@ pub fn decrypt_into(
 ) -> Result {
     let product = by_keys(TERNARY, secret_keys.len(), Operand::wide())?;
     let inputs = [("secret keys", secret_keys.len()), ("ciphertexts", ciphertexts.len())];
-    let operands = (secret_keys, ciphertexts).into();
+    let operands = Operands::from((secret_keys, ciphertexts)).inputs();
     let call = || engine.run_product(&product, |method| decryption(product, method), operands, messages.storage());
     with_named_inputs(&product, &inputs, call).inspect_err(|_| messages.clear())
 }
@@ -95,7 +95,7 @@ pub fn decrypt_into(
 fn decryption(product: Product, method: Method) -> Operation {
     let plan = move |commands: &mut CommandList, operands: [Records; 3], [messages]: [Records; 1]| {
         let products = commands.secret_scratch(N * size_of::<u16>());
-        products::plan(commands, &product, method, operands, products);
+        products::plan(commands, &product, method, (operands, None), products);
         let (ciphertexts, products, messages) = (operands[1].get(0), products.get(0), messages.get(0));
         commands.launch_over(commands.count() * N, FinishDecryption { ciphertexts, products, messages });
     };

@@ -17,6 +17,7 @@ use cust::sys::{self, CUmodule};
 use super::failures::{check, to_result};
 use super::modules;
 use super::registers::alone_with_most_registers;
+use super::turing::for_turing;
 use crate::runtime::driver::Launch;
 use crate::runtime::error::{Error, Result};
 
@@ -29,6 +30,7 @@ const COMPILES_IN_THREADS_SINCE: i32 = 13;
 /// What one context has loaded. That context must be current for each call, and when this is dropped.
 #[derive(Default)]
 pub struct Kernels {
+    is_turing: bool,
     modules: HashMap<&'static str, Arc<Module>>,
     /// By module and name. A kernel that is refused is remembered too, since compiling it takes seconds.
     kernels: HashMap<(&'static str, &'static str), Arc<Kernel>>,
@@ -43,6 +45,10 @@ pub struct Kernel {
 }
 
 impl Kernels {
+    pub fn new(is_turing: bool) -> Self {
+        Self { is_turing, ..Self::default() }
+    }
+
     pub fn get(&mut self, launch: &Launch) -> Result<Arc<Kernel>> {
         let key @ (module, name) = (launch.module, launch.name);
         let kernel = match self.kernels.get(&key) {
@@ -62,7 +68,8 @@ impl Kernels {
     /// The kernel as its module has it or, if that one spills, in a module of its own with more registers.
     fn compile(&mut self, module: &'static str, name: &str) -> Result<Kernel> {
         let missing = || Error::Device(format!("this build has no kernel {name} in {module}"));
-        let ptx = || modules::ptx(module).ok_or_else(missing);
+        let for_this_gpu = |ptx: String| if self.is_turing { for_turing(&ptx) } else { ptx };
+        let ptx = || modules::ptx(module).map(for_this_gpu).ok_or_else(missing);
         let load = |ptx: String| check(&format!("loading module {module}"), load(ptx)).map(Arc::new);
         if !self.modules.contains_key(module) {
             self.modules.insert(module, load(ptx()?)?);

@@ -3,9 +3,10 @@
 mod failures;
 mod kernels;
 mod loader;
-mod modules;
+pub mod modules;
 mod pointers;
 mod registers;
+pub mod turing;
 
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
@@ -31,8 +32,8 @@ use super::lock::lock;
 use super::place::Place;
 use super::sponge_limits::SpongeLimits;
 
-/// The INT8 tensor instruction that the kernels use came with compute capability 8.0.
-const OLDEST_MAJOR_VERSION: i32 = 8;
+/// The compute capability with which tensor cores first multiplied bytes.
+const TURING: [i32; 2] = [7, 5];
 
 /// For each multiprocessor. More warps on a sponge each would wait for its one unit for shuffles, and more pairs would
 /// put a second warp on one of its four schedulers.
@@ -78,18 +79,19 @@ impl Cuda {
         };
         let device = Device::get_device(ordinal).map_err(failed)?;
         let name = device.name().map_err(failed)?;
-        let major = device.get_attribute(DeviceAttribute::ComputeCapabilityMajor).map_err(failed)?;
-        if major < OLDEST_MAJOR_VERSION {
-            return Err(format!("{name} has compute capability {major}.x, and the kernels need 8.0 or later"));
+        let attribute = |attribute: DeviceAttribute| device.get_attribute(attribute).map_err(failed);
+        let capability @ [major, minor] =
+            [attribute(DeviceAttribute::ComputeCapabilityMajor)?, attribute(DeviceAttribute::ComputeCapabilityMinor)?];
+        if capability < TURING {
+            return Err(format!("{name} has compute capability {major}.{minor}, and the kernels need 7.5 or later"));
         }
-        let multiprocessors = device.get_attribute(DeviceAttribute::MultiprocessorCount).map_err(failed)? as usize;
-        let shares_host_addresses =
-            device.get_attribute(DeviceAttribute::CanUseHostPointerForRegisteredMem).map_err(failed)? != 0;
+        let kernels = Mutex::new(Kernels::new(capability == TURING));
+        let multiprocessors = attribute(DeviceAttribute::MultiprocessorCount)? as usize;
+        let shares_host_addresses = attribute(DeviceAttribute::CanUseHostPointerForRegisteredMem)? != 0;
         let _restore = Restore::current().map_err(failed)?;
         let context = Context::new(device).map_err(failed)?;
         let streams = (0..=SPARE_STREAM).map(|_| non_blocking_stream()).collect::<Result<_, _>>().map_err(failed)?;
-        let cuda =
-            Self { ordinal, multiprocessors, shares_host_addresses, name, kernels: Mutex::default(), streams, context };
+        let cuda = Self { ordinal, multiprocessors, shares_host_addresses, name, kernels, streams, context };
         // Any call may need this kernel, so that no warming up could be sure to load it.
         let loaded = lock(&cuda.kernels).get(&Launch::new(CopyBytes::default(), 0));
         match loaded {
@@ -98,6 +100,14 @@ impl Cuda {
             }
             _ => Ok(cuda),
         }
+    }
+
+    /// Has a later GPU run Turing's kernels.
+    #[cfg(test)]
+    pub fn with_kernels_for_turing(self) -> Self {
+        let _restore = self.bind().unwrap();
+        *lock(&self.kernels) = Kernels::new(true);
+        self
     }
 
     /// A context is current on each thread separately, and the caller's thread may be new or may have switched.

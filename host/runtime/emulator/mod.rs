@@ -5,7 +5,7 @@
 mod block;
 mod global;
 mod shared;
-mod warp;
+pub mod warp;
 
 use std::ptr::NonNull;
 use std::sync::Mutex;

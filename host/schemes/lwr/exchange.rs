@@ -6,6 +6,7 @@ use sha3::Sha3_256;
 use tensorkem_device::kem::lwr::{Decrypt, EncryptionArgs, ExpandNoise, Params, SEED_BYTES, SessionKeys};
 
 use super::Set;
+use super::plans::launch;
 use crate::data::Method;
 use crate::data::{ChunkKeys, Exchange};
 use crate::runtime::{CommandList, Records};
@@ -55,11 +56,7 @@ impl<S: Params> Exchange for Set<S> {
         // Only `start` makes these keys, so the verdicts on them go unread.
         let (set, messages, verdicts) =
             (self.0, commands.secret_scratch(SEED_BYTES), commands.public_scratch(1).get(0));
-        Self::plan_decrypt(
-            commands,
-            method,
-            Decrypt { secret_keys: secrets, ciphertexts: replies, messages, verdicts, set },
-        );
+        launch(commands, method, Decrypt { secret_keys: secrets, ciphertexts: replies, messages, verdicts, set });
         commands.hash(SessionKeys {
             messages,
             offer_hashes: secrets.field(S::SECRET_BYTES),

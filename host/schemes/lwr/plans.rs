@@ -1,5 +1,6 @@
 //! The KEM's launch plans.
 
+use tensorkem_device::arch::Exported;
 use tensorkem_device::kem::key_checks::Column;
 use tensorkem_device::kem::key_hash::HashPublicKey;
 use tensorkem_device::kem::lwr::*;
@@ -8,7 +9,18 @@ use super::{Set, listing};
 use crate::data::{ChunkKeys, Expansion, KeySource, Method, Plans};
 use crate::runtime::{CommandList, Global, Records};
 use crate::schemes::key_hash::plan_key_hash_check;
-use crate::schemes::unfused::{Multiplication, launch_arithmetic};
+
+/// Launches `kernel` with the product of `method`, which the set lists.
+pub(super) fn launch<K: Arithmetic + Exported>(commands: &mut CommandList, method: Method, kernel: K)
+where
+    ByMethod<K>: Exported,
+{
+    if method == Method::Fused {
+        return commands.launch(kernel);
+    }
+    let suitable = method.for_task(K::TASK).unwrap_or_else(|| panic!("{method} is listed, and does not suit the set"));
+    commands.launch(ByMethod::new(kernel, suitable));
+}
 
 impl<S: Params> Set<S> {
     pub(super) fn hash_public_keys(commands: &mut CommandList, public_keys: Records) -> Records {
@@ -21,11 +33,6 @@ impl<S: Params> Set<S> {
         let matrices = commands.public_scratch(S::MATRIX_BYTES);
         commands.hash(ExpandMatrix { public_keys, matrices: matrices.get(0), set: self.0 });
         matrices
-    }
-
-    /// A product modulo 2^`bits`, whose operands differ in every record.
-    fn multiplication(method: Method, bits: usize) -> Multiplication {
-        Multiplication { method, q: 1 << bits, bound: S::ETA as u32, fixed_wide: false, fixed_small: false }
     }
 
     /// Scratch space for what the message determines.
@@ -53,15 +60,10 @@ impl<S: Params> Set<S> {
         let matrices = self.expand_matrices(commands, public_keys);
         let product =
             KeygenProduct { matrices: matrices.get(0), noise: noise.cast(), public_keys, secret_keys, ephemeral, set };
-        launch_arithmetic(commands, Self::multiplication(method, S::Q_BITS), product);
+        launch(commands, method, product);
         let key_hashes = secret_keys.field(if ephemeral { S::SECRET_BYTES } else { S::KEY_HASH_AT });
         commands.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hashes));
         Expansion { hashes: key_hashes, matrices }
-    }
-
-    pub(super) fn plan_decrypt(commands: &mut CommandList, method: Method, decrypt: Decrypt<S>) {
-        let fixed_small = decrypt.secret_keys.is_repeated();
-        launch_arithmetic(commands, Multiplication { fixed_small, ..Self::multiplication(method, S::P_BITS) }, decrypt);
     }
 
     pub(super) fn plan_encrypt(
@@ -75,9 +77,7 @@ impl<S: Params> Set<S> {
             return commands.launch(EncryptFixed { tables, args });
         }
         let matrices = expansion.map_or_else(|| self.expand_matrices(commands, public_keys), |known| known.matrices);
-        let multiplication =
-            Multiplication { fixed_wide: matrices.is_repeated(), ..Self::multiplication(method, S::Q_BITS) };
-        launch_arithmetic(commands, multiplication, EncryptEach { public_keys, matrices, args });
+        launch(commands, method, EncryptEach { public_keys, matrices, args });
     }
 }
 
@@ -135,7 +135,7 @@ impl<S: Params> Plans for Set<S> {
         let public_keys = ChunkKeys { records: secret_keys.field(S::SECRET_BYTES), ..keys };
         let decrypt = |commands: &mut CommandList, verdicts: Global<u8>| {
             let kernel = Decrypt { secret_keys, ciphertexts, messages: seeds.messages, verdicts, set };
-            Self::plan_decrypt(commands, method, kernel);
+            launch(commands, method, kernel);
         };
         let stored = Column { records: seeds.key_hashes, bytes: SEED_BYTES };
         plan_key_hash_check(commands, public_keys, stored, Self::hash_public_keys, decrypt);

@@ -1,14 +1,11 @@
 //! NTRU's launch plans. One key takes the same kernels as a key each: unpacking it is a small part of their work.
 
 use tensorkem_device::arch::Exported;
-use tensorkem_device::kem::ntru::stages::{Factors, Stage, StageBuffers, Staged};
 use tensorkem_device::kem::ntru::*;
-use tensorkem_device::math::modular::Modulus;
-use tensorkem_device::products::{Polynomials, Results};
+use tensorkem_device::ring::cyclic::methods;
 
 use super::Set;
 use crate::data::{Expansion, KeySource, Method, Plans};
-use crate::products::{self, Factor, Reduction, Ring, Work};
 use crate::runtime::{CommandList, Records};
 
 impl<S: Params> Set<S> {
@@ -16,37 +13,24 @@ impl<S: Params> Set<S> {
         FinishEncaps { pairs: commands.secret_scratch(S::PAIR_BYTES.next_multiple_of(8)), shared_secrets, set: self.0 }
     }
 
-    /// Launches `kernel` as it is for the fused method, and else before and after each of the method's own products.
-    fn launch<K: Staged + Exported>(commands: &mut CommandList, method: Method, one_key: bool, kernel: K)
+    /// Launches `kernel` with the products of `method`, which the set lists.
+    fn launch<K: Arithmetic + Exported>(commands: &mut CommandList, method: Method, one_key: bool, kernel: K)
     where
-        Stage<K>: Exported,
+        ByMethod<K>: Exported,
     {
-        if method == Method::Fused {
-            return commands.launch(kernel);
-        }
-        let bytes = StageBuffers::polynomial_bytes::<S>();
-        let factors = [one_key, false].map(|repeated| commands.secret_records(bytes, repeated));
-        let mut handover =
-            StageBuffers { factors, products: commands.secret_scratch(K::PRODUCTS.len() * bytes), done: 0 };
-        commands.launch(Stage(kernel, handover));
-        for (index, &sizes) in K::PRODUCTS.iter().enumerate() {
-            let q = if sizes == Factors::BothTernary { 3 } else { S::Q };
-            let [generators, vectors] =
-                [0, 1].map(|side| Factor::made(factors[side], [1, 1, S::N], (!sizes.are_wide()[side]).then_some(1)));
-            let ring = Ring::new(Reduction::Cyclic, S::N, q).expect("a scheme's ring is supported");
-            let products = Polynomials::new(handover.products.field(index * bytes), 1, S::N, true);
-            let results = Results::new(products, Modulus::new(q));
-            products::multiply(commands, method, Work { ring, generators, vectors, inner: 1, results });
-            handover.done += 1;
-            commands.launch(Stage(kernel, handover));
-        }
+        let method = match method {
+            Method::Schoolbook => methods::Method::Schoolbook,
+            Method::TensorCrypto => methods::Method::TensorCrypto,
+            _ => return commands.launch(kernel),
+        };
+        commands.launch(ByMethod::new(kernel, method, commands.count(), one_key));
     }
 }
 
 impl<S: Params> Plans for Set<S> {
     /// The other methods are for the sets that Lee et al. measured.
     fn methods(&self) -> &'static [Method] {
-        if S::Q == 2048 { &[Method::Fused, Method::Schoolbook, Method::TensorCrypto] } else { &[Method::Fused] }
+        if has_methods::<S>() { &[Method::Fused, Method::Schoolbook, Method::TensorCrypto] } else { &[Method::Fused] }
     }
 
     /// The paper has no key generation.

@@ -46,11 +46,9 @@ fn lines(from: Records, length: usize, q: u32, limbs: Limbs) -> Lines {
 
 /// Writes `length` elements of each of the `lines`.
 fn pack(commands: &mut CommandList, lines: Lines, length: usize, precision: Precision, to: Records) {
-    let units = Radices::new([1, length / 8]);
-    commands.launch_over(
-        lines.limbs.count as usize * units.units(),
-        PackLines { lines, precision, units, target: to.get(0) },
-    );
+    let units = Radices::new([1, 1, 1, length / 8]);
+    let kernel = PackLines { lines, precision, units, target: to.get(0) };
+    commands.launch_over(kernel.octets(), kernel);
 }
 
 fn convert<T: bytemuck::Pod>(backend: Backend, q: u32, limbs: Limbs, precision: Precision) -> Vec<T> {

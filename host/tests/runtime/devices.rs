@@ -3,10 +3,11 @@
 use std::sync::{Arc, Mutex};
 
 use crate::memory::{Device, ExternalMemory};
+use crate::ring::{Operand, Product, Reduction, Ring};
 use crate::runtime::emulator::Emulator;
 use crate::tests::engine_on;
 use crate::tests::rigged::{Call, Rigged, fault};
-use crate::{Batch, Encapsulated, Engine, LightSaber, MlKem768, PublicKeys, Result, Seeds};
+use crate::{Batch, Encapsulated, Engine, LightSaber, Method, MlKem768, PublicKeys, Result, Seeds};
 
 /// Three devices, and a function that takes how many records each has run through `kernel` since it was last called.
 fn three_devices(working_memory: usize, kernel: &'static str) -> ([Arc<Rigged>; 3], Engine, impl Fn() -> [u32; 3]) {
@@ -106,4 +107,24 @@ fn an_ml_kem_768_key_takes_7040_bytes_on_a_device_and_its_row_is_reused() -> Res
     table.add(&seeds)?.indices()?;
     assert!(allocations.contains(&(3 * 7040)) && emulator.allocation_sizes() == allocations, "{allocations:?}");
     Ok(())
+}
+
+#[test]
+fn a_prepared_operand_is_packed_once_on_each_device() {
+    let (devices, engine, packed) = three_devices(1 << 20, "PackLines");
+    let (ring, engine) = (Ring::new(Reduction::Cyclic, 3, 2048).unwrap(), engine.with_method(Method::TensorCrypto));
+    let product = Product::new(ring, Operand::small(1), Operand::wide().fixed()).unwrap();
+    let prepared = engine.prepare_operand(&product, &[10u16, 20, 30]).unwrap();
+    assert!(packed().iter().all(|&octets| octets > 0));
+
+    let launches = Arc::new(Mutex::new(Vec::new()));
+    for device in &devices {
+        let launches = launches.clone();
+        device.on_call(move |call| {
+            launches.lock().unwrap().extend(if let Call::Launch { kernel, .. } = call { Some(kernel) } else { None });
+            Ok(())
+        });
+    }
+    assert_eq!(prepared.multiply(&[0i8, 1, 0].repeat(3)).unwrap().as_slice(), [30, 10, 20].repeat(3));
+    assert_eq!(*launches.lock().unwrap(), ["TensorCryptoHalf"; 3]);
 }

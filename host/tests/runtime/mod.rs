@@ -10,3 +10,5 @@ pub mod faults;
 pub mod mishaps;
 #[cfg(feature = "cuda")]
 pub mod neighbours;
+#[cfg(feature = "cuda")]
+pub mod turing;

@@ -167,6 +167,13 @@ on_backends! {
                 assert!(!is_clean(), "the search finds the results of {method}");
                 results.clear();
                 assert!(is_clean(), "{method}");
+                if left.is_fixed() {
+                    let prepared = engine.with_method(method).prepare_operand(&product, &values).unwrap();
+                    assert!(!is_clean(), "the search finds what {method} has prepared");
+                    prepared.multiply_into(right, &mut results).unwrap();
+                    drop((prepared, results));
+                    assert!(is_clean(), "{method}, prepared");
+                }
             }
         }
     }

@@ -1,6 +1,6 @@
 //! A product with its operands, and the plainest way to work it out.
 
-use tensorkem::memory::Device;
+use tensorkem::memory::{Device, Host, OwnedMemory};
 use tensorkem::ring::*;
 use tensorkem::{Backend, Engine, Method};
 
@@ -12,10 +12,13 @@ pub const REDUCTIONS: [Reduction; 5] =
 /// The weights of every product form in these tests: one that is small when written out, and one that is wide.
 pub const WEIGHTS: [[usize; 3]; 2] = [[5, 5, 5], [7, 6, 2]];
 
+#[derive(Clone)]
 pub struct Case {
     pub product: Product,
     pub count: usize,
     pub values: [Vec<i32>; 3],
+    /// Whether the fixed factor is prepared before the call.
+    pub is_prepared: bool,
 }
 
 impl Case {
@@ -28,7 +31,7 @@ impl Case {
             let length = product.operand_length(role) * if operand.is_fixed() { 1 } else { count };
             (0..length).map(|index| value(role, index, least, most)).collect()
         });
-        Self { product, count: if all_fixed { 1 } else { count }, values }
+        Self { product, count: if all_fixed { 1 } else { count }, values, is_prepared: false }
     }
 
     pub fn random(product: Product, count: usize) -> Self {
@@ -40,40 +43,62 @@ impl Case {
         })
     }
 
-    /// With the operands in ordinary memory or, given `offset`, that many values into device memory.
+    /// In ordinary memory or, given `offset`, in device memory, with the operands that many values into it.
     pub fn run(&self, engine: &Engine, offset: Option<usize>) -> tensorkem::Result<Vec<u16>> {
         let padded = self.values.each_ref().map(|values| [&vec![0; offset.unwrap_or(0)], &values[..]].concat());
         let wide = padded.each_ref().map(|values| values.iter().map(|&value| value as u16).collect::<Vec<_>>());
         let small = padded.each_ref().map(|values| values.iter().map(|&value| value as i8).collect::<Vec<_>>());
         let Some(offset) = offset else {
-            return self.multiply(engine, wide.each_ref().map(Into::into), small.each_ref().map(Into::into));
+            return self.multiply::<Host>(engine, wide.each_ref().map(Into::into), small.each_ref().map(Into::into));
         };
         let wide = wide.map(|values| Coefficients::from_slice(&values).copy_with::<Device>(engine).unwrap());
         let small = small.map(|values| Coefficients::from_slice(&values).copy_with::<Device>(engine).unwrap());
         let wide = wide.each_ref().map(|values| values.slice(offset..values.len()).unwrap());
         let small = small.each_ref().map(|values| values.slice(offset..values.len()).unwrap());
-        self.multiply(engine, wide.each_ref().map(Into::into), small.each_ref().map(Into::into))
+        self.multiply::<Device>(engine, wide.each_ref().map(Into::into), small.each_ref().map(Into::into))
     }
 
-    fn multiply(&self, engine: &Engine, wide: [Values<'_>; 3], small: [Values<'_>; 3]) -> tensorkem::Result<Vec<u16>> {
+    fn multiply<M: OwnedMemory>(
+        &self,
+        engine: &Engine,
+        wide: [Values<'_>; 3],
+        small: [Values<'_>; 3],
+    ) -> tensorkem::Result<Vec<u16>> {
         let pick = |role: Role| Some(if self.product.operand(role)?.is_small() { small } else { wide }[role as usize]);
         let [left, right] = [Role::Left, Role::Right].map(|role| pick(role).unwrap());
-        let results = match pick(Role::Addend) {
-            Some(addend) => engine.multiply(&self.product, (left, right, addend)),
-            None => engine.multiply(&self.product, (left, right)),
-        };
-        Ok(results?.as_slice().to_vec())
+        let mut results = Coefficients::<u16, M>::empty();
+        match pick(Role::Addend) {
+            addend if self.is_prepared => {
+                let [fixed, other] =
+                    if self.product.fixed_factor()? == Role::Left { [left, right] } else { [right, left] };
+                let others = addend.map_or(OtherOperands::from(other), |addend| (other, addend).into());
+                engine.prepare_operand(&self.product, fixed)?.multiply_into(others, &mut results)
+            }
+            Some(addend) => engine.multiply_into(&self.product, (left, right, addend), &mut results),
+            None => engine.multiply_into(&self.product, (left, right), &mut results),
+        }?;
+        Ok(results.copy_with::<Host>(engine)?.as_slice().to_vec())
     }
 
-    /// Holds every method that accepts the product against [`plain`](Self::plain). The CPU back end has only one.
+    pub fn prepared(&self) -> Self {
+        Self { is_prepared: true, ..self.clone() }
+    }
+
+    /// Holds every method that accepts the product against [`plain`](Self::plain), also with a prepared factor where that
+    /// changes the kernels. The CPU back end has only one method.
     pub fn check(&self, engine: &Engine, offset: Option<usize>) {
-        let expected = self.plain();
+        use Method::*;
+        let (expected, packing) = (self.plain(), [Auto, Fused, TensorCrypto, TensorCryptoInt8, TensorCryptoHybrid]);
         for method in if engine.backend() == Backend::Cpu { vec![Method::Auto] } else { self.product.methods() } {
-            let context = format!("{method}, {} records at {offset:?} of {:?}", self.count, self.product);
-            let actual =
-                self.run(&engine.with_method(method), offset).unwrap_or_else(|error| panic!("{context}: {error}"));
-            assert_eq!(actual.len(), expected.len(), "{context}");
-            assert_eq!(actual.iter().zip(&expected).position(|(a, b)| a != b), None, "{context}");
+            let prepared = (self.product.fixed_factor().is_ok() && packing.contains(&method)).then(|| self.prepared());
+            for case @ Self { product, count, is_prepared, .. } in [self].into_iter().chain(&prepared) {
+                let context =
+                    format!("{method}, {count} records at {offset:?} of {product:?}, prepared: {is_prepared}");
+                let actual =
+                    case.run(&engine.with_method(method), offset).unwrap_or_else(|error| panic!("{context}: {error}"));
+                assert_eq!(actual.len(), expected.len(), "{context}");
+                assert_eq!(actual.iter().zip(&expected).position(|(a, b)| a != b), None, "{context}");
+            }
         }
     }
 

@@ -37,7 +37,7 @@ on_backends! {
         }
     }
 
-    /// Under a fixed factor, the kernel that multiplies also checks the other, sixteen columns at a time.
+    /// The kernel that multiplies also checks the other factor: under a prepared one, sixteen columns at a time.
     fn a_value_out_of_bounds_is_found_under_a_fixed_factor(backend) {
         let engine = open(backend);
         for operand in [WIDE, Operand::small(1)] {
@@ -45,8 +45,9 @@ on_backends! {
             let length = product.operand_length(Role::Right);
             for index in (0..7 * length).step_by(467).chain([length - 1, length, 7 * length - 1]) {
                 let case = Case::new(product, 7, |role, at, _, most| most + i32::from((role, at) == (Role::Right, index)));
-                let outcome = case.run(&engine, Some(index % 5));
-                assert!(matches!(outcome, Err(Error::OperandOutOfBounds { record, .. }) if record == Some(index / length)), "{index}: {outcome:?}");
+                for outcome in [&case, &case.prepared()].map(|case| case.run(&engine, Some(index % 5))) {
+                    assert!(matches!(outcome, Err(Error::OperandOutOfBounds { record, .. }) if record == Some(index / length)), "{index}: {outcome:?}");
+                }
             }
         }
     }
@@ -74,6 +75,34 @@ on_backends! {
                 assert_says(outcome, &[if right.is_fixed() { "the fixed right operand has" } else { "the right operand of record 0" }]);
             }
         }
+    }
+
+    fn hafeezs_methods_find_a_value_out_of_bounds_in_any_row(backend) {
+        let (engine, product) = (open(backend), Product::new(ring(256, 2048), WIDE, Operand::small(1)).unwrap().with_shape(3, 2, 1).unwrap());
+        for (role, index) in [(Role::Left, 1536), (Role::Left, 3071), (Role::Right, 1023)] {
+            let case = Case::new(product, 2, |own, at, _, most| most + i32::from((own, at) == (role, index)));
+            for method in [Method::Restructured, Method::Tmvp2, Method::Tmvp2Integer] {
+                assert_says(case.run(&engine.with_method(method), None), &[&format!("the {role} of record 1")]);
+            }
+        }
+    }
+
+    fn only_one_fixed_factor_within_its_bound_is_prepared(backend) {
+        let (engine, small) = (open(backend), Operand::small(1));
+        let prepare = |left, right, values: &[i8]| engine.prepare_operand(&Product::new(ring(2, 7), left, right).unwrap(), values);
+        assert_says(prepare(WIDE, small, &[1, 0]), &["one factor must be fixed", "neither"]);
+        assert_says(prepare(WIDE.fixed(), small.fixed(), &[1, 0]), &["both"]);
+        assert_says(prepare(WIDE.fixed(), small, &[1, 0]), &["left operand", "must be u16"]);
+        assert_says(prepare(WIDE, small.fixed(), &[1, 0, 0]), &["right operand", "2 values, and has 3"]);
+        assert_says(prepare(WIDE, small.fixed(), &[1, -2]), &["the fixed right operand has a value outside -1..=1"]);
+
+        let times_x = prepare(WIDE, small.fixed(), &[0, 1]).unwrap();
+        assert!(format!("{times_x:?}").ends_with("redacted)"));
+        assert_says(times_x.multiply((&[1u16, 2], &[0i8, 0])), &["addend", "has none"]);
+        assert_says(times_x.multiply(&[1u16, 2, 3, 7]), &["left operand of record 1"]);
+        drop(engine);
+        assert_eq!(times_x.clone().multiply(&[1u16, 2, 3, 4]).unwrap().as_slice(), [5, 1, 3, 3]);
+        assert!(times_x.multiply(&[0u16; 0]).unwrap().is_empty());
     }
 
     fn a_failed_call_leaves_no_results(backend) {

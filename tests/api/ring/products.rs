@@ -180,7 +180,30 @@ on_backends! {
             let case = Case::random(product(reduction, n, q, WIDE.fixed(), right).plus(TERNARY).unwrap(), 2051);
             let expected = case.plain();
             for method in [Method::Tmvp2, Method::Tmvp3, Method::Tmvp4] {
-                assert!(case.run(&engine.with_method(method), None).unwrap() == expected, "{method}, q = {q}");
+                for case in [&case, &case.prepared()] {
+                    assert!(case.run(&engine.with_method(method), None).unwrap() == expected, "{method}, q = {q}");
+                }
+            }
+        }
+    }
+
+    /// Only in so large a batch does the fused method pack a factor that was not prepared.
+    fn a_fixed_factor_of_many_records(backend) {
+        let case = Case::random(product(Cyclic, 5, 3329, TERNARY, WIDE.fixed()), 8200);
+        assert!(case.run(&open(backend), Some(0)).unwrap() == case.plain());
+    }
+
+    /// They have a kernel of their own there, as long as their sums are exact. The bounds lie on each side of that.
+    fn hafeezs_methods_in_sabers_ring(backend) {
+        let engine = open(backend);
+        for (q, bound, [rows, inner]) in [(2, 1, [1, 1]), (4096, 32, [1, 1]), (4096, 33, [1, 1]), (2048, 16, [3, 4]), (65536, 64, [4, 4]), (65536, 65, [1, 4])] {
+            let product = product(Negacyclic, 256, q, WIDE, Operand::small(bound)).with_shape(rows, inner, 1).unwrap();
+            let constant = |wide: i32| Case::new(product, 1, |_, _, least, most| if least < 0 { most } else { wide });
+            for case in [Case::random(product.plus(WIDE).unwrap(), 2), constant(q as i32 - 1), constant(q as i32 / 2)] {
+                let expected = case.plain();
+                for method in [Method::Restructured, Method::Tmvp2, Method::Tmvp2Integer] {
+                    assert!(case.run(&engine.with_method(method), None).unwrap() == expected, "{method} on {product:?}");
+                }
             }
         }
     }
@@ -208,6 +231,21 @@ on_backends! {
 on_backends! {
     [cuda]
 
+    /// Only in so large a batch does a warp serve several records in turn.
+    fn sabers_ring_in_large_batches(backend) {
+        let (engine, single) = (open(backend), product(Negacyclic, 256, 2048, WIDE, TERNARY));
+        for product in [single, single.with_shape(2, 2, 1).unwrap().plus(TERNARY).unwrap()] {
+            let mut case = Case::random(product, 50_003);
+            let expected = case.run(&open(Backend::Cpu), None).unwrap();
+            let engines = [Method::Fused, Method::Restructured, Method::Tmvp2, Method::Tmvp2Integer].map(|method| engine.with_method(method));
+            assert!(engines.iter().all(|engine| case.run(engine, Some(0)).unwrap() == expected), "{product:?}");
+            case.values[0][40_001 * product.operand_length(Role::Left) - 1] = 2048;
+            for engine in &engines {
+                assert!(case.run(engine, Some(0)).unwrap_err().to_string().contains("record 40000"), "{}", engine.method());
+            }
+        }
+    }
+
     fn the_papers_rings_in_large_batches(backend) {
         let engine = open(backend);
         let rings = [(Cyclic, 509, 2048), (Cyclic, 677, 2048), (Cyclic, 1171, 2048), (Trinomial, 768, 1024), (Negacyclic, 256, 8192), (Negacyclic, 1024, 251)];
@@ -231,6 +269,9 @@ fn auto_is_fused_but_for_some_plain_matrices() {
     assert_eq!([auto(1, WIDE, 9), auto(1, WIDE.fixed(), 8), auto(2, WIDE, 8)], [const { Ok(Method::Fused) }; 3]);
 
     assert_eq!([auto(1, WIDE.fixed(), 640), auto(1, WIDE, 640)], [Ok(Method::TensorCrypto), Ok(Method::Fused)]);
+    let fixed_matrix = product(Cyclic, 1, 2048, WIDE.fixed(), TERNARY).with_shape(640, 640, 8).unwrap();
+    let by_batch = [1023, 1024].map(|count| fixed_matrix.resolve_for_batch(Method::Auto, count));
+    assert_eq!(by_batch, [Ok(Method::Fused), Ok(Method::TensorCrypto)]);
     let beyond_fp16 = product(Cyclic, 1, 32768, TERNARY, WIDE.fixed()).with_shape(8, 640, 640).unwrap();
     assert_eq!(beyond_fp16.resolve(Method::Auto), Ok(Method::Fused));
 }

@@ -77,4 +77,25 @@ on_backends! {
             }
         }
     }
+
+    /// A block takes several records only in a batch of more than 128, and the last block then has fewer.
+    fn records_that_share_a_block_give_the_same_bytes(backend) {
+        let (cpu, is_gpu) = (open(Backend::Cpu), backend == Backend::Cuda);
+        for (&scheme, count) in sets().iter().zip(if is_gpu { &[1029, 301][..] } else { &[129] }) {
+            let (public, secret) = cpu.keygen_for(scheme, *count).unwrap();
+            let coins = random("blocks", count * scheme.sizes().encaps_coins);
+            let outputs = |engine: &Engine| {
+                let prepared = engine.prepare(secret.get(0).unwrap()).unwrap();
+                let to_each = derandomized::encapsulate(engine, &public, &coins).unwrap().into_parts().unwrap();
+                let to_one = derandomized::encapsulate_prepared(prepared.public(), &coins).unwrap().into_parts().unwrap();
+                let under_one = prepared.decapsulate(&to_one.0).unwrap().into_shared_secrets().unwrap();
+                let under_each = is_gpu.then(|| engine.decapsulate(&secret, &to_each.0).unwrap().into_shared_secrets().unwrap());
+                (to_each, to_one, under_one, under_each)
+            };
+            let expected = outputs(&cpu);
+            for method in [Method::Schoolbook, Method::TensorCrypto] {
+                assert!(outputs(&open(backend).with_method(method)) == expected, "{scheme} by {method}");
+            }
+        }
+    }
 }

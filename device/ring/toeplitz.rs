@@ -1,7 +1,7 @@
 //! A Toeplitz matrix in shared memory, as WMMA reads it.
 
+use super::dot::Packing;
 use crate::arch::{Precision, Shared, TILE, Vector, strided, thread};
-use crate::products::dot::Packing;
 
 /// Sixteen rows of a Toeplitz matrix: element (r, y) is element `top` + r − y of a line. A tile further down the matrix
 /// equals the tile as far to the left, so these rows hold every tile of a matrix of any height.
@@ -14,11 +14,13 @@ pub struct Toeplitz {
     start: Shared<u8>,
     /// Elements in a row: a multiple of [`TILE`].
     length: usize,
+    /// Where the line is instead.
+    outside_line: Option<Shared<u8>>,
 }
 
 /// The bytes from one row of `length` elements to the next. An odd multiple of 16 puts eight rows in different banks.
 /// At least an octet is left between two rows.
-pub(super) const fn row_stride(precision: Precision, length: usize) -> usize {
+pub const fn row_stride(precision: Precision, length: usize) -> usize {
     (length * precision.bytes() + 16) | 16
 }
 
@@ -28,7 +30,12 @@ const MARGIN: usize = 32;
 impl Toeplitz {
     /// At `start`, which is a multiple of 32 bytes.
     pub fn new(precision: Precision, start: Shared<u8>, length: usize) -> Self {
-        Self { precision, start: start.at(MARGIN), length }
+        Self { precision, start: start.at(MARGIN), length, outside_line: None }
+    }
+
+    /// For a `line` that has been staged elsewhere: the elements of the [`window`](Self::window), last first.
+    pub fn with_line(self, line: Shared<u8>) -> Self {
+        Self { outside_line: Some(line), ..self }
     }
 
     /// The shared memory that it takes, which is a multiple of 32 bytes.
@@ -47,7 +54,7 @@ impl Toeplitz {
     }
 
     fn line(self) -> Shared<u8> {
-        self.start.at(TILE * self.stride())
+        self.outside_line.unwrap_or(self.start.at(TILE * self.stride()))
     }
 
     /// The first element of the line that the rows need, and the number of octets. `top` is a multiple of eight.
