@@ -62,11 +62,22 @@ fn frodo_kem(set: frodo_kem::Algorithm) {
     report("frodo-kem", &set.to_string(), || [rate(keygen), rate(encaps), rate(decaps)]);
 }
 
+fn x_wing() {
+    use x_wing::kem::{Decapsulate, Decapsulator};
+    let keygen = || x_wing::DecapsulationKey::from(rand::random::<[u8; 32]>());
+    let secret = keygen();
+    let encaps = || secret.encapsulation_key().encapsulate_deterministic(&rand::random::<[u8; 64]>().into());
+    let (ciphertext, shared) = encaps();
+    let decaps = || assert!(secret.decapsulate(&ciphertext) == shared);
+    report("x-wing", "x-wing", || [rate(keygen), rate(encaps), rate(decaps)]);
+}
+
 fn main() {
     use frodo_kem::Algorithm::*;
     println!("Thousands a second on {} threads", rayon::current_num_threads());
     println!("{:<16} {:<20} {:>8} {:>8} {:>8}", "crate", "set", "keygen", "encaps", "decaps");
     libcrux!(mlkem512, mlkem768, mlkem1024);
+    x_wing();
     pqcrypto!(pqcrypto_saber: lightsaber, saber, firesaber);
     pqcrypto!(pqcrypto_ntru: ntruhps2048509, ntruhps2048677, ntruhps4096821, ntruhrss701);
     // These are the unsalted sets.

@@ -174,7 +174,7 @@ pub enum Format {
     Raw,
     /// Hexadecimal, with one record a line or wrapped
     Hex,
-    /// Keys of ML-KEM or FrodoKEM as SPKI, certificates or PKCS#8, in PEM; the other files are raw
+    /// Keys of ML-KEM, X-Wing or FrodoKEM as SPKI, certificates or PKCS#8, in PEM; the other files are raw
     Pem,
     /// The same in DER
     Der,

@@ -15,6 +15,8 @@
 #[allow(unsafe_code, reason = "the one layer that holds assembly")]
 pub mod arch;
 pub mod codec;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "curve", ptx_module = "probes"))]
+pub mod curve;
 #[cfg_attr(target_arch = "nvptx64", allow(unused, reason = "some PTX modules hash nothing"))]
 pub mod hash;
 pub mod kem;

@@ -1,6 +1,6 @@
 //! The PTX modules. tensorkem's `build.rs` compiles each of them, and refuses a `cfg` that names any other.
 
-use crate::kem::{ctru, frodo, lac, lwr, ml_kem, ntru};
+use crate::kem::{ctru, frodo, hybrid, lac, lwr, ml_kem, ntru};
 
 /// Where this crate's source was when it was compiled. A vendored copy does not lie beside tensorkem's.
 pub const SOURCE: &str = env!("CARGO_MANIFEST_DIR");
@@ -20,9 +20,10 @@ pub struct Family {
 }
 
 /// Every family.
-pub const FAMILIES: [Family; 6] = [
+pub const FAMILIES: [Family; 7] = [
     Family { name: "ctru", feature: "ctru", sets: ctru::SETS },
     Family { name: "frodo", feature: "frodokem", sets: frodo::SETS },
+    Family { name: "hybrid", feature: "hybrid", sets: hybrid::SETS },
     Family { name: "lac", feature: "lac", sets: lac::SETS },
     Family { name: "lwr", feature: "saber", sets: lwr::SETS },
     Family { name: "ml_kem", feature: "ml-kem", sets: ml_kem::SETS },
@@ -30,9 +31,10 @@ pub const FAMILIES: [Family; 6] = [
 ];
 
 /// The modules that are no set's, each with the Cargo feature that needs it.
-const OTHERS: [(&str, &str); 9] = [
+const OTHERS: [(&str, &str); 10] = [
     ("common", "cuda"),
     ("copy", "cuda"),
+    ("curve", "hybrid"),
     ("ees1171ep1", "ntru"),
     ("fused-products", "ring-products"),
     ("integer-products", "ring-products"),

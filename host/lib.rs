@@ -2,6 +2,7 @@
 #![cfg_attr(
     not(all(
         feature = "ml-kem",
+        feature = "hybrid",
         feature = "frodokem",
         feature = "saber",
         feature = "ntru",

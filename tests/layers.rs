@@ -6,8 +6,15 @@ use std::path::{Path, PathBuf};
 /// From the bottom up. The layers of one row do not import each other.
 type Rows = &'static [&'static [&'static str]];
 
-const DEVICE: Rows =
-    &[&["arch"], &["codec"], &["math"], &["hash", "ntt", "ring"], &["kem", "products"], &["probes"], &["modules"]];
+const DEVICE: Rows = &[
+    &["arch"],
+    &["codec"],
+    &["math"],
+    &["curve", "hash", "ntt", "ring"],
+    &["kem", "products"],
+    &["probes"],
+    &["modules"],
+];
 
 const HOST: Rows =
     &[&["runtime"], &["data"], &["products"], &["schemes"], &["engine"], &["kem", "ring"], &["batcher"], &["interop"]];

@@ -61,7 +61,7 @@ fn the_packaged_libraries_export_only_the_header_and_pass_the_c_tests() {
     run(&format!("{compile} -fsyntax-only \"$SOURCE/tests/device.c\""));
     let sanitized = "-g -fsanitize=address,undefined -fno-sanitize-recover=all -pthread";
     run(&format!("{compile} {sanitized} \"$SOURCE/tests/host.c\" $(pkg-config --libs tensorkem) -o host"));
-    assert!(run("LD_LIBRARY_PATH=moved/lib ./host cpu").starts_with("28 schemes pass on the cpu back end"));
+    assert!(run("LD_LIBRARY_PATH=moved/lib ./host cpu").starts_with("30 schemes pass on the cpu back end"));
 
     // With the shared library gone, the linker takes the static one.
     run(&format!(

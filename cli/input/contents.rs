@@ -47,10 +47,8 @@ impl Contents {
     }
 }
 
-/// Records with ML-KEM's and a curve's bytes side by side, and their lengths.
-const HYBRIDS: [(Contents, usize, &str); 6] = [
-    (Contents::PublicKeys, 1216, "X25519MLKEM768 or X-Wing"),
-    (Contents::Ciphertexts, 1120, "X25519MLKEM768 or X-Wing"),
+/// The records of hybrids that are not offered, and their lengths.
+const HYBRIDS: [(Contents, usize, &str); 4] = [
     (Contents::PublicKeys, 1249, "SecP256r1MLKEM768"),
     (Contents::Ciphertexts, 1153, "SecP256r1MLKEM768"),
     (Contents::PublicKeys, 1665, "SecP384r1MLKEM1024"),

@@ -180,7 +180,7 @@ fn a_file_of_another_kind_is_said_to_be_what_it_is() {
         folder.fails(encaps, &["key: it holds text, not raw public keys"]);
     }
     folder.write("key", [0x91; 1216]);
-    folder.fails(encaps, &["hybrid X25519MLKEM768 or X-Wing"]);
+    folder.fails(encaps, &["x-wing public keys or x25519mlkem768 public keys"]);
     folder.fails(&encaps.replace("ml-kem-", "kyber"), &["`kyber768` is not offered", "not interoperate"]);
 }
 

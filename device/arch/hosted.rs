@@ -216,6 +216,36 @@ pub fn dot4(wide: u32, small: u32, sum: u32) -> u32 {
     sum.wrapping_add_signed((0..4).map(term).sum())
 }
 
+/// One chain of instructions that pass on the carry flag.
+#[derive(Default)]
+pub(super) struct Carry(u64);
+
+impl Carry {
+    #[inline]
+    pub(super) fn add(&mut self, a: u32, b: u32) -> u32 {
+        let sum = u64::from(a) + u64::from(b) + self.0;
+        self.0 = sum >> 32;
+        sum as u32
+    }
+
+    #[inline]
+    pub(super) fn subtract(&mut self, a: u32, b: u32) -> u32 {
+        let difference = u64::from(a).wrapping_sub(u64::from(b) + self.0);
+        self.0 = difference >> 63;
+        difference as u32
+    }
+
+    #[inline]
+    pub(super) fn multiply_add_low(&mut self, a: u32, b: u32, c: u32) -> u32 {
+        self.add(a.wrapping_mul(b), c)
+    }
+
+    #[inline]
+    pub(super) fn multiply_add_high(&mut self, a: u32, b: u32, c: u32) -> u32 {
+        self.add(multiply_high(a, b), c)
+    }
+}
+
 #[inline]
 pub(super) fn float_to_integer(bits: u32) -> u32 {
     f32::from_bits(bits) as i32 as u32

@@ -3,6 +3,8 @@
 //! `ptx` holds one wrapper for each instruction, and [`hosted`] the same functions for the emulator. The rest of this
 //! module puts types on them.
 
+#[cfg(any(not(target_arch = "nvptx64"), ptx_module = "curve", ptx_module = "probes"))]
+pub mod carry;
 pub mod constant_time;
 mod fragment;
 #[cfg(not(target_arch = "nvptx64"))]

@@ -90,6 +90,41 @@ register_instructions! {
     pub fn dot4(wide, small, sum) = "dp4a.u32.s32 {}, {}, {}, {};";
 }
 
+/// One chain of instructions that pass on the carry flag.
+#[cfg(any(ptx_module = "curve", ptx_module = "probes"))]
+#[derive(Default)]
+pub(super) struct Carry {
+    has_begun: bool,
+}
+
+macro_rules! carrying_instructions {
+    ($(fn $name:ident($($operand:ident),*) = $first:literal, $later:literal, $operands:literal;)*) => {
+        #[cfg(any(ptx_module = "curve", ptx_module = "probes"))]
+        impl Carry {$(
+            pub(super) fn $name(&mut self, $($operand: u32),*) -> u32 {
+                let result;
+                // SAFETY: touches only the registers named and the flag, which the compiler does not use. It is not
+                // `pure`, so that the chain keeps its order.
+                unsafe {
+                    if core::mem::replace(&mut self.has_begun, true) {
+                        asm!(concat!($later, $operands), out(reg32) result, $(in(reg32) $operand,)* options(nomem, nostack));
+                    } else {
+                        asm!(concat!($first, $operands), out(reg32) result, $(in(reg32) $operand,)* options(nomem, nostack));
+                    }
+                }
+                result
+            }
+        )*}
+    };
+}
+
+carrying_instructions! {
+    fn add(a, b) = "add.cc", "addc.cc", ".u32 {}, {}, {};";
+    fn subtract(a, b) = "sub.cc", "subc.cc", ".u32 {}, {}, {};";
+    fn multiply_add_low(a, b, c) = "mad.lo.cc", "madc.lo.cc", ".u32 {}, {}, {}, {};";
+    fn multiply_add_high(a, b, c) = "mad.hi.cc", "madc.hi.cc", ".u32 {}, {}, {}, {};";
+}
+
 /// The FP16 bits of an integer in −2048..=2048.
 pub fn to_half(value: i32) -> u16 {
     let half;

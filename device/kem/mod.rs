@@ -4,6 +4,8 @@
 pub mod ctru;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_family = "frodo"))]
 pub mod frodo;
+#[cfg(any(not(target_arch = "nvptx64"), ptx_family = "hybrid"))]
+pub mod hybrid;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_family = "lac"))]
 pub mod lac;
 #[cfg(any(not(target_arch = "nvptx64"), ptx_family = "lwr"))]

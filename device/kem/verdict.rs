@@ -11,3 +11,9 @@ pub const SECRET_OUT_OF_RANGE: u8 = 3;
 
 /// A position in a sparse secret is not below the degree.
 pub const POSITION_OUT_OF_RANGE: u8 = 4;
+
+/// The X25519 point of a public key has small order.
+pub const SMALL_ORDER: u8 = 5;
+
+/// So has that of a ciphertext.
+pub const SMALL_ORDER_IN_CIPHERTEXT: u8 = 6;

@@ -39,6 +39,7 @@ macro_rules! warp_probe {
     };
 }
 
+pub mod curve;
 pub mod module;
 pub mod ntru;
 pub mod ntt;

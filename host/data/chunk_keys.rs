@@ -2,12 +2,20 @@
 
 use crate::runtime::{CommandList, Global, Records, Rows};
 
-/// What a scheme works out from each public key before it encrypts. A scheme may lack either part.
+/// What a scheme works out from each key before it encrypts. A scheme may lack any part.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Expansion<T = Records> {
     pub hashes: T,
     /// A matrix or, in LAC, a polynomial.
     pub matrices: T,
+    /// What a secret key that is only a seed stands for. A public key has no such part.
+    pub secrets: T,
+}
+
+impl<T> Expansion<T> {
+    pub fn map<U>(self, convert: impl Fn(T) -> U) -> Expansion<U> {
+        Expansion { hashes: convert(self.hashes), matrices: convert(self.matrices), secrets: convert(self.secrets) }
+    }
 }
 
 /// The keys of one chunk, as [`Records`] or as [`Rows`].
@@ -27,14 +35,12 @@ impl<T> ChunkKeys<T> {
     }
 
     fn map<U>(self, convert: impl Fn(T) -> U) -> ChunkKeys<U> {
-        let expansion = self
-            .expansion
-            .map(|Expansion { hashes, matrices }| Expansion { hashes: convert(hashes), matrices: convert(matrices) });
+        let expansion = self.expansion.map(|expansion| expansion.map(&convert));
         ChunkKeys { records: convert(self.records), expansion, tables: self.tables }
     }
 }
 
-/// Where each part lies in the row of a table: the key, its hash, its matrix and, if it is a prepared key, its tables.
+/// Where each part lies in the row of a table: the key, the parts of its expansion and, if it is a prepared key, its tables.
 #[derive(Clone, Copy)]
 pub(crate) struct RowLayout {
     pub key_bytes: usize,
@@ -48,17 +54,16 @@ impl RowLayout {
     /// The tensor cores' kernels read the tables in whole cache lines.
     const TABLES_ALIGNMENT: usize = 256;
 
-    fn hashes_at(self) -> usize {
-        self.key_bytes.next_multiple_of(Self::PART_ALIGNMENT)
-    }
-
-    fn matrices_at(self) -> usize {
-        self.hashes_at() + self.expansion_bytes.hashes.next_multiple_of(Self::PART_ALIGNMENT)
+    fn offsets(self) -> Expansion<usize> {
+        let after = |start: usize, bytes: usize| start + bytes.next_multiple_of(Self::PART_ALIGNMENT);
+        let hashes = after(0, self.key_bytes);
+        let matrices = after(hashes, self.expansion_bytes.hashes);
+        Expansion { hashes, matrices, secrets: after(matrices, self.expansion_bytes.matrices) }
     }
 
     /// The length of a row without tables.
     pub fn bytes(self) -> usize {
-        self.matrices_at() + self.expansion_bytes.matrices.next_multiple_of(Self::PART_ALIGNMENT)
+        self.offsets().secrets + self.expansion_bytes.secrets.next_multiple_of(Self::PART_ALIGNMENT)
     }
 
     pub fn tables_at(self) -> usize {
@@ -67,7 +72,7 @@ impl RowLayout {
 
     /// The parts of the `rows`. One row that serves all is a prepared key's.
     fn parts(self, rows: Rows) -> ChunkKeys<Rows> {
-        let expansion = Expansion { hashes: rows.field(self.hashes_at()), matrices: rows.field(self.matrices_at()) };
+        let expansion = self.offsets().map(|offset| rows.field(offset));
         let only_row = rows.as_records().filter(|records| records.is_repeated());
         ChunkKeys {
             records: rows,

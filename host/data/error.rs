@@ -238,7 +238,7 @@ pub enum Error {
     #[error("the call was interrupted")]
     Interrupted,
     /// The scheme has no standard for keys in PEM or DER.
-    #[error("{scheme} has no keys in PEM or DER; only ML-KEM and the 976 and 1344 sets of FrodoKEM do")]
+    #[error("{scheme} has no keys in PEM or DER; only ML-KEM, X-Wing and the 976 and 1344 sets of FrodoKEM do")]
     #[non_exhaustive]
     NoKeyFiles {
         /// The scheme.

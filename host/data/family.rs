@@ -13,8 +13,8 @@ pub(crate) trait Family: CpuCode + Plans + Sync {
     fn sizes(&self) -> Sizes;
     fn standing(&self) -> Standing;
     fn vectors(&self) -> Option<Vectors>;
-    /// Where a secret key holds its public key or, in NTRU, that key's inverse.
-    fn public_part_at(&self) -> usize;
+    /// Where a secret key holds its public key or, in NTRU, that key's inverse. `None` if it is only its seed.
+    fn public_part_at(&self) -> Option<usize>;
     /// For a set whose specification limits the ciphertexts under one key, the set that has no such limit.
     fn salted_set(&self) -> Option<&'static str> {
         None
@@ -36,6 +36,10 @@ pub(crate) trait CpuCode {
     }
     /// The same for a secret key.
     fn check_secret_key(&self, _secret_key: &[u8]) -> Result<(), KeyDefect> {
+        Ok(())
+    }
+    /// The same for a ciphertext. Most schemes take any, and reject a wrong one implicitly.
+    fn check_ciphertext(&self, _ciphertext: &[u8]) -> Result<(), KeyDefect> {
         Ok(())
     }
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8>;
@@ -77,6 +81,16 @@ pub(crate) trait Plans {
         ciphertexts: Records,
         shared_secrets: Records,
     );
+    /// Gives secret keys their verdicts by using them on `ciphertexts` of zeros, which must not be refused themselves.
+    fn plan_trial_decapsulation(
+        &self,
+        commands: &mut CommandList,
+        secret_keys: KeySource,
+        ciphertexts: Records,
+        shared_secrets: Records,
+    ) {
+        self.plan_decapsulate(commands, self.methods()[0], secret_keys, ciphertexts, shared_secrets);
+    }
     /// The length of each part of a key's expansion.
     fn expansion_bytes(&self) -> Expansion<usize> {
         Expansion::default()
@@ -85,9 +99,13 @@ pub(crate) trait Plans {
     fn plan_expansion(&self, _commands: &mut CommandList, _public_keys: Records) -> Expansion {
         Expansion::default()
     }
-    /// The length of the tables from which the tensor cores multiply by a prepared key.
+    /// The length of the tables from which the kernels multiply by a prepared key.
     fn tables_bytes(&self) -> usize {
         0
+    }
+    /// Whether decapsulation needs them too, as it does where they serve to encrypt again.
+    fn decapsulates_with_tables(&self) -> bool {
+        true
     }
     fn plan_tables(
         &self,
@@ -165,6 +183,8 @@ pub enum Standing {
     NistAlternate,
     /// Such an alternate that ISO has standardised, in ISO/IEC 18033-2:2006/Amd 2:2026.
     IsoStandard,
+    /// Specified in an Internet-Draft, from parts that are standards, and widely deployed.
+    InternetDraft,
 }
 
 impl Display for Standing {
@@ -174,6 +194,7 @@ impl Display for Standing {
             Self::NistFinalist => "NIST finalist",
             Self::NistAlternate => "NIST alternate",
             Self::IsoStandard => "ISO standard",
+            Self::InternetDraft => "Internet-Draft",
             Self::Research => "research",
             Self::Experimental => "experimental",
         })

@@ -36,4 +36,10 @@ pub enum KeyDefect {
     /// A key in a table has had as many ciphertexts as [its scheme allows](crate::AnyScheme::most_ciphertexts).
     #[error("it has had all the ciphertexts that its scheme allows")]
     UsedUp,
+    /// A public key of `x25519mlkem768` would give an X25519 secret of zero, which TLS forbids.
+    #[error("its X25519 point has small order")]
+    SmallOrder,
+    /// So would the sender's own key, which is the last part of the record's ciphertext. The secret key is not at fault.
+    #[error("the sender's X25519 key, in the ciphertext, has small order")]
+    SmallOrderInCiphertext,
 }

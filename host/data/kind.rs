@@ -45,7 +45,7 @@ macro_rules! kinds {
 
 kinds! {
     PublicKey = "public key", public_key, secret false;
-    SecretKey = "secret key", secret_key, secret true;
+    SecretKey = "secret key", secret_key, secret true, checked by super::seeds::require_raw_if_seeds;
     Ciphertext = "ciphertext", ciphertext, secret false;
     SharedSecret = "shared secret", shared_secret, secret true;
     Seed = "seed", keygen_coins, secret true, checked by super::seeds::require_raw;

@@ -20,3 +20,8 @@ pub(crate) fn require_raw(scheme: AnyScheme, bytes: &[u8]) -> Result {
         Ok(())
     }
 }
+
+/// The same for secret keys, in a scheme whose secret key is its seed.
+pub(crate) fn require_raw_if_seeds(scheme: AnyScheme, secret_keys: &[u8]) -> Result {
+    if scheme.0.public_part_at().is_none() { require_raw(scheme, secret_keys) } else { Ok(()) }
+}

@@ -14,7 +14,8 @@
 //! ```
 //!
 //! The traits need each length as a type of `hybrid-array`. It has none for a key or a ciphertext of the four NTRU
-//! sets, nor of `espada`, `lac192`, `lac256`, `frodo-ii` and `tensorfro`, so those are left out.
+//! sets, nor of `espada`, `lac192`, `lac256`, `frodo-ii` and `tensorfro`, so those are left out. So is `x25519mlkem768`,
+//! whose decapsulation can fail.
 
 use std::cmp::Ordering;
 use std::fmt::{self, Debug};
@@ -60,6 +61,7 @@ array_sizes! {
     "ml-kem", MlKem512: U800, U768, U32, U64;
     "ml-kem", MlKem768: U1184, U1088, U32, U64;
     "ml-kem", MlKem1024: U1568, U1568, U32, U64;
+    "hybrid", XWing: U1216, U1120, U32, U32;
     "saber", LightSaber: U672, U736, U32, U96;
     "saber", Saber: U992, U1088, U32, U96;
     "saber", FireSaber: U1312, U1472, U32, U96;

@@ -3,7 +3,7 @@
 use tensorkem_device::kem::verdict;
 
 use crate::data::kind::{Ciphertext, Kind, Offer, PublicKey, Reply, SecretKey, Seed, SharedSecret};
-use crate::data::{AnyScheme, ChunkKeys, Error, Exchange, KeyDefect, KeySource, Method, Result, RowLayout};
+use crate::data::{AnyScheme, ChunkKeys, Error, Exchange, Expansion, KeyDefect, KeySource, Method, Result, RowLayout};
 use crate::engine::{Column, Operation, Refusal};
 use crate::runtime::{Purpose, Records, Storage};
 
@@ -74,7 +74,7 @@ fn decapsulate_with(
     let method = scheme.resolve(method)?;
     let operation = Operation::new(
         purpose(scheme, "decaps"),
-        [keys, column::<Ciphertext>(scheme)],
+        [keys, ciphertexts(scheme)],
         [column::<SharedSecret>(scheme)],
         move |commands, [keys, ciphertexts], [secrets]| {
             family.plan_decapsulate(commands, method, locate(keys), ciphertexts, secrets);
@@ -89,7 +89,7 @@ pub fn decapsulate_from_seeds(scheme @ AnyScheme(family): AnyScheme, method: Met
     let (method, sizes) = (scheme.resolve(method)?, scheme.sizes());
     let operation = Operation::new(
         purpose(scheme, "decaps"),
-        [seeds_as_keys(scheme), column::<Ciphertext>(scheme)],
+        [seeds_as_keys(scheme), ciphertexts(scheme)],
         [column::<SharedSecret>(scheme)],
         move |commands, [seeds, ciphertexts], [secrets]| {
             let (public, records) =
@@ -150,8 +150,13 @@ pub fn public_keys(scheme @ AnyScheme(family): AnyScheme) -> Column {
 /// Secret keys as an input, with all that is demanded of them.
 pub fn secret_keys(scheme @ AnyScheme(family): AnyScheme) -> Column {
     column::<SecretKey>(scheme)
-        .refusing_zeros(Some(family.public_part_at()), Refusal::Key(KeyDefect::AllZeros))
+        .refusing_zeros(family.public_part_at(), Refusal::Key(KeyDefect::AllZeros))
         .validated_by(move |key| family.check_secret_key(key).map_err(Refusal::Key))
+}
+
+fn ciphertexts(scheme @ AnyScheme(family): AnyScheme) -> Column {
+    column::<Ciphertext>(scheme)
+        .validated_by(move |ciphertext| family.check_ciphertext(ciphertext).map_err(Refusal::Key))
 }
 
 /// Seeds as an input, where one of zeros spoils only its own record.
@@ -160,7 +165,9 @@ pub(super) fn seeds_as_keys(scheme: AnyScheme) -> Column {
 }
 
 pub(super) fn row_layout<K: Kind>(scheme: AnyScheme) -> RowLayout {
-    RowLayout { key_bytes: K::bytes(scheme.sizes()), expansion_bytes: scheme.0.expansion_bytes(), secret: K::SECRET }
+    let all = scheme.0.expansion_bytes();
+    let expansion_bytes = Expansion { secrets: if K::SECRET { all.secrets } else { 0 }, ..all };
+    RowLayout { key_bytes: K::bytes(scheme.sizes()), expansion_bytes, secret: K::SECRET }
 }
 
 /// A column of keys, and how a plan finds them from a chunk of that column.
@@ -206,6 +213,8 @@ pub(super) fn key_defect(verdict: u8) -> Option<Refusal> {
         verdict::WRONG_HASH => KeyDefect::HashMismatch,
         verdict::SECRET_OUT_OF_RANGE => KeyDefect::SecretOutOfRange,
         verdict::POSITION_OUT_OF_RANGE => KeyDefect::PositionOutOfRange,
+        verdict::SMALL_ORDER => KeyDefect::SmallOrder,
+        verdict::SMALL_ORDER_IN_CIPHERTEXT => KeyDefect::SmallOrderInCiphertext,
         _ => return None,
     }))
 }

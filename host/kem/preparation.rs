@@ -14,8 +14,18 @@ pub fn table<K: Kind>(engine: &Engine, scheme: AnyScheme) -> ResidentKeys {
 
 /// An empty table for one prepared key of kind `K`.
 pub fn table_of_one<K: Kind>(engine: &Engine, scheme: AnyScheme) -> ResidentKeys {
-    let row_bytes = row_layout::<K>(scheme).tables_at() + scheme.0.tables_bytes();
+    let layout = row_layout::<K>(scheme);
+    let row_bytes = layout.tables_at() + if has_tables(scheme, layout) { scheme.0.tables_bytes() } else { 0 };
     ResidentKeys::new(engine, RowFormat { row_bytes, ..row_format::<K>(scheme) }, true)
+}
+
+fn has_tables(scheme: AnyScheme, layout: RowLayout) -> bool {
+    !layout.secret || scheme.0.decapsulates_with_tables()
+}
+
+/// Whether keys of kind `K` are prepared by generating them.
+fn are_seeds<K: Kind>(scheme: AnyScheme) -> bool {
+    K::SECRET && scheme.0.public_part_at().is_none()
 }
 
 fn row_format<K: Kind>(scheme: AnyScheme) -> RowFormat {
@@ -25,7 +35,7 @@ fn row_format<K: Kind>(scheme: AnyScheme) -> RowFormat {
 
 /// Checks and expands records of kind `K`.
 pub fn prepare<K: KeyMaterial>(scheme: AnyScheme) -> Operation {
-    if K::IS_SEED {
+    if K::IS_SEED || are_seeds::<K>(scheme) {
         return prepare_from_seeds(scheme);
     }
     let keys = if K::SECRET { operations::secret_keys(scheme) } else { operations::public_keys(scheme) };
@@ -34,7 +44,11 @@ pub fn prepare<K: KeyMaterial>(scheme: AnyScheme) -> Operation {
 
 /// Expands keys that the caller has checked.
 pub fn prepare_checked<K: Kind>(scheme: AnyScheme) -> Operation {
-    prepare_keys::<K>(scheme, column::<K>(scheme), |_, _, _| {})
+    if are_seeds::<K>(scheme) {
+        prepare_from_seeds(scheme)
+    } else {
+        prepare_keys::<K>(scheme, column::<K>(scheme), |_, _, _| {})
+    }
 }
 
 fn prepare_keys<K: Kind>(
@@ -84,7 +98,7 @@ fn plan_trial<K: Kind>(commands: &mut CommandList, scheme @ AnyScheme(family): A
     let secrets = commands.secret_scratch(sizes.shared_secret);
     if K::SECRET {
         let ciphertexts = zeros(commands, sizes.ciphertext);
-        family.plan_decapsulate(commands, method, keys, ciphertexts, secrets);
+        family.plan_trial_decapsulation(commands, keys, ciphertexts, secrets);
     } else {
         let (coins, ciphertexts) = (zeros(commands, sizes.encaps_coins), commands.secret_scratch(sizes.ciphertext));
         family.plan_encapsulate(commands, method, keys, coins, ciphertexts, secrets);
@@ -103,13 +117,14 @@ fn plan_store(
     commands.copy_rows(keys, records, layout.key_bytes);
     commands.copy_rows(from.hashes, to.hashes, layout.expansion_bytes.hashes);
     commands.copy_rows(from.matrices, to.matrices, layout.expansion_bytes.matrices);
-    if let Some(tables) = tables {
+    commands.copy_rows(from.secrets, to.secrets, layout.expansion_bytes.secrets);
+    if let Some(tables) = tables.filter(|_| has_tables(scheme, layout)) {
         scheme.0.plan_tables(commands, public_part(scheme, layout, keys).get(0), from.matrices.get(0), tables);
     }
 }
 
 fn public_part(scheme: AnyScheme, layout: RowLayout, keys: Records) -> Records {
-    keys.field(if layout.secret { scheme.0.public_part_at() } else { 0 })
+    keys.field(scheme.0.public_part_at().filter(|_| layout.secret).unwrap_or(0))
 }
 
 fn addresses() -> Column {

@@ -1,5 +1,6 @@
 //! Cutting operands into as few digits as keep every product and every sum exact.
 
+use std::array::from_fn;
 use std::ops::RangeInclusive;
 
 use tensorkem_device::arch::Precision;
@@ -33,18 +34,19 @@ pub fn for_integer_units(values: RangeInclusive<i32>, q: u32) -> Limbs {
 /// Four digits of four bits always do: 2^15 terms of 9 · 9 stay below 2^22.
 pub fn for_wmma(values: [RangeInclusive<i32>; 2], q: u32, terms: usize, precision: Precision) -> [Limbs; 2] {
     let (digits, sums) = if precision == Precision::Byte { (-128..=127, 1 << 31) } else { (-2048..=2048, 1 << 24) };
-    // For each number of digits, the cut with the smallest ones.
-    let [first, second] = values.map(|values| {
-        let smallest = |count: u32| {
-            let cuts = (1..=24 / count).map(|bits| Limbs::new(q, count, bits));
-            let ranges = cuts.map(|limbs| (limbs, limbs.digit_range(values.clone())));
-            let fitting = ranges.filter(|(_, range)| digits.contains(range.start()) && digits.contains(range.end()));
-            fitting.map(|(limbs, range)| (limbs, magnitude(&range))).min_by_key(|&(_, magnitude)| magnitude)
-        };
-        (1..=4).filter_map(smallest).collect::<Vec<_>>()
-    });
-    let pairs = first.iter().flat_map(|first| second.iter().map(move |second| (first, second)));
-    let exact = pairs.filter(|((_, first), (_, second))| terms as u64 * first * second < sums);
-    let limbs = exact.map(|((first, _), (second, _))| [*first, *second]);
-    limbs.min_by_key(|[first, second]| first.count * second.count).expect("four digits each are exact")
+    // The cut into so many digits that has the smallest ones. A single digit is the same at every width.
+    let smallest = |values: &RangeInclusive<i32>, count: u32| {
+        let cuts = (1..=if count == 1 { 1 } else { 24 / count }).map(|bits| Limbs::new(q, count, bits));
+        let ranges = cuts.map(|limbs| (limbs, limbs.digit_range(values.clone())));
+        let fitting = ranges.filter(|(_, range)| digits.contains(range.start()) && digits.contains(range.end()));
+        fitting.map(|(limbs, range)| (limbs, magnitude(&range))).min_by_key(|&(_, magnitude)| magnitude)
+    };
+    // Every call plans anew, so the search ends at the first cuts that do.
+    let mut counts: [[u32; 2]; 16] = from_fn(|index| [index / 4, index % 4].map(|less| less as u32 + 1));
+    counts.sort_by_key(|[first, second]| first * second);
+    let exact = |[first, second]: [u32; 2]| {
+        let (first, second) = (smallest(&values[0], first)?, smallest(&values[1], second)?);
+        (terms as u64 * first.1 * second.1 < sums).then_some([first.0, second.0])
+    };
+    counts.into_iter().find_map(exact).expect("four digits each are exact")
 }

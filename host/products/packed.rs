@@ -108,15 +108,12 @@ pub fn multiply(commands: &mut CommandList, packing: Packing, work: Work, checks
     let bounds = [work.generators, work.vectors]
         .map(|factor| reads_all.then(|| checks.delegate(factor)).flatten().unwrap_or(Bound::none()));
     let all_parts = packing.parts(work, bounds);
-    let mut packers = packing.packers(&all_parts, work.packed.unwrap_or_default());
-    match (work.packed, &mut packers[..]) {
-        (Some(_), _) => {}
-        // Staging a plain matrix takes longer than multiplying by it, so a fixed one is packed even for one call.
-        (None, [packer]) if work.ring.n() == 1 => {
-            packer.target = commands.secret_space(packer.bytes());
-            commands.launch_over(packer.octets(), *packer);
-        }
-        (None, _) => packers.clear(),
+    // Staging a plain matrix takes longer than multiplying by it, so a fixed one is packed even for one call.
+    let target = work.packed.or((work.ring.n() == 1).then(Global::default));
+    let mut packers = target.map_or(Vec::new(), |target| packing.packers(&all_parts, target));
+    if let (None, [packer]) = (work.packed, &mut packers[..]) {
+        packer.target = commands.secret_space(packer.bytes());
+        commands.launch_over(packer.octets(), *packer);
     }
     let side_by_side = work.generators.is_fixed() && commands.count() >= FEWEST_SIDE_BY_SIDE;
     for (index, parts) in all_parts.into_iter().enumerate() {

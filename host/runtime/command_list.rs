@@ -136,6 +136,18 @@ impl CommandList {
         ShortCoins { records: coins, generator, is_pending: true }
     }
 
+    /// Keeps the launch that expands fresh coins, for a plan that hands only a part of them to another.
+    pub fn keep_coins(&mut self) {
+        self.fresh_coins = None;
+    }
+
+    /// Brings public `bytes` that never change to the device.
+    pub fn constant(&mut self, bytes: &'static [u8]) -> Global<u8> {
+        let to = self.public_space(bytes.len());
+        self.upload(bytes.as_ptr(), to, bytes.len());
+        to
+    }
+
     /// Space for each record, end to end, that is wiped before the call returns.
     pub fn secret_scratch(&mut self, record_bytes: usize) -> Records {
         self.scratch(record_bytes, true)

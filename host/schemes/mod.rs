@@ -4,6 +4,8 @@
 pub(crate) mod ctru;
 #[cfg(feature = "frodokem")]
 pub(crate) mod frodo;
+#[cfg(feature = "hybrid")]
+pub(crate) mod hybrid;
 #[cfg(feature = "lac")]
 pub(crate) mod lac;
 #[cfg(feature = "saber")]

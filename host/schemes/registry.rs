@@ -40,4 +40,5 @@ registry! {
     "frodokem", frodo: FrodoKem640Shake, FrodoKem976Shake, FrodoKem1344Shake,
         EFrodoKem640Shake, EFrodoKem976Shake, EFrodoKem1344Shake, FrodoII, TensorFro;
     "lac", lac: Lac128, Lac192, Lac256;
+    "hybrid", hybrid: XWing, X25519MlKem768;
 }

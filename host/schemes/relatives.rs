@@ -9,8 +9,8 @@ pub const FRODO_AES: &str = "FrodoKEM with AES has the sizes of FrodoKEM with SH
 const SABER_90S: &str = "Saber-90s has the sizes of Saber but hashes with AES and SHA-2, so it does not interoperate \
     with lightsaber, saber or firesaber";
 
-const HYBRID: &str = "it is a hybrid of ML-KEM and an elliptic curve, and does not interoperate with ml-kem-768 or any \
-    other set alone";
+const HYBRID: &str = "it is another hybrid of ML-KEM and an elliptic curve, and does not interoperate with x-wing, \
+    x25519mlkem768 or any other set here";
 
 const UNRELATED: &str =
     "it is a scheme of another family, and does not interoperate with ml-kem-768 or any other set here";
@@ -26,7 +26,7 @@ pub fn why_not_offered(name: &str) -> Option<&'static str> {
         () if has_any(&["kyber"]) || has_any(&["mlkem"]) && has_any(&["ipd"]) => Some(KYBER),
         () if has_any(&["frodo"]) && has_any(&["aes"]) => Some(FRODO_AES),
         () if has_any(&["saber"]) && has_any(&["90s"]) => Some(SABER_90S),
-        () if has_any(&["xwing"]) || has_any(&["mlkem"]) && has_any(&CURVES) => Some(HYBRID),
+        () if has_any(&["mlkem"]) && has_any(&CURVES) => Some(HYBRID),
         () if has_any(&OTHER_FAMILIES) => Some(UNRELATED),
         () => None,
     }

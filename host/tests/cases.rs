@@ -107,6 +107,10 @@ impl Case {
                 .into_iter()
                 .for_each(|at| key[at.clone()].copy_from_slice(&secret_key[at]));
         }
+        // Another seed would be another public key. Key generation covers those.
+        if scheme.0.public_part_at().is_none() {
+            other.secret_keys = accepted.secret_keys.clone();
+        }
         [accepted, flipped, other]
     }
 

@@ -35,8 +35,8 @@ macro_rules! on_backends {
     )*};
 }
 
-pub const QUICKEST_OF_EACH_FAMILY: [&str; 6] =
-    ["ml-kem-512", "lightsaber", "ntruhps2048509", "ctru-768", "lac128", "tensorfro"];
+pub const QUICKEST_OF_EACH_FAMILY: [&str; 7] =
+    ["ml-kem-512", "lightsaber", "ntruhps2048509", "ctru-768", "lac128", "tensorfro", "x-wing"];
 
 /// Whether a scheme's records are as large as FrodoKEM's, whose operations take a hundred times as long as the others'.
 pub fn is_heavy(scheme: super::AnyScheme) -> bool {

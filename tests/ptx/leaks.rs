@@ -14,7 +14,9 @@ enum Form {
     Divide,
     /// Writes its first operand from memory that may hold secrets.
     Load,
-    /// The same from a kernel's arguments or a table of constants.
+    /// The same from the carry flag, which is not followed and so always counts as a secret.
+    Carry,
+    /// Writes it from a kernel's arguments or a table of constants.
     LoadPublic,
     /// Writes no register. Its values may be secret.
     Store,
@@ -24,7 +26,7 @@ enum Form {
 }
 
 /// The start of every opcode that the analysis understands.
-const FORMS: [(Form, &[&str]); 7] = [
+const FORMS: [(Form, &[&str]); 8] = [
     (
         Form::Compute,
         &[
@@ -35,6 +37,7 @@ const FORMS: [(Form, &[&str]); 7] = [
     ),
     (Form::Divide, &["div", "rem"]),
     (Form::Load, &["ld.global", "ld.shared", "wmma.load"]),
+    (Form::Carry, &["addc", "madc", "subc"]),
     (Form::LoadPublic, &["ld.param", "ld.const"]),
     (Form::Store, &["st.global", "st.shared", "red.global", "wmma.store"]),
     (Form::Control, &["bar.sync", "bar.warp.sync", "prefetch", "ret"]),
@@ -66,8 +69,8 @@ impl<'a> Instruction<'a> {
             _ => operands.split_once(if operands.starts_with('{') { '}' } else { ',' })?,
         };
         let exposed = match form {
-            Form::Compute if operands.contains('[') => return None,
-            Form::Compute => Vec::new(),
+            Form::Compute | Form::Carry if operands.contains('[') => return None,
+            Form::Compute | Form::Carry => Vec::new(),
             // What follows a tile's values is its stride.
             Form::Store if opcode.starts_with("wmma") => vec![read.split_once(']')?.0, read.split_once('}')?.1],
             Form::Store => vec![read.split_once(']')?.0],
@@ -107,7 +110,7 @@ pub fn leaks<'a>(code: &[&'a str]) -> Result<BTreeSet<&'a str>, &'a str> {
                 if guard.is_empty() {
                     secret.clear();
                 }
-            } else if (form == Form::Load || is_secret(read)) && !is_declassified {
+            } else if (matches!(form, Form::Load | Form::Carry) || is_secret(read)) && !is_declassified {
                 secret.extend(registers(written));
             } else if guard.is_empty() {
                 registers(written).for_each(|register| _ = secret.remove(register));
@@ -135,6 +138,7 @@ fn a_secret_is_followed_round_a_loop_and_forgotten_when_overwritten() {
 fn a_secret_is_followed_through_guards_names_and_strides() {
     let uses = [
         ["@!%p1 add.s32 %r3, %r1, 4;", "ld.shared.u32 %r4, [%r3];"],
+        ["addc.u32 %r3, 0, 0;", "ld.shared.u32 %r4, [%r3];"],
         ["mov.b32 kept, %r1;", "ld.shared.u32 %r4, [kept];"],
         ["setp.eq.b32 %p1|%p2, %r1, 0;", "@%p2 ret;"],
         ["mov.b32 %r3, %r1;", "wmma.store.d.sync.aligned.row.m16n16k16.global.s32 [%rd1], {%r5, %r6}, %r3;"],
@@ -154,7 +158,6 @@ fn an_unknown_form_fails_the_analysis() {
         "ld.local.b32 %r1, [%rd1];",
         "ld.b32 %r1, [%rd1];",
         "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r1}, [%r2];",
-        "addc.u32 %r1, 0, 0;",
         "bar.red.popc.u32 %r1, 0, %p1;",
         "brx.idx %r1, targets;",
         "mov.b32 %r1, 0; ld.shared.u32 %r1, [%r2];",

@@ -103,7 +103,7 @@ fn no_kernel_divides() {
     }
 }
 
-/// A public key decides its matrix or its a, and whether a key is refused is public. So is the address of a table's
+/// A public key decides its matrix, its a or whether its point has a table, and whether a key is refused is public. So is the address of a table's
 /// row, which has two words. CTRU's f and LAC's shuffle may need another try.
 #[test]
 fn only_public_keys_and_retries_are_declassified() {
@@ -117,6 +117,8 @@ fn only_public_keys_and_retries_are_declassified() {
             &[("IndependentHashes", 16), ("EncryptEach", 5), ("Decrypt", 2)][..],
         ),
         (&["common"], &[("RefuseZeros", 2), ("CopyRows", 4), ("GatherElements", 2), ("ZeroRows", 2)]),
+        (&["curve"], &[("Ladder", 1)]),
+        (&["x-wing", "x25519mlkem768"], &[("Refuse", 1)]),
         (&["ctru-768", "cntr-768"], &[("Keygen", 1)]),
         (&["lac128", "lac192", "lac256"], &[("Uniform", 9), ("Shuffle", 1), ("Encrypt", 1)]),
     ];

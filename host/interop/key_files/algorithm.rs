@@ -11,6 +11,8 @@ use crate::schemes::relatives;
 const ML_KEM: ObjectIdentifier = ObjectIdentifier::new_unwrap("2.16.840.1.101.3.4.4");
 /// FrodoKEM's arc in ISO/IEC 18033-2. Its numbers from 5 to 8 are the sets with AES.
 const FRODO_KEM: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.0.18033.2.2.7");
+/// The arc under which draft-connolly-cfrg-xwing-kem numbers X-Wing.
+const X_WING: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.62253");
 /// Bouncy Castle's arc for Kyber, which the drafts of ML-KEM used too.
 const KYBER: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.22554.5.6");
 
@@ -32,7 +34,12 @@ impl Algorithm {
 
     /// Whether its private keys can be stored as seeds.
     pub fn has_seed_form(self) -> bool {
-        self.oid.starts_with(ML_KEM)
+        self.oid.starts_with(ML_KEM) || self.has_bare_seed()
+    }
+
+    /// Whether its secret key is its seed, which is then the whole of a privateKey field.
+    pub fn has_bare_seed(self) -> bool {
+        self.scheme.0.public_part_at().is_none()
     }
 
     /// Fails, and says what `found` is, unless it is this algorithm.
@@ -62,6 +69,7 @@ fn identifiers() -> impl Iterator<Item = (&'static str, ObjectIdentifier)> {
         ("ml-kem-512", ML_KEM, 1),
         ("ml-kem-768", ML_KEM, 2),
         ("ml-kem-1024", ML_KEM, 3),
+        ("x-wing", X_WING, 25722),
         ("frodokem-976-shake", FRODO_KEM, 1),
         ("frodokem-1344-shake", FRODO_KEM, 2),
         ("efrodokem-976-shake", FRODO_KEM, 3),

@@ -71,6 +71,9 @@ impl Algorithm {
             return Err(format!("a private key of {} has only the expanded form", self.scheme));
         }
         let form = match key {
+            Private::Seed(seed) | Private::Expanded(seed) | Private::Both { seed, .. } if self.has_bare_seed() => {
+                Ok(Zeroizing::new(seed.to_vec()))
+            }
             Private::Seed(seed) => encode(AnyRef::new(SEED, seed).map_err(|error| error.to_string())?),
             Private::Expanded(key) => encode(octet_string(key)?),
             Private::Both { seed, key } => encode([octet_string(seed)?, octet_string(key)?]),
@@ -112,6 +115,9 @@ impl Algorithm {
 
     /// The key in a privateKey field, and any public key that follows it there.
     fn private_form(self, field: &[u8]) -> Result<(Private<'_>, Option<&[u8]>), Reason> {
+        if self.has_bare_seed() {
+            return Ok((Private::Seed(self.whole::<kind::Seed>(field)?), None));
+        }
         // No form with a tag has the length of one without, so a secret's first byte is never taken for a tag.
         if let Some(form) = self.untagged_form(field) {
             return Ok(form);

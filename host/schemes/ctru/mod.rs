@@ -29,8 +29,8 @@ impl<S: Params + HasVectors> Family for Set<S> {
         }
     }
 
-    fn public_part_at(&self) -> usize {
-        SECRET_BYTES
+    fn public_part_at(&self) -> Option<usize> {
+        Some(SECRET_BYTES)
     }
 
     fn standing(&self) -> Standing {

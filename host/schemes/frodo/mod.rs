@@ -28,8 +28,8 @@ impl<S: Params + HasVectors> Family for Set<S> {
         }
     }
 
-    fn public_part_at(&self) -> usize {
-        S::SECRET_BYTES
+    fn public_part_at(&self) -> Option<usize> {
+        Some(S::SECRET_BYTES)
     }
 
     /// eFrodoKEM's sets are those of the authors without a salt.

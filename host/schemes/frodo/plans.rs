@@ -203,7 +203,7 @@ impl<S: Params> Plans for Set<S> {
 
     /// A takes up to 3.6 MB, so only a prepared key stores it, as its tables.
     fn expansion_bytes(&self) -> Expansion<usize> {
-        Expansion { hashes: S::SECRET_BYTES, matrices: 0 }
+        Expansion { hashes: S::SECRET_BYTES, ..Default::default() }
     }
 
     fn plan_expansion(&self, commands: &mut CommandList, public_keys: Records) -> Expansion {

@@ -30,8 +30,8 @@ impl<S: Params + HasVectors> Family for Set<S> {
         }
     }
 
-    fn public_part_at(&self) -> usize {
-        S::POSITIONS_BYTES
+    fn public_part_at(&self) -> Option<usize> {
+        Some(S::POSITIONS_BYTES)
     }
 
     fn standing(&self) -> Standing {

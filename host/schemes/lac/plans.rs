@@ -130,7 +130,7 @@ impl<S: Params> Plans for Set<S> {
     }
 
     fn expansion_bytes(&self) -> Expansion<usize> {
-        Expansion { hashes: 0, matrices: S::N }
+        Expansion { matrices: S::N, ..Default::default() }
     }
 
     fn plan_expansion(&self, commands: &mut CommandList, public_keys: Records) -> Expansion {

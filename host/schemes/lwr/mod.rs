@@ -62,8 +62,8 @@ impl<S: Params> Family for Set<S> {
         }
     }
 
-    fn public_part_at(&self) -> usize {
-        S::SECRET_BYTES
+    fn public_part_at(&self) -> Option<usize> {
+        Some(S::SECRET_BYTES)
     }
 
     fn standing(&self) -> Standing {

@@ -63,7 +63,7 @@ impl<S: Params> Set<S> {
         launch(commands, method, product);
         let key_hashes = secret_keys.field(if ephemeral { S::SECRET_BYTES } else { S::KEY_HASH_AT });
         commands.hash(HashPublicKey::new(public_keys, S::PUBLIC_KEY_BYTES, key_hashes));
-        Expansion { hashes: key_hashes, matrices }
+        Expansion { hashes: key_hashes, matrices, ..Default::default() }
     }
 
     pub(super) fn plan_encrypt(
@@ -152,13 +152,14 @@ impl<S: Params> Plans for Set<S> {
     }
 
     fn expansion_bytes(&self) -> Expansion<usize> {
-        Expansion { hashes: SEED_BYTES, matrices: S::MATRIX_BYTES }
+        Expansion { hashes: SEED_BYTES, matrices: S::MATRIX_BYTES, secrets: 0 }
     }
 
     fn plan_expansion(&self, commands: &mut CommandList, public_keys: Records) -> Expansion {
         Expansion {
             hashes: Self::hash_public_keys(commands, public_keys),
             matrices: self.expand_matrices(commands, public_keys),
+            ..Default::default()
         }
     }
 

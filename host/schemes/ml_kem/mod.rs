@@ -34,8 +34,8 @@ where
         }
     }
 
-    fn public_part_at(&self) -> usize {
-        S::VECTOR_BYTES
+    fn public_part_at(&self) -> Option<usize> {
+        Some(S::VECTOR_BYTES)
     }
 
     fn standing(&self) -> Standing {

@@ -109,7 +109,7 @@ impl<S: Params> Set<S> {
             matrices: Some(self.sample(public_keys, matrices)),
             ..Default::default()
         };
-        (Expansion { hashes, matrices }, writers)
+        (Expansion { hashes, matrices, ..Default::default() }, writers)
     }
 
     /// The public keys at `offset` in these keys, where their hashes are, and the hashing that must come first.
@@ -120,12 +120,12 @@ impl<S: Params> Set<S> {
         offset: usize,
     ) -> (ExpandedKeys, Rows, SideBySide<S>) {
         let ChunkKeys { records, expansion, tables } = keys.in_place();
-        let (Expansion { hashes, matrices }, writers) = match expansion {
+        let (Expansion { hashes, matrices, .. }, writers) = match expansion {
             Some(expansion) => (expansion, SideBySide::default()),
             None => {
                 let public_keys = keys.gather(commands).records.field(offset);
-                let (Expansion { hashes, matrices }, writers) = self.expanding(commands, public_keys);
-                (Expansion { hashes: hashes.into(), matrices: matrices.into() }, writers)
+                let (expansion, writers) = self.expanding(commands, public_keys);
+                (expansion.map(Rows::from), writers)
             }
         };
         (ExpandedKeys { public_keys: records.field(offset), matrices, tables }, hashes, writers)
@@ -193,7 +193,7 @@ impl<S: Params> Plans for Set<S> {
         commands.launch(KeygenProduct { matrices, noise, public_keys, secret_keys, set });
         let hash = HashKey::alone(public_keys, secret_keys.field(S::KEY_HASH_AT));
         self.hash_side_by_side(commands, SideBySide { key_hashes: Some(hash), ..Default::default() });
-        Expansion { hashes: hash.hashes, matrices }
+        Expansion { hashes: hash.hashes, matrices, ..Default::default() }
     }
 
     fn plan_encapsulate(
@@ -246,7 +246,7 @@ impl<S: Params> Plans for Set<S> {
     }
 
     fn expansion_bytes(&self) -> Expansion<usize> {
-        Expansion { hashes: SEED_BYTES, matrices: S::MATRIX_BYTES }
+        Expansion { hashes: SEED_BYTES, matrices: S::MATRIX_BYTES, secrets: 0 }
     }
 
     fn plan_expansion(&self, commands: &mut CommandList, public_keys: Records) -> Expansion {

@@ -29,8 +29,8 @@ impl<S: Params + HasVectors> Family for Set<S> {
         }
     }
 
-    fn public_part_at(&self) -> usize {
-        S::PAIR_BYTES
+    fn public_part_at(&self) -> Option<usize> {
+        Some(S::PAIR_BYTES)
     }
 
     fn standing(&self) -> Standing {

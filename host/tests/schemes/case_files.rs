@@ -118,6 +118,21 @@ fn check_unpadded_cases(engine: &Engine) {
     }
 }
 
+/// The vectors of draft-connolly-cfrg-xwing-kem.
+fn check_x_wing_cases(engine: &Engine) {
+    let cases: Vec<Value> = serde_json::from_str(&read("outside/x-wing.json")).unwrap();
+    assert!(!cases.is_empty());
+    for (case, operation) in
+        cases.iter().flat_map(|case| ["keygen", "encaps", "decaps"].map(|operation| (case, operation)))
+    {
+        let case = serde_json::json!({
+            "scheme": "x-wing", "op": operation, "coins": case[if operation == "keygen" { "seed" } else { "eseed" }],
+            "public_key": case["pk"], "secret_key": case["sk"], "ciphertext": case["ct"], "shared_secret": case["ss"],
+        });
+        assert!([false, true].into_iter().all(|one_key| agrees(engine, &[&case], one_key).unwrap()), "{operation}");
+    }
+}
+
 fn check(backend: Backend) {
     let engine = Engine::new(backend).unwrap();
     check_kem_cases(&engine, "cases/ntru.jsonl");
@@ -126,6 +141,7 @@ fn check(backend: Backend) {
         check_kem_cases(engine, "cases/ml-kem.jsonl");
     }
     check_unpadded_cases(&engine);
+    check_x_wing_cases(&engine);
 }
 
 #[test]

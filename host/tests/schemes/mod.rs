@@ -8,6 +8,8 @@ pub mod ctru;
 pub mod extending;
 #[cfg(feature = "frodokem")]
 pub mod frodo;
+#[cfg(feature = "hybrid")]
+pub mod hybrid;
 #[cfg(feature = "lac")]
 pub mod lac;
 #[cfg(feature = "saber")]

@@ -18,7 +18,13 @@ use crate::{AnyScheme, Engine, LightSaber, Seeds};
 /// The kernel of key generation that samples by rejection from a seed in the new public key. Other coins give another
 /// public key, and so another trace.
 pub fn public_sampler(scheme: AnyScheme, step: Step) -> Option<&'static str> {
-    let mut samplers = [("ml-kem", "IndependentHashes"), ("lac", "Uniform")].into_iter();
+    let mut samplers = [
+        ("ml-kem", "IndependentHashes"),
+        ("x-wing", "IndependentHashes"),
+        ("x25519", "IndependentHashes"),
+        ("lac", "Uniform"),
+    ]
+    .into_iter();
     samplers.find(|(family, _)| step.generates_keys() && scheme.name().starts_with(family)).map(|(_, kernel)| kernel)
 }
 

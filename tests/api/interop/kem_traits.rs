@@ -29,7 +29,7 @@ fn every_set_with_array_sizes_agrees_with_the_engine() {
     }
     each!(MlKem512 MlKem768 MlKem1024 LightSaber Saber FireSaber LightSable Sable FireSable Florete Ctru768 Cntr768);
     each!(FrodoKem640Shake FrodoKem976Shake FrodoKem1344Shake EFrodoKem640Shake EFrodoKem976Shake EFrodoKem1344Shake);
-    each!(Lac128);
+    each!(Lac128 XWing);
 }
 
 #[test]

@@ -46,6 +46,23 @@ fn hex(digits: &str) -> Vec<u8> {
     base16ct::lower::decode_vec(digits.replace(' ', "")).unwrap()
 }
 
+/// The layout is that of draft-connolly-cfrg-xwing-kem, whatever the form.
+#[test]
+fn a_private_key_of_x_wing_is_its_bare_seed() {
+    let (seeds, algorithm) = (Seeds::random(XWing, 1).unwrap(), "300d 060b 2b0601040183e62d81c87a");
+    let (public, secret) = open(Backend::Cpu).keygen_from_seeds(&seeds).unwrap();
+    let expected = [&hex(&format!("3082 04d4 {algorithm} 0382 04c1 00")), public.as_bytes()].concat();
+    assert_eq!(encode_public_keys(&public, Der).unwrap(), expected);
+
+    let (expected, keys) =
+        ([&hex(&format!("3034 020100 {algorithm} 0420")), seeds.as_bytes()].concat(), Keys(seeds, public, secret));
+    assert_eq!(keys.private_files(Der), [(); 3].map(|()| expected.clone()));
+    let pairs = Reader::new(XWing, Der, &expected[..]).unwrap().key_pairs(&open(Backend::Cpu), 9).unwrap();
+    assert_eq!((pairs.public_keys(), pairs.secret_keys()), (&keys.1, &keys.2));
+    assert_eq!(*pairs.encode_private_keys(PrivateForm::Seed, Der).unwrap(), expected);
+    assert_says(read_secret(Der, &expected), &["a key of x-wing, not of ml-kem-512"]);
+}
+
 #[test]
 fn der_has_the_layout_of_rfc_9935() {
     let sets = [
@@ -373,8 +390,7 @@ fn a_refused_key_or_name_is_said_to_be_what_it_is() {
         "ML-KEM-768-ipd",
         "FrodoKEM-976-AES",
         "LightSaber-90s",
-        "X-Wing",
-        "X25519MLKEM768",
+        "SecP256r1MLKEM768",
         "p384_mlkem1024",
         "sntrup761",
         "ML-DSA-65",

@@ -4,6 +4,8 @@
 pub mod ctru;
 #[cfg(feature = "frodokem")]
 pub mod frodo;
+#[cfg(feature = "hybrid")]
+pub mod hybrid;
 #[cfg(feature = "lac")]
 pub mod lac;
 #[cfg(feature = "saber")]
