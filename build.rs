@@ -50,6 +50,9 @@ mod kernels {
         "-Cllvm-args=-unroll-allow-partial=false",
     ];
 
+    /// The check of constant time follows only direct branches, so a `match` must not become an indirect one.
+    const NO_JUMP_TABLES: &str = "-Cllvm-args=-min-jump-table-entries=1000000";
+
     /// The kernels of the module `packed-products` have hundreds of bytes of arguments and deeply nested loops. These passes
     /// would keep every value that is derived from an argument in a register, and the kernels would spill.
     const HOIST_NOTHING_FROM_LOOPS: [&str; 2] = ["-Cllvm-args=-opt-disable=licm", "-Cllvm-args=-disable-machine-licm"];
@@ -204,6 +207,7 @@ mod kernels {
             let mut command = Command::new(self.clippy.as_ref().unwrap_or(&self.rustc));
             self.for_gpu(command.args(self.clippy.iter().map(|_| &self.rustc)))
                 .args(KEEP_ARRAYS_IN_REGISTERS)
+                .arg(NO_JUMP_TABLES)
                 .args(HOIST_NOTHING_FROM_LOOPS.iter().filter(|_| name == "packed-products"))
                 // A static library under fat LTO is one whole module, so its assembly needs no linker.
                 .args(["--crate-type=staticlib", "-Clto=fat", "--crate-name", &crate_name(module)])

@@ -81,6 +81,7 @@ module! {
     "packed-products": ;
     PackLines = packed::PackLines,
     TensorCryptoHalf = packed::TensorCrypto<true, 1, false, 4>,
+    TensorCryptoFewVectors = packed::TensorCrypto<true, 1, false, 1>,
     TensorCryptoPlainHalf = packed::TensorCrypto<true, 1, true, 4>,
     TensorCryptoPlainByte = packed::TensorCrypto<false, 1, true, 4>,
     TensorCryptoByte = packed::TensorCrypto<false, 1, false, 4>,

@@ -11,8 +11,8 @@ use super::{Factor, Work, digits};
 use crate::runtime::{CommandList, Global};
 
 /// Packing a fixed factor takes a launch and the wiping of its space. On an H100, that pays from so many products of
-/// polynomials on, or from so many multiplications.
-const PACKING_PAYS_FROM: [usize; 2] = [1 << 12, 1 << 30];
+/// polynomials on.
+const PACKING_PAYS_FROM: usize = 4096;
 
 /// The generators may have 16 bits, so they are the wide factor.
 pub fn orient(work: Work) -> Work {
@@ -96,8 +96,7 @@ pub fn fused(commands: &mut CommandList, work: Work, checks: &mut Checks) {
     }
 
     let bound = checks.delegate(work.vectors).unwrap_or(Bound::none());
-    let products = commands.capacity() * work.radices().units() * work.inner;
-    let pays = products >= PACKING_PAYS_FROM[0].min(PACKING_PAYS_FROM[1] / work.ring.n().pow(2));
+    let pays = commands.capacity() * work.radices().units() * work.inner >= PACKING_PAYS_FROM;
     if let Some(mut packer) = fused_packer(work).filter(|_| pays || work.packed.is_some()) {
         packer.work.bound = bound;
         packer.diagonals = work.packed.unwrap_or_else(|| commands.secret_space(packer.bytes()));

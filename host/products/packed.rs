@@ -20,6 +20,9 @@ use crate::runtime::{CommandList, Global};
 /// Fewer records than this, side by side, would leave most of an H100 idle.
 const FEWEST_SIDE_BY_SIDE: usize = 2048;
 
+/// So many vectors make 32 blocks, for an H100's 132 multiprocessors. Each block then takes a quarter of the usual rows.
+const FEW_VECTORS: usize = 512;
+
 /// How a method lays its operands out.
 #[derive(Clone, Copy)]
 pub enum Packing {
@@ -171,10 +174,13 @@ fn whole_matrices(commands: &mut CommandList, parts: Parts, precision: Precision
         );
         commands.launch_over(blocks, kernel);
     }
+    let has_few_vectors =
+        parts.work.generators.is_fixed() && commands.count() * parts.work.radices().units() <= FEW_VECTORS;
     let launch = match (parts.split.ways(), precision, parts.work.ring.n()) {
         (_, Precision::Byte, 1) => launch::<false, 1, true, 4>,
         (_, Precision::Half, 1) => launch::<true, 1, true, 4>,
         (1, Precision::Byte, _) => launch::<false, 1, false, 4>,
+        (1, Precision::Half, _) if has_few_vectors => launch::<true, 1, false, 1>,
         (1, Precision::Half, _) => launch::<true, 1, false, 4>,
         (2, ..) => launch::<true, 2, false, 2>,
         _ => launch::<true, 4, false, 1>,

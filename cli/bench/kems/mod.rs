@@ -22,6 +22,8 @@ use self::subject::Subject;
 use crate::bench::measurement::Measurement;
 use crate::bench::plot::{Panel, Plot};
 
+const HEADINGS: [&str; 7] = ["scheme", "operation", "keys", "memory", "batch", "operations/s", "µs a batch"];
+
 #[derive(Serialize)]
 struct Row {
     scheme: &'static str,
@@ -35,21 +37,23 @@ struct Row {
 pub fn run(arguments: &Arguments) -> Result<()> {
     let (plot, (engine, schemes)) = (arguments.plot.open()?, arguments.open()?);
     let (mut rows, mut out) = (Vec::new(), io::stdout().lock());
-    if !arguments.json {
-        writeln!(out, "Measuring {engine}\n")?;
-        print(&mut out, ["scheme", "operation", "keys", "memory", "batch", "operations/s", "µs a batch"])?;
-    }
     let (selection, compares) = (&arguments.selection, arguments.methods.len() > 1);
     for (scheme, &method) in schemes.into_iter().flat_map(|scheme| repeat(scheme).zip(&arguments.methods)) {
         let engine = engine.with_method(method);
-        if compares && !arguments.json {
-            writeln!(out, "\nBy {method}:")?;
-        }
+        let mut is_first_of_its_method = true;
         for batch in batches(arguments, &engine, scheme, plot.is_some())? {
             let mut report = |memory: &'static str, timing: Timing| {
                 if selection.has_any(&[timing.operation], &[timing.keys]) {
                     let row = Row::new(&engine, scheme, memory, batch, timing)?;
                     if !arguments.json {
+                        // The headings wait for a row, since the selection may have none.
+                        if rows.is_empty() {
+                            writeln!(out, "Measuring {engine}\n")?;
+                            print(&mut out, HEADINGS)?;
+                        }
+                        if std::mem::take(&mut is_first_of_its_method) && compares {
+                            writeln!(out, "\nBy {method}:")?;
+                        }
                         row.print(&mut out)?;
                     }
                     rows.push(row);

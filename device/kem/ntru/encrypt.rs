@@ -4,7 +4,7 @@ use super::codec::{pack_ternary, pack_wide, unpack_balanced};
 use super::multiplier::{Arithmetic, Factors, Multiplier};
 use super::{Params, sampling};
 use crate::arch::{Kernel, Records, warp_per_record, warp_workspace};
-use crate::ring::cyclic::Polynomial;
+use crate::ring::cyclic::{Bytes, Polynomial};
 
 /// c = r · h + Lift(m), with a warp for each record.
 #[derive(Clone, Copy)]
@@ -47,8 +47,7 @@ impl<S: Params> Arithmetic for Encrypt<S> {
             pack_ternary(r, pair, workspace);
             (lift_m, r)
         } else {
-            let zero = Polynomial::from_octets(|_| [0; 8]);
-            (zero.bytes(), zero)
+            (Bytes::ZERO, Polynomial::from_octets(|_| [0; 8]))
         };
 
         // c = r · h + Lift(m) modulo q.

@@ -35,6 +35,9 @@ impl<L: Length> Polynomial<L> {
 }
 
 impl<L: Length> Bytes<L> {
+    /// The zero polynomial.
+    pub const ZERO: Self = Self([[0; 2]; MAX_TILES], PhantomData);
+
     /// The bytes, read as signed.
     pub fn signed(self) -> Polynomial<L> {
         Polynomial::from_tiles(|tile| SmallOctet(self.0[tile]).values())
