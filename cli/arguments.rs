@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use indicatif::HumanCount;
+use tensorkem::hpke::{self, Aead, Hpke, Kdf};
 use tensorkem::key_files::{self, Encoding};
 use tensorkem::{AnyScheme, Backend, Engine, EngineBuilder, Method};
 
@@ -98,12 +99,8 @@ pub struct Encaps {
 pub struct Decaps {
     #[command(flatten)]
     pub common: Common,
-    /// The secret keys: one for each ciphertext, one for all, or those that --key-indices chooses from
-    #[arg(long, value_name = "FILE", required_unless_present = "seeds")]
-    pub secret_keys: Option<PathBuf>,
-    /// The keys' secret seeds instead; in PEM or DER, a private-key file
-    #[arg(long, value_name = "FILE", conflicts_with = "secret_keys")]
-    pub seeds: Option<PathBuf>,
+    #[command(flatten)]
+    pub secret_keys: SecretKeyFile,
     #[command(flatten)]
     pub key_flags: KeyFlags,
     /// The ciphertexts
@@ -114,14 +111,96 @@ pub struct Decaps {
     pub shared_secrets: PathBuf,
 }
 
+const MESSAGE_FILES: &str = "Messages and sealed records are hex, one on each line, with `-` for an empty one. A message has \
+    at most 64 MiB. --format applies to the keys alone. A FILE of `-` is standard input or output.";
+
+#[derive(Args)]
+pub struct Seal {
+    #[command(flatten)]
+    pub common: Common,
+    /// The public keys: one for each message, one for all, or those that --key-indices chooses from
+    #[arg(long, value_name = "FILE")]
+    pub public_keys: PathBuf,
+    #[command(flatten)]
+    pub key_flags: KeyFlags,
+    /// The messages
+    #[arg(long, value_name = "FILE")]
+    pub messages: PathBuf,
+    /// Where to write the sealed records
+    #[arg(long, value_name = "FILE")]
+    pub sealed: PathBuf,
+    #[command(flatten)]
+    pub suite: SuiteFlags,
+}
+
+#[derive(Args)]
+pub struct Open {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(flatten)]
+    pub secret_keys: SecretKeyFile,
+    #[command(flatten)]
+    pub key_flags: KeyFlags,
+    /// The sealed records
+    #[arg(long, value_name = "FILE")]
+    pub sealed: PathBuf,
+    /// Where to write the messages
+    #[arg(long, value_name = "FILE")]
+    pub messages: PathBuf,
+    #[command(flatten)]
+    pub suite: SuiteFlags,
+}
+
+/// What `seal` and `open` must agree on.
+#[derive(Args)]
+#[command(after_help = MESSAGE_FILES, next_help_heading = "HPKE")]
+pub struct SuiteFlags {
+    /// hkdf-sha256, hkdf-sha384 or shake256
+    #[arg(long, value_name = "NAME", default_value_t)]
+    kdf: Kdf,
+    /// aes-128-gcm, aes-256-gcm or chacha20-poly1305
+    #[arg(long, value_name = "NAME", default_value_t)]
+    aead: Aead,
+    /// The application's context, to which every key is bound
+    #[arg(long, value_name = "HEX", value_parser = hex)]
+    info: Option<Box<[u8]>>,
+    /// Associated data, which is authenticated with every message but not encrypted
+    #[arg(long, value_name = "HEX", value_parser = hex)]
+    aad: Option<Box<[u8]>>,
+}
+
+fn hex(text: &str) -> Result<Box<[u8]>> {
+    let bytes = base16ct::mixed::decode_vec(text).ok().context("expected hex digits, two for each byte")?;
+    Ok(bytes.into())
+}
+
+impl SuiteFlags {
+    pub fn for_scheme(&self, scheme: AnyScheme) -> Result<Hpke<'_>> {
+        hpke::require_support(scheme)?;
+        let [info, aad] = [&self.info, &self.aad].map(|bytes| bytes.as_deref().unwrap_or_default());
+        Ok(Hpke::new(self.kdf, self.aead).with_info(info).with_aad(aad))
+    }
+}
+
+/// One of the two is given.
+#[derive(Args)]
+pub struct SecretKeyFile {
+    /// The secret keys: one for each record, one for all, or those that --key-indices chooses from
+    #[arg(long, value_name = "FILE", required_unless_present = "seeds")]
+    pub secret_keys: Option<PathBuf>,
+    /// The keys' secret seeds instead; in PEM or DER, a private-key file
+    #[arg(long, value_name = "FILE", conflicts_with = "secret_keys")]
+    pub seeds: Option<PathBuf>,
+}
+
 /// The flags of the commands that use keys.
 #[derive(Args)]
 pub struct KeyFlags {
     /// Which key each record uses: text with a decimal index on each line, counted from 0
     #[arg(long, value_name = "FILE")]
     pub key_indices: Option<PathBuf>,
-    /// Leave out the records whose key is invalid or missing, and list them here with their causes; a damaged
-    /// private key in PEM or DER is still an error
+    /// Leave out the records that are forged or whose key is invalid or missing, and list them here with their
+    /// causes; a damaged private key in PEM or DER is still an error
     #[arg(long, value_name = "FILE")]
     pub skip_invalid: Option<PathBuf>,
 }

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::arguments::{Decaps, Encaps, Keygen, List, Selftest};
+use crate::arguments::{Decaps, Encaps, Keygen, List, Open, Seal, Selftest};
 
 /// Post-quantum key encapsulation in batches on NVIDIA GPUs
 #[derive(Parser)]
@@ -33,6 +33,10 @@ enum Command {
     Encaps(Encaps),
     /// Recover shared secrets from ciphertexts
     Decaps(Decaps),
+    /// Encrypt messages to public keys, by HPKE
+    Seal(Seal),
+    /// Decrypt sealed messages
+    Open(Open),
     /// Check a back end against known answers
     Selftest(Selftest),
     /// Measure operations a second
@@ -52,6 +56,8 @@ fn main() -> ExitCode {
         Command::Keygen(arguments) => operations::keygen(&arguments),
         Command::Encaps(arguments) => operations::encaps(&arguments),
         Command::Decaps(arguments) => operations::decaps(&arguments),
+        Command::Seal(arguments) => operations::seal(&arguments),
+        Command::Open(arguments) => operations::open(&arguments),
         Command::Selftest(arguments) => selftest::run(&arguments),
         Command::Bench(arguments) => bench::kems::run(&arguments),
         Command::BenchRing(arguments) => bench::ring::run(&arguments),

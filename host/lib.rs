@@ -16,6 +16,8 @@
 mod interop;
 
 pub mod batcher;
+#[cfg(feature = "hpke")]
+pub mod hpke;
 
 mod kem;
 #[cfg(feature = "ring-products")]

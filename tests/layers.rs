@@ -16,8 +16,16 @@ const DEVICE: Rows = &[
     &["modules"],
 ];
 
-const HOST: Rows =
-    &[&["runtime"], &["data"], &["products"], &["schemes"], &["engine"], &["kem", "ring"], &["batcher"], &["interop"]];
+const HOST: Rows = &[
+    &["runtime"],
+    &["data"],
+    &["products"],
+    &["schemes"],
+    &["engine"],
+    &["kem", "ring"],
+    &["batcher", "hpke"],
+    &["interop"],
+];
 
 const COMMAND_LINE: Rows = &[
     &["descriptors", "messages", "tail"],

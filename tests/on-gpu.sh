@@ -87,6 +87,7 @@ for step in "$@"; do
             ./tensorkem bench --backend cuda --scheme ml-kem-768 --scheme saber --scheme ntruhps2048509 --batch 1000,32768
             ./tensorkem bench --backend cpu --scheme ml-kem-768 --batch 65536
             ./peers
+            ./hpke --backend cuda
             ./transfers --backend cuda
             ;;
         latency)

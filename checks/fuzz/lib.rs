@@ -27,6 +27,8 @@ mod private {
     pub mod contents;
     #[path = "cli/input/hex.rs"]
     pub mod hex;
+    #[path = "cli/input/hex_line.rs"]
+    pub mod hex_line;
     #[path = "cli/input/lines.rs"]
     pub mod lines;
     #[path = "cli/input/looks.rs"]

@@ -81,6 +81,11 @@ pub fn open_file(path: &Path) -> io::Result<(File, Option<usize>)> {
     Ok((file, size))
 }
 
+/// Text in UTF-8, or in the encoding that its byte-order mark names.
+pub fn as_text(stream: impl Read + Send + 'static) -> Box<dyn BufRead + Send> {
+    Box::new(BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(stream)))
+}
+
 impl Decoder {
     /// `long_size` is that of a plain file with more than one batch.
     pub fn new(
@@ -102,7 +107,6 @@ impl Decoder {
             return Ok(Self::LongRaw(ParallelReader::new(file, size)));
         }
         let stream = Box::new(Cursor::new(head).chain(file));
-        let as_text = |stream| Box::new(BufReader::new(DecodeReaderBytesBuilder::new().strip_bom(true).build(stream)));
         let keys = |encoding, stream: Box<dyn BufRead + Send>| {
             Ok(Self::Keys(Box::new(Reader::new(expected.scheme, encoding, stream)?), engine.clone()))
         };

@@ -2,12 +2,12 @@
 
 use std::io::BufRead;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use zeroize::Zeroizing;
 
 use super::contents::Expected;
+use super::hex_line::HexLine;
 use super::lines::Lines;
-use super::looks::is_hex_digit;
 
 /// The most digits on a line of wrapped text. Every key and ciphertext has more, so one of the wrong scheme is never
 /// taken for a part of a record.
@@ -70,11 +70,11 @@ impl HexRecords {
 impl Digits {
     /// Takes a line's digits, in constant time if they are sound. Returns whether that has added a record to `batch`.
     fn add(&mut self, line: &[u8], batch: &mut Vec<u8>) -> Result<bool> {
-        let (text, wanted) = (line.trim_ascii(), 2 * self.expected.record_bytes());
-        // Separators stand between single bytes. Longer groups could be words in either byte order, or offsets.
-        let is_separated = memchr::memchr2(b':', b' ', text) == Some(2);
-        require_digits(line, is_separated)?;
-        let count = if is_separated { text.len() - text.len() / 3 } else { text.len() };
+        let (line, wanted) = (
+            HexLine::check(line, "if the file is raw bytes, leave out `--format hex`")?,
+            2 * self.expected.record_bytes(),
+        );
+        let count = line.digits();
         match self.width {
             None if count == wanted => {}
             None if count < wanted && count <= WIDEST_WRAPPING => {
@@ -87,11 +87,7 @@ impl Digits {
                 self.expected
             ),
         }
-        if is_separated {
-            text.chunks(3).for_each(|group| self.pending.extend(group.iter().take(2)));
-        } else {
-            self.pending.extend_from_slice(text);
-        }
+        line.append_digits_to(&mut self.pending);
         if self.pending.len() < wanted {
             return Ok(false);
         }
@@ -107,24 +103,5 @@ impl Digits {
         let (expected, fitting) = (self.expected, self.expected.fitting(|size| 2 * size == count));
         let wanted = 2 * expected.record_bytes();
         anyhow!("it has {count} hex digits, but expected {wanted} for {expected}; that would fit {fitting}")
-    }
-}
-
-/// Fails unless the line has only digits or, if it `is_separated`, a colon or a space after every two.
-fn require_digits(line: &[u8], is_separated: bool) -> Result<()> {
-    let text = line.trim_ascii();
-    if !is_separated && text.iter().fold(true, |all, &byte| all & is_hex_digit(byte)) {
-        return Ok(());
-    }
-    let is_separator = |position: usize| is_separated && position % 3 == 2;
-    let suits = |position: usize| {
-        if is_separator(position) { b": ".contains(&text[position]) } else { is_hex_digit(text[position]) }
-    };
-    let Some(position) = (0..text.len()).find(|&position| !suits(position)) else { return Ok(()) };
-    let column = line.len() - line.trim_ascii_start().len() + position + 1;
-    match text[position] {
-        _ if is_separator(position) => bail!("column {column} should be a colon or a space, as after the other bytes"),
-        byte @ (b' '..=b'~' | b'\t') => bail!("`{}` at column {column} is not a hex digit", byte.escape_ascii()),
-        _ => bail!("column {column} is not a hex digit; if the file is raw bytes, leave out `--format hex`"),
     }
 }

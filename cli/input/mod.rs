@@ -3,12 +3,15 @@
 mod contents;
 mod decoder;
 mod hex;
+mod hex_line;
 mod indices;
 mod lines;
 mod looks;
+mod messages;
 #[cfg(unix)]
 mod parallel;
 
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -19,6 +22,7 @@ pub use self::contents::Contents;
 use self::contents::Expected;
 pub use self::decoder::Layout;
 use self::decoder::{Decoded, Decoder, open_file};
+pub use self::messages::{MessageBatch, Messages};
 use crate::arguments::Common;
 use crate::paths::Standard;
 
@@ -66,8 +70,7 @@ impl Input {
         let room = if matches!(decoder, Decoder::Keys(..)) { 0 } else { batch_bytes.min(size.unwrap_or(usize::MAX)) };
         let batch = InputBatch { name, total: None, expected, decoded: Decoded::default(), earlier: 0 };
         let mut input = Self { batch, ahead: ReadAhead { is_plain_file: size.is_some(), decoder, room, next: None } };
-        input.ahead.read(&input.batch)?;
-        input.advance();
+        input.read_on()?;
         input.ahead.next = None;
         if let (Layout::EndToEnd, Some(size), None) = (input.layout(), size, input.batch.total) {
             input.batch.total = Some(whole_records(size, expected).with_context(|| input.batch.name.clone())?);
@@ -78,6 +81,11 @@ impl Input {
     /// That of the batches so far.
     pub fn layout(&self) -> Layout {
         self.ahead.decoder.layout()
+    }
+
+    /// Reads the next batch now, and moves on to it.
+    pub fn read_on(&mut self) -> Result<()> {
+        self.ahead.read(&self.batch).map(|()| self.advance())
     }
 
     /// Moves on to the batch that has been [read ahead](ReadAhead::read), which is empty at the end.
@@ -124,9 +132,15 @@ impl InputBatch {
         self.decoded.bytes()
     }
 
-    /// The batch, if it is of key indices.
-    pub fn indices(&self) -> impl Iterator<Item = u64> {
-        self.bytes().as_chunks().0.iter().copied().map(u64::from_le_bytes)
+    /// One record of a batch of key indices.
+    pub fn key_index(&self, record: usize) -> u64 {
+        u64::from_le_bytes(self.bytes().as_chunks().0[record])
+    }
+
+    /// Some of the records.
+    pub fn slice(&self, records: Range<usize>) -> &[u8] {
+        let bytes = self.expected.record_bytes();
+        &self.bytes()[records.start * bytes..records.end * bytes]
     }
 
     /// Records in the batch.
@@ -136,6 +150,12 @@ impl InputBatch {
 
     pub fn is_last(&self) -> bool {
         self.total == Some(self.earlier + self.len())
+    }
+
+    /// How many records the file holds, as far as that is known.
+    pub fn describe_count(&self) -> String {
+        let total = self.total.map_or_else(|| format!("at least {}", self.earlier + self.len()), |all| all.to_string());
+        format!("{} holds {total} {}", self.name, self.contents().plural())
     }
 
     /// Names record `index` of the batch for a message.

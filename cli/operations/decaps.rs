@@ -1,9 +1,9 @@
 //! `tensorkem decaps`.
 
-use anyhow::Result;
-use tensorkem::{AnyScheme, Batch, Decapsulated, Engine, PreparedSecretKey, Record, kind};
+use anyhow::{Result, ensure};
+use tensorkem::{AnyScheme, Batch, Decapsulated, Engine, KeyDefect, PreparedSecretKey, kind};
 
-use super::keys::{KeySource, Keys, open_seeds};
+use super::keys::{KeySource, Keys, open_secret_keys};
 use super::refusals::blame;
 use super::summary::{allow_progress, finish};
 use crate::arguments::Decaps;
@@ -12,34 +12,24 @@ use crate::lockstep::for_each_batch;
 use crate::output::{Output, records, with_writers};
 use crate::paths::require_distinct;
 
-pub fn decaps(Decaps { common, secret_keys, seeds, key_flags, ciphertexts, shared_secrets }: &Decaps) -> Result<()> {
+pub fn decaps(Decaps { common, secret_keys, key_flags, ciphertexts, shared_secrets }: &Decaps) -> Result<()> {
     let skipped_list = key_flags.skip_invalid.as_deref();
     require_distinct(
         &[
-            ("--secret-keys", secret_keys.as_deref()),
-            ("--seeds", seeds.as_deref()),
+            ("--secret-keys", secret_keys.secret_keys.as_deref()),
+            ("--seeds", secret_keys.seeds.as_deref()),
             ("--key-indices", key_flags.key_indices.as_deref()),
             ("--ciphertexts", Some(ciphertexts)),
         ],
         &[("--shared-secrets", Some(shared_secrets)), ("--skip-invalid", skipped_list)],
     )?;
     let (scheme, engine) = (common.scheme, common.open()?);
-    let file = match secret_keys {
-        Some(path) => Input::open(path, Contents::SecretKeys, common, &engine)?,
-        None => open_seeds(seeds.as_ref().expect("clap demands one of the two"), common, &engine)?,
-    };
+    let file = open_secret_keys(secret_keys, common, &engine)?;
     let mut ciphertexts = Input::open(ciphertexts, Contents::Ciphertexts, common, &engine)?;
     let mut outputs =
         vec![Output::create::<kind::SharedSecret>(shared_secrets, common.format.of_file(false), common.force)?];
     outputs.extend(skipped_list.map(|path| Output::create_plain(path, common.force)).transpose()?);
-    let (keys, mut in_step) = if file.batch.contents() == Contents::Seeds {
-        let prepare =
-            |seed: &[u8]| engine.prepare(engine.keygen_from_seeds(&Batch::from_slice(scheme, seed)?)?.1.get(0)?);
-        Keys::open::<kind::Seed>(file, key_flags, common, &engine, prepare)?
-    } else {
-        let prepare = |key: &[u8]| engine.prepare(Record::from_slice(scheme, key)?);
-        Keys::open::<kind::SecretKey>(file, key_flags, common, &engine, prepare)?
-    };
+    let (keys, mut in_step) = Keys::secret(file, key_flags, common, &engine)?;
 
     let (inputs, shows_progress, mut skipped) =
         ([in_step.as_mut(), Some(&mut ciphertexts)], allow_progress(&outputs), 0);
@@ -48,6 +38,11 @@ pub fn decaps(Decaps { common, secret_keys, seeds, key_flags, ciphertexts, share
             let received =
                 decapsulate(&engine, scheme, &keys.source, in_step, ciphertexts.map_or(&[], InputBatch::bytes))
                     .map_err(|error| blame(in_step, error))?;
+            let first_refused = received.invalid_keys().first().filter(|_| !keys.skips_invalid);
+            if let Some((ciphertexts, refused)) = ciphertexts.zip(first_refused) {
+                let is_the_keys_fault = refused.defect != KeyDefect::SmallOrderInCiphertext;
+                ensure!(is_the_keys_fault, "{}: {}", ciphertexts.locate(refused.index), refused.defect);
+            }
             let list = keys.account_for(batch, in_step, received.invalid_keys())?;
             skipped += received.invalid_keys().len();
             let valid = if received.invalid_keys().is_empty() { received } else { received.copy_valid(&engine)? };
@@ -71,6 +66,6 @@ fn decapsulate(
         }
         KeySource::Each => engine.decapsulate(&Batch::from_slice(scheme, each)?, &ciphertexts),
         KeySource::One(key) => key.decapsulate(&ciphertexts),
-        KeySource::Table(table) => table.keys.decapsulate(&table.indices(ciphertexts.len(), in_step), &ciphertexts),
+        KeySource::Table(table) => table.keys.decapsulate(&table.indices(0..ciphertexts.len(), in_step), &ciphertexts),
     }
 }

@@ -1,7 +1,7 @@
 //! `tensorkem encaps`.
 
 use anyhow::Result;
-use tensorkem::{AnyScheme, Batch, Encapsulated, Engine, PreparedPublicKey, Record, derandomized, kind};
+use tensorkem::{AnyScheme, Batch, Encapsulated, Engine, PreparedPublicKey, derandomized, kind};
 
 use super::keys::{KeySource, Keys};
 use super::summary::{allow_progress, finish};
@@ -34,8 +34,7 @@ pub fn encaps(
     // The secrets go first, so that a batch whose secrets cannot be written sends no ciphertext down a pipe.
     let mut outputs = vec![Output::create::<kind::SharedSecret>(shared_secrets, format, common.force)?, ciphertexts];
     outputs.extend(skipped_list.map(|path| Output::create_plain(path, common.force)).transpose()?);
-    let prepare = |key: &[u8]| engine.prepare_public(Record::from_slice(scheme, key)?);
-    let (keys, mut in_step) = Keys::open::<kind::PublicKey>(file, key_flags, common, &engine, prepare)?;
+    let (keys, mut in_step) = Keys::public(file, key_flags, common, &engine)?;
 
     let (shows_progress, mut skipped) = (allow_progress(&outputs), 0);
     let done = with_writers(&mut outputs, |write| {
@@ -65,9 +64,9 @@ fn encapsulate(
         (KeySource::Each, Some(coins)) => derandomized::encapsulate(engine, &each()?, coins),
         (KeySource::One(key), None) => key.encapsulate(count),
         (KeySource::One(key), Some(coins)) => derandomized::encapsulate_prepared(key, coins),
-        (KeySource::Table(table), None) => table.keys.encapsulate(&table.indices(count, in_step)),
+        (KeySource::Table(table), None) => table.keys.encapsulate(&table.indices(0..count, in_step)),
         (KeySource::Table(table), Some(coins)) => {
-            derandomized::encapsulate_indexed(&table.keys, &table.indices(count, in_step), coins)
+            derandomized::encapsulate_indexed(&table.keys, &table.indices(0..count, in_step), coins)
         }
     }
 }

@@ -1,14 +1,16 @@
-//! How the records of `encaps` and `decaps` get their keys, and what becomes of those whose keys are refused.
+//! How the records of a command get their keys, and what becomes of those whose keys are refused.
 
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use tensorkem::kind::KeyMaterial;
-use tensorkem::{AnyScheme, Batch, Engine, Error, InvalidKey, KeyDefect, KeyTable};
+use tensorkem::kind::{KeyMaterial, PublicKey, SecretKey, Seed};
+use tensorkem::{
+    AnyScheme, Batch, Engine, Error, InvalidKey, KeyDefect, KeyTable, PreparedPublicKey, PreparedSecretKey, Record,
+};
 
 use super::refusals::{self, blame};
-use crate::arguments::{Common, KeyFlags};
+use crate::arguments::{Common, KeyFlags, SecretKeyFile};
 use crate::input::{Contents, Input, InputBatch};
 use crate::output::Payload;
 
@@ -24,10 +26,17 @@ pub fn open_seeds(path: &Path, common: &Common, engine: &Engine) -> Result<Input
     Input::open(path, Contents::SecretKeys, common, engine).map_err(|error| anyhow!("{error:#} ({advice})"))
 }
 
+pub fn open_secret_keys(flags: &SecretKeyFile, common: &Common, engine: &Engine) -> Result<Input> {
+    match &flags.secret_keys {
+        Some(path) => Input::open(path, Contents::SecretKeys, common, engine),
+        None => open_seeds(flags.seeds.as_ref().expect("clap demands one of the two"), common, engine),
+    }
+}
+
 /// The keys of a command: `P` is a prepared key, and `K` the kind of a table's keys.
 pub struct Keys<P, K> {
     pub source: KeySource<P, K>,
-    skips_invalid: bool,
+    pub skips_invalid: bool,
 }
 
 pub enum KeySource<P, K> {
@@ -45,10 +54,31 @@ pub struct Table<K> {
     places: Vec<Result<u64, KeyDefect>>,
 }
 
+impl Keys<PreparedPublicKey<AnyScheme>, PublicKey> {
+    /// Also returns the file that is read in step with the records, if there is one.
+    pub fn public(file: Input, flags: &KeyFlags, common: &Common, engine: &Engine) -> Result<(Self, Option<Input>)> {
+        let prepare = |key: &[u8]| engine.prepare_public(Record::from_slice(common.scheme, key)?);
+        Self::open::<PublicKey>(file, flags, common, engine, prepare)
+    }
+}
+
+impl Keys<PreparedSecretKey<AnyScheme>, SecretKey> {
+    /// The same for a `file` of secret keys or of seeds.
+    pub fn secret(file: Input, flags: &KeyFlags, common: &Common, engine: &Engine) -> Result<(Self, Option<Input>)> {
+        if file.batch.contents() == Contents::Seeds {
+            let prepare = |seed: &[u8]| {
+                engine.prepare(engine.keygen_from_seeds(&Batch::from_slice(common.scheme, seed)?)?.1.get(0)?)
+            };
+            return Self::open::<Seed>(file, flags, common, engine, prepare);
+        }
+        let prepare = |key: &[u8]| engine.prepare(Record::from_slice(common.scheme, key)?);
+        Self::open::<SecretKey>(file, flags, common, engine, prepare)
+    }
+}
+
 impl<P, K: KeyMaterial<Key = K>> Keys<P, K> {
-    /// Takes a `file` of records of kind `L`. Also returns the file that is read in step with the records, if there is
-    /// one.
-    pub fn open<L: KeyMaterial<Key = K>>(
+    /// Takes a `file` of records of kind `L`.
+    fn open<L: KeyMaterial<Key = K>>(
         file: Input,
         flags: &KeyFlags,
         common: &Common,
@@ -78,28 +108,36 @@ impl<P, K: KeyMaterial<Key = K>> Keys<P, K> {
         in_step: Option<&InputBatch>,
         refused: &[InvalidKey],
     ) -> Result<Option<Payload>> {
-        let numbers: Vec<u64> = match self.source {
-            KeySource::Table(_) if !refused.is_empty() => key_numbers(batch.len(), in_step).collect(),
-            _ => Vec::new(),
-        };
-        let cause = |key: &InvalidKey| match &self.source {
-            KeySource::Table(table) => table.cause(numbers[key.index], key.defect),
-            _ => format!("its key is invalid: {}", key.defect),
-        };
-        match (refused.first(), &self.source, in_step) {
-            _ if self.skips_invalid => Ok(Some(refusals::list(batch.start, refused, cause))),
-            (None, ..) => Ok(None),
-            (Some(key), KeySource::Table(_), Some(indices)) => {
-                Err(anyhow!("{}: {}", indices.locate(key.index), cause(key)))
-            }
-            (Some(&key), ..) => Err(blame(in_step, key.into())),
+        if self.skips_invalid {
+            let causes =
+                refused.iter().map(|key| (batch.start + key.index, self.cause(in_step, key.index, key.defect)));
+            return Ok(Some(refusals::list(causes)));
+        }
+        refused.first().map_or(Ok(None), |key| Err(self.blame(in_step, key.index, key.defect)))
+    }
+
+    /// Why record `index` of the batch `in_step` was refused for a `defect` of its key.
+    pub fn cause(&self, in_step: Option<&InputBatch>, index: usize, defect: KeyDefect) -> String {
+        match &self.source {
+            _ if defect == KeyDefect::SmallOrderInCiphertext => defect.to_string(),
+            KeySource::Table(table) => table.cause(key_number(in_step, index), defect),
+            _ => format!("its key is invalid: {defect}"),
+        }
+    }
+
+    /// The same as an error, which says where in its file the key or its index is.
+    pub fn blame(&self, in_step: Option<&InputBatch>, index: usize, defect: KeyDefect) -> anyhow::Error {
+        match (&self.source, in_step) {
+            (KeySource::Each, Some(keys)) => refusals::invalid_key(keys, index, defect),
+            (_, Some(indices)) => anyhow!("{}: {}", indices.locate(index), self.cause(in_step, index, defect)),
+            (_, None) => anyhow!(self.cause(None, index, defect)),
         }
     }
 }
 
-/// Which key of its file each of `count` records names.
-fn key_numbers(count: usize, indices: Option<&InputBatch>) -> impl Iterator<Item = u64> {
-    indices.into_iter().flat_map(InputBatch::indices).chain(std::iter::repeat(0)).take(count)
+/// Which key of its file a record names.
+fn key_number(indices: Option<&InputBatch>, record: usize) -> u64 {
+    indices.map_or(0, |indices| indices.key_index(record))
 }
 
 impl<K: KeyMaterial<Key = K>> Table<K> {
@@ -119,15 +157,14 @@ impl<K: KeyMaterial<Key = K>> Table<K> {
                 added.indices().map_err(blame)?;
             }
             places.extend(added.iter().map(|outcome| outcome.map_err(|key| key.defect)));
-            file.ahead.read(&file.batch)?;
-            file.advance();
+            file.read_on()?;
         }
         Ok(Self { keys, places })
     }
 
-    /// The table's own index for each of `count` records.
-    pub fn indices(&self, count: usize, given: Option<&InputBatch>) -> Vec<u64> {
-        key_numbers(count, given).map(|number| self.place(number).and_then(Result::ok).unwrap_or(NO_KEY)).collect()
+    /// The table's own index for each of these `records` of the batch.
+    pub fn indices(&self, records: Range<usize>, given: Option<&InputBatch>) -> Vec<u64> {
+        records.map(|record| self.place(key_number(given, record)).and_then(Result::ok).unwrap_or(NO_KEY)).collect()
     }
 
     fn place(&self, number: u64) -> Option<Result<u64, KeyDefect>> {

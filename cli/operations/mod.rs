@@ -1,7 +1,8 @@
-//! `tensorkem keygen`, `encaps` and `decaps`.
+//! The commands that read and write records.
 
 mod decaps;
 mod encaps;
+mod hpke;
 mod keygen;
 mod keys;
 mod refusals;
@@ -9,4 +10,5 @@ mod summary;
 
 pub use decaps::decaps;
 pub use encaps::encaps;
+pub use hpke::{open, seal};
 pub use keygen::keygen;

@@ -1,9 +1,9 @@
-//! Records whose keys are refused: an error, or under `--skip-invalid` a line in a list.
+//! Records that are refused: an error, or under `--skip-invalid` a line in a list.
 
 use std::fmt::Write;
 
 use anyhow::anyhow;
-use tensorkem::{Error, InvalidKey};
+use tensorkem::{Error, KeyDefect};
 
 use crate::input::InputBatch;
 use crate::output::{Payload, bytes};
@@ -11,7 +11,7 @@ use crate::output::{Payload, bytes};
 /// Says where in its file an invalid key or seed is.
 pub fn blame(input: Option<&InputBatch>, error: Error) -> anyhow::Error {
     match (input, error) {
-        (Some(keys), Error::InvalidKey(key)) => anyhow!("{} is an invalid key: {}", keys.locate(key.index), key.defect),
+        (Some(keys), Error::InvalidKey(key)) => invalid_key(keys, key.index, key.defect),
         (Some(seeds), Error::AllZeros { indices, .. }) => {
             anyhow!("{} is all zeros, so its key would be public", seeds.locate(indices[0]))
         }
@@ -20,11 +20,15 @@ pub fn blame(input: Option<&InputBatch>, error: Error) -> anyhow::Error {
     }
 }
 
-/// The lines for the `refused` records of a batch that has so many records `earlier` than it.
-pub fn list(earlier: usize, refused: &[InvalidKey], cause: impl Fn(&InvalidKey) -> String) -> Payload {
+pub fn invalid_key(keys: &InputBatch, index: usize, defect: KeyDefect) -> anyhow::Error {
+    anyhow!("{} is an invalid key: {defect}", keys.locate(index))
+}
+
+/// A line for each refused record, given its place in the file from zero, and its cause.
+pub fn list(refused: impl IntoIterator<Item = (usize, String)>) -> Payload {
     let mut lines = String::new();
-    for key in refused {
-        writeln!(lines, "record {}: {}", earlier + key.index + 1, cause(key)).expect("a string takes any text");
+    for (index, cause) in refused {
+        writeln!(lines, "record {}: {cause}", index + 1).expect("a string takes any text");
     }
     bytes(lines)
 }

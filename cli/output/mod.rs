@@ -17,7 +17,7 @@ use zeroize::Zeroizing;
 
 use self::redirected::Redirected;
 use self::staged::Staged;
-pub use self::writers::{Payload, bytes, records, with_writers};
+pub use self::writers::{Payload, bytes, messages, records, with_writers};
 use crate::arguments::Format;
 use crate::paths::{Standard, is_discarded, is_standard_error, resolve};
 
@@ -50,6 +50,11 @@ impl Output {
         Self::open(path, Format::Raw, false, force)
     }
 
+    /// An output for [`write_messages`](Self::write_messages).
+    pub fn create_for_messages(path: &Path, secret: bool, force: bool) -> Result<Self> {
+        Self::open(path, Format::Hex, secret, force)
+    }
+
     fn open(path: &Path, format: Format, secret: bool, force: bool) -> Result<Self> {
         let name = Standard::Output.name_of(path);
         let open = || {
@@ -73,10 +78,23 @@ impl Output {
 
     pub fn write<K: Kind>(&mut self, batch: &Batch<AnyScheme, K>) -> Result<()> {
         if self.format == Format::Hex {
-            self.write_bytes(&hex_lines(batch)?)
+            self.write_messages(&batch.iter().map(|record| record.as_bytes()).collect::<Vec<_>>())
         } else {
             self.write_bytes(batch.as_bytes())
         }
+    }
+
+    /// Writes each record in hex on a line of its own, with `-` for an empty one.
+    pub fn write_messages(&mut self, records: &[&[u8]]) -> Result<()> {
+        let line_bytes = |record: &&[u8]| (2 * record.len()).max(1) + 1;
+        let mut text = Zeroizing::new(vec![b'\n'; records.iter().map(line_bytes).sum()]);
+        let mut room = &mut text[..];
+        for record in records {
+            let line = room.split_off_mut(..line_bytes(record)).expect("the text was sized for them");
+            line[0] = b'-';
+            base16ct::lower::encode(record, line)?;
+        }
+        self.write_bytes(&text)
     }
 
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
@@ -88,15 +106,6 @@ impl Output {
         };
         written.with_context(|| cannot_write(&self.name))
     }
-}
-
-fn hex_lines<K: Kind>(batch: &Batch<AnyScheme, K>) -> Result<Zeroizing<Vec<u8>>> {
-    let line_bytes = 2 * K::bytes(batch.scheme().sizes()) + 1;
-    let mut text = Zeroizing::new(vec![b'\n'; batch.len() * line_bytes]);
-    for (record, line) in batch.iter().zip(text.chunks_mut(line_bytes)) {
-        base16ct::lower::encode(record.as_bytes(), line)?;
-    }
-    Ok(text)
 }
 
 /// What `path` stands for, if that cannot be replaced by a new file: one that the shell has opened, a pipe or a device.

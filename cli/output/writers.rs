@@ -9,7 +9,7 @@ use std::thread::{self, Builder};
 
 use anyhow::{Context, Result};
 use tensorkem::kind::Kind;
-use tensorkem::{AnyScheme, Batch};
+use tensorkem::{AnyScheme, Batch, hpke};
 
 use super::Output;
 
@@ -18,6 +18,11 @@ pub type Payload = Box<dyn Fn(&mut Output) -> Result<()> + Send>;
 
 pub fn records<K: Kind>(batch: Batch<AnyScheme, K>) -> Payload {
     Box::new(move |output| output.write(&batch))
+}
+
+/// The records that did not fail.
+pub fn messages(records: hpke::Records) -> Payload {
+    Box::new(move |output| output.write_messages(&records.iter().flatten().collect::<Vec<_>>()))
 }
 
 pub fn bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Payload {

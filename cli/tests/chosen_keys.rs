@@ -168,3 +168,17 @@ fn records_keep_their_order_and_their_numbers_over_several_batches() {
         ["record 1", "record 41999"]
     );
 }
+
+#[test]
+fn a_ciphertext_of_small_order_is_blamed_and_not_its_key() {
+    for count in [1, 3] {
+        let (folder, [keygen, encaps, decaps]) =
+            (Folder::new(), [KEYGEN, ENCAPS, DECAPS].map(|line| line.replace("ml-kem-512", "x25519mlkem768")));
+        folder.succeeds(&format!("{keygen} --count {count}"));
+        folder.succeeds(&format!("{encaps} --public-keys pk --count 3"));
+        folder.zero("ct", 32, 2 * 1120 / 32 - 1);
+        folder.fails(&format!("{decaps} --secret-keys sk"), &["ct: record 2: the sender's X25519 key"]);
+        folder.succeeds(&format!("{decaps} --secret-keys sk --skip-invalid skipped"));
+        assert_eq!(folder.text("skipped"), "record 2: the sender's X25519 key, in the ciphertext, has small order\n");
+    }
+}

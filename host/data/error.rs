@@ -115,7 +115,7 @@ pub enum Error {
     CountMismatch {
         /// The number of keys.
         keys: usize,
-        /// The number of ciphertexts, or of records of coins.
+        /// The number of ciphertexts, messages or records of coins.
         records: usize,
     },
     /// A call on a [table](crate::KeyTable) was not given one index for each record.
@@ -124,7 +124,7 @@ pub enum Error {
     IndexMismatch {
         /// The number of indices.
         indices: usize,
-        /// The number of ciphertexts, keys or records of coins.
+        /// The number of ciphertexts, messages, keys or records of coins.
         records: usize,
     },
     /// The scheme has no [key exchange](crate::exchange).
@@ -162,6 +162,37 @@ pub enum Error {
     /// A key failed its scheme's check.
     #[error(transparent)]
     InvalidKey(#[from] InvalidKey),
+    /// A message could not be sealed or opened.
+    #[cfg(feature = "hpke")]
+    #[error(transparent)]
+    InvalidRecord(#[from] super::record_defect::InvalidRecord),
+    /// The scheme is not one of HPKE's KEMs.
+    #[error("{scheme} has no identifier in HPKE; use x-wing, ml-kem-512, ml-kem-768 or ml-kem-1024")]
+    #[non_exhaustive]
+    NoHpke {
+        /// The scheme.
+        scheme: AnyScheme,
+    },
+    /// None of HPKE's KDFs or AEADs that the library offers has this name.
+    #[error("unknown {what} `{name}`: choose {}", list(known))]
+    #[non_exhaustive]
+    UnknownAlgorithm {
+        /// `KDF` or `AEAD`.
+        what: &'static str,
+        /// The name as given.
+        name: String,
+        /// The names that there are.
+        known: Vec<&'static str>,
+    },
+    /// HPKE was given associated data for each record, but for another number of records.
+    #[error("there is associated data for {given} records, and the batch has {records}")]
+    #[non_exhaustive]
+    AadMismatch {
+        /// The number of strings of associated data.
+        given: usize,
+        /// The number of messages.
+        records: usize,
+    },
     /// Seeds, or the offers or replies of a [key exchange](crate::exchange), include records of zeros. Anyone can work
     /// out the secrets that those would give.
     #[error("the {what} at index {} is all zeros, so its secret would be public{}", indices[0], total(indices))]
@@ -262,11 +293,11 @@ pub enum Error {
         /// What the file holds instead.
         reason: String,
     },
-    /// A setting of a [`Batcher`](crate::Batcher) is out of range.
+    /// A setting of a [`Batcher`](crate::Batcher) or of HPKE is out of range.
     #[error("{name} is {value}, and must lie in {allowed:?}")]
     #[non_exhaustive]
     Setting {
-        /// The builder's method that sets it.
+        /// Which setting.
         name: &'static str,
         /// The value given.
         value: usize,

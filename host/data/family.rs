@@ -1,6 +1,7 @@
 //! What a family of schemes supplies for each of its parameter sets.
 
 use std::fmt::{self, Display};
+use std::time::Duration;
 
 use super::chunk_keys::{Expansion, KeySource};
 use super::key_defect::KeyDefect;
@@ -21,6 +22,11 @@ pub(crate) trait Family: CpuCode + Plans + Sync {
     }
     fn exchange(&self) -> Option<&dyn Exchange> {
         None
+    }
+    /// How long a batcher gathers requests by default. It is a few times what a small batch takes on a GPU, because a
+    /// thread spins for that long, however few requests the batch has.
+    fn wait_for_a_batch(&self) -> Duration {
+        Duration::from_micros(100)
     }
 }
 

@@ -13,6 +13,8 @@ pub mod memory;
 mod method;
 mod names;
 mod record;
+#[cfg(feature = "hpke")]
+mod record_defect;
 mod role;
 mod scheme;
 pub(crate) mod seeds;
@@ -28,6 +30,8 @@ pub use key_defect::{InvalidKey, KeyDefect};
 pub use method::Method;
 pub(crate) use names::plain_name;
 pub use record::{OwnedRecord, Record};
+#[cfg(feature = "hpke")]
+pub use record_defect::{InvalidRecord, RecordDefect};
 pub use role::Role;
 pub(crate) use scheme::sealed::Sealed;
 pub use scheme::{AnyScheme, Scheme};

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use rayon::ThreadPoolBuilder;
-
-use super::handle::{Engine, Executor};
+use super::handle::{Engine, Executor, thread_for_each_core};
 use crate::data::{Backend, Error, Result};
-use crate::runtime::{self, Driver, ProcessBound, Runtime};
+use crate::runtime::{self, Driver, Runtime};
 
 impl Engine {
     /// An engine with the default settings.
@@ -70,10 +68,7 @@ impl EngineBuilder {
         let open = |backend: Backend| match backend {
             Backend::Cuda => open_each(runtime::open_cuda),
             Backend::Emulator => open_each(|_| runtime::open_emulator()),
-            _ => ThreadPoolBuilder::new()
-                .build()
-                .map(|pool| Executor::Cpu(ProcessBound::new(pool)))
-                .map_err(|error| format!("its threads cannot start: {error}")),
+            _ => thread_for_each_core().map(Executor::Cpu),
         };
         let cached_memory = self.cached_memory.unwrap_or(self.working_memory.saturating_mul(2));
         let engine = |backend: Backend, fallback_reason: Option<String>| match open(backend) {

@@ -1,11 +1,11 @@
 //! An open back end.
 
 use std::fmt::{self, Debug, Display};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use rayon::ThreadPool;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::data::{Backend, Method};
+use crate::data::{Backend, Error, Method, Result};
 use crate::runtime::{HostCache, ProcessBound, Runtime, SpongeLimits};
 
 /// Runs batches on one back end. It is cheap to clone, and any number of threads can use it at once.
@@ -26,12 +26,19 @@ struct State {
     executor: Executor,
     cache: HostCache,
     fallback_reason: Option<String>,
+    /// Threads for the CPU's part of a call on a GPU. They start when the first such call needs them.
+    cores_beside_device: OnceLock<Result<ProcessBound<ThreadPool>, String>>,
 }
 
 pub enum Executor {
-    /// A pool of its own, since rayon's global one panics if it cannot start.
     Cpu(ProcessBound<ThreadPool>),
     Device(Runtime),
+}
+
+/// A pool of our own, since rayon's global one panics if it cannot start.
+pub fn thread_for_each_core() -> Result<ProcessBound<ThreadPool>, String> {
+    let pool = ThreadPoolBuilder::new().build();
+    pool.map(ProcessBound::new).map_err(|error| format!("its threads cannot start: {error}"))
 }
 
 impl Engine {
@@ -46,7 +53,7 @@ impl Engine {
             Executor::Device(runtime) => runtime.host_cache(cached_memory),
         };
         Self {
-            state: Arc::new(State { backend, executor, cache, fallback_reason }),
+            state: Arc::new(State { backend, executor, cache, fallback_reason, cores_beside_device: OnceLock::new() }),
             method: Method::Auto,
             sponge_limits: None,
         }
@@ -92,6 +99,19 @@ impl Engine {
 
     pub(crate) fn executor(&self) -> &Executor {
         &self.state.executor
+    }
+
+    /// A thread for each core.
+    #[cfg_attr(not(feature = "hpke"), expect(dead_code, reason = "only HPKE works on the CPU beside a GPU"))]
+    pub(crate) fn cores(&self) -> Result<&ThreadPool> {
+        let unavailable = |reason: &String| Error::Unavailable { backend: Backend::Cpu, reason: reason.clone() };
+        let pool = match self.executor() {
+            Executor::Cpu(pool) => pool,
+            Executor::Device(_) => {
+                self.state.cores_beside_device.get_or_init(thread_for_each_core).as_ref().map_err(unavailable)?
+            }
+        };
+        Ok(pool.usable()?)
     }
 
     pub(crate) fn cache(&self) -> &HostCache {

@@ -36,7 +36,7 @@ impl Engine {
     }
 
     /// Sets the length of an output that is about to be overwritten in full.
-    pub(super) fn resize<'a>(&self, output: &'a mut Storage, bytes: usize) -> Result<Target<'a>> {
+    pub(crate) fn resize<'a>(&self, output: &'a mut Storage, bytes: usize) -> Result<Target<'a>> {
         Ok(output.resize_from(self.runtime(), Some(self.cache()), bytes)?)
     }
 

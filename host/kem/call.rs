@@ -92,7 +92,7 @@ impl Engine {
     }
 }
 
-fn common_count(first_input: Input<'_>, mut counts: impl Iterator<Item = usize>) -> Result<usize> {
+pub fn common_count(first_input: Input<'_>, mut counts: impl Iterator<Item = usize>) -> Result<usize> {
     let first = counts.next().unwrap_or(0);
     match (counts.find(|&count| count != first), first_input) {
         (None, _) => Ok(first),

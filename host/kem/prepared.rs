@@ -69,7 +69,7 @@ impl<S: Scheme> PreparedPublicKey<S> {
         sent.fill(&self.key.engine, self.scheme.any(), [Input::Prepared(&self.key), coins])
     }
 
-    pub(super) fn require_valid(&self) -> Result {
+    pub(crate) fn require_valid(&self) -> Result {
         self.refusal.map_or(Ok(()), |refusal| Err(refusal.at(0)))
     }
 

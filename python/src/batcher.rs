@@ -17,7 +17,7 @@ use crate::tables::{PublicKeyTable, SecretKeyTable};
 /// Gathers single requests of one scheme, from any threads and event loops, into batches.
 ///
 /// Each method copies its inputs and returns a `Request` at once. A batch leaves when it has `max_batch` requests (1,024,
-/// and fewer for FrodoKEM), or when its first has waited `max_wait` seconds (0.0001). `in_flight` batches run at once (6),
+/// and fewer for FrodoKEM), or when its first has waited `max_wait` seconds (0.0001, and 0.001 for the hybrids). `in_flight` batches run at once (6),
 /// and `queue` requests may wait for one (65,536). When the queue is full, a request waits its turn, or raises `BusyError`
 /// if `when_full` is "busy".
 ///

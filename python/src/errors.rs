@@ -20,6 +20,7 @@ import_exceptions!(
     FaultError,
     ForkError,
     InvalidKeyError,
+    InvalidRecordError,
     KeyFileError,
     KindError,
     MethodError,
@@ -55,6 +56,7 @@ impl From<Error> for Failure {
             Error::Length { .. }
             | Error::CountMismatch { .. }
             | Error::IndexMismatch { .. }
+            | Error::AadMismatch { .. }
             | Error::ExchangeMismatch { .. }
             | Error::OperandMismatch { .. } => ShapeError::new_err,
             Error::SchemeMismatch(..) => KindError::new_err,

@@ -11,6 +11,7 @@ mod engine;
 mod errors;
 mod exchange;
 mod export;
+mod hpke;
 mod import;
 mod inputs;
 mod kem;
@@ -35,6 +36,7 @@ mod _native {
         derandomized::{derandomized_encapsulate, derandomized_keygen},
         engine::{Engine, schemes},
         exchange::{KeyExchange, PendingExchanges},
+        hpke::Hpke,
         kem::{Kem, Sizes},
         key_files::{KeyPairs, encode_public_keys, encode_secret_keys, load_private_keys, load_public_keys},
         multiply::PreparedOperand,

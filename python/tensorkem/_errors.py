@@ -36,8 +36,8 @@ class KeyFileError(Error, ValueError):
     """Keys cannot be read from PEM or DER, or written to it."""
 
 
-class InvalidKeyError(Error, ValueError):
-    """Some keys failed their checks, or some indices lead to no key.
+class InvalidRecordError(Error, ValueError):
+    """Some records of a batch failed, such as forged ones that were to be opened.
 
     A pickled copy, such as a pool of processes sends back, has `reasons` but no `results`.
     """
@@ -58,6 +58,10 @@ class InvalidKeyError(Error, ValueError):
     def __reduce__(self) -> tuple[Any, ...]:
         # The results may be secret.
         return type(self), (str(self), self.reasons)
+
+
+class InvalidKeyError(InvalidRecordError):
+    """Some keys failed their checks, or some indices lead to no key."""
 
 
 class AllZerosError(Error, ValueError):

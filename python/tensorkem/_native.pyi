@@ -203,6 +203,28 @@ class SecretKeyTable:
     def __len__(self) -> int: ...
 
 @final
+class Hpke:
+    def __new__(
+        cls, kem: Kem, kdf: str = "hkdf-sha256", aead: str = "aes-256-gcm", *, info: bytes | None = None
+    ) -> Self: ...
+    def seal(
+        self,
+        keys: PreparedPublicKey | PublicKeyTable | _Records,
+        messages: Sequence[bytes],
+        *,
+        indices: _Indices | None = None,
+        aad: bytes | Sequence[bytes] | None = None,
+    ) -> list[bytes]: ...
+    def open(
+        self,
+        keys: PreparedSecretKey | SecretKeyTable | _Records,
+        sealed: Sequence[bytes],
+        *,
+        indices: _Indices | None = None,
+        aad: bytes | Sequence[bytes] | None = None,
+    ) -> list[bytes]: ...
+
+@final
 class KeyExchange:
     def __new__(cls, kem: Kem) -> Self: ...
     @overload

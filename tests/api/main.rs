@@ -10,6 +10,8 @@ mod schemes;
 #[cfg(feature = "default")]
 mod batcher;
 #[cfg(feature = "default")]
+mod hpke;
+#[cfg(feature = "default")]
 mod interop;
 #[cfg(feature = "default")]
 mod kem;

@@ -1,5 +1,7 @@
 //! `x25519mlkem768`. A secret key is ML-KEM's and then the scalar, as in OpenSSL.
 
+use std::time::Duration;
+
 use tensorkem_device::curve::{BYTES, TABLE_BYTES};
 use tensorkem_device::kem::hybrid::{Refuse, X25519MlKem768};
 use tensorkem_device::kem::key_checks::Column;
@@ -28,6 +30,10 @@ impl Family for Set<X25519MlKem768> {
 
     fn standing(&self) -> Standing {
         Standing::InternetDraft
+    }
+
+    fn wait_for_a_batch(&self) -> Duration {
+        super::WAIT_FOR_A_BATCH
     }
 
     fn vectors(&self) -> Option<Vectors> {
@@ -75,7 +81,7 @@ impl CpuCode for Set<X25519MlKem768> {
 
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8> {
         let (key, scalar) = secret_key.split_at(X25519_AT.secret_key);
-        [&ML_KEM.public_key_of(key)[..], &x25519::public_key(scalar)].concat()
+        [&ML_KEM.public_key_of(key)[..], &crate::runtime::on_wiped_stack(|| x25519::public_key(scalar))].concat()
     }
 }
 

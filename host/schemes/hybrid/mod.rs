@@ -8,6 +8,8 @@ mod vectors;
 pub(crate) mod x25519;
 mod x_wing;
 
+use std::time::Duration;
+
 use tensorkem_device::curve::BYTES;
 use tensorkem_device::hash::SEED_BYTES;
 use tensorkem_device::kem::ml_kem::{MlKem768, Params};
@@ -18,6 +20,9 @@ use crate::data::Sizes;
 pub struct Set<S>(pub S);
 
 const ML_KEM: ml_kem::Set<MlKem768> = ml_kem::Set(MlKem768);
+
+/// X25519's ladder alone takes 0.3 ms on an H100, in a batch of any size up to some thousands.
+const WAIT_FOR_A_BATCH: Duration = Duration::from_millis(1);
 
 /// Where X25519's part starts in each kind of record of `x25519mlkem768`.
 const X25519_AT: Sizes = Sizes {

@@ -1,5 +1,7 @@
 //! X-Wing. Names follow draft-connolly-cfrg-xwing-kem, which takes any X25519 point.
 
+use std::time::Duration;
+
 use sha3::{Digest, Sha3_256};
 use shake::{ExtendableOutput, Shake256};
 use tensorkem_device::curve::BYTES;
@@ -38,6 +40,10 @@ impl Family for Set<XWing> {
         Standing::InternetDraft
     }
 
+    fn wait_for_a_batch(&self) -> Duration {
+        super::WAIT_FOR_A_BATCH
+    }
+
     fn vectors(&self) -> Option<Vectors> {
         Some(Vectors { count: 100, digests: XWing::DIGESTS })
     }
@@ -45,7 +51,8 @@ impl Family for Set<XWing> {
 
 /// expandDecapsulationKey. Its secrets stay on the stack, which whoever runs a scheme's CPU code wipes.
 fn expand(seed: &[u8]) -> ([u8; CONCATENATED.public_key], [u8; CONCATENATED.secret_key]) {
-    let (mut coins, mut public_key, mut secret_key) = ([0; CONCATENATED.keygen_coins], [0; _], [0; _]);
+    let mut coins = [0; CONCATENATED.keygen_coins];
+    let (mut public_key, mut secret_key) = ([0; CONCATENATED.public_key], [0; CONCATENATED.secret_key]);
     Shake256::digest_xof(seed, &mut coins);
     PARTS.keygen(&coins, &mut public_key, &mut secret_key);
     (public_key, secret_key)

@@ -7,10 +7,14 @@ use std::path::Path;
 use serde_json::Value;
 use tensorkem_device::kem::ntru::unpadded::COIN_BYTES;
 
+use crate::hpke::calls::Payload;
+use crate::hpke::schedule::Export;
+use crate::hpke::{Aead, Hpke, Kdf};
 use crate::insecure_unpadded_ntru::{self as unpadded, Blinding, N};
+use crate::kem::call::Input;
 use crate::ring::Coefficients;
 use crate::runtime::{Argument, Place, Source, Storage};
-use crate::{AnyScheme, Backend, Batch, Engine, Error, Method, Record, Result, derandomized};
+use crate::{AnyScheme, Backend, Batch, Engine, Error, Method, PublicKeys, Record, Result, Seeds, derandomized};
 
 fn read(name: &str) -> String {
     let folder = std::env::var("TENSORKEM_VECTORS").expect("TENSORKEM_VECTORS names a folder");
@@ -133,6 +137,39 @@ fn check_x_wing_cases(engine: &Engine) {
     }
 }
 
+/// The vectors of draft-ietf-hpke-pq, in every suite that is offered. Only a context's first message is ours to seal.
+fn check_hpke_cases(engine: &Engine) {
+    let (cases, mut checked): (Vec<Value>, _) = (serde_json::from_str(&read("outside/hpke-pq.json")).unwrap(), 0);
+    for case in &cases {
+        let kems = [(0x40, "ml-kem-512"), (0x41, "ml-kem-768"), (0x42, "ml-kem-1024"), (0x647a, "x-wing")];
+        let (Some((_, scheme)), Some(kdf), Some(aead)) = (
+            kems.into_iter().find(|&(id, _)| case["kem_id"] == id),
+            Kdf::all().find(|kdf| case["kdf_id"] == kdf.id()),
+            Aead::all().find(|aead| case["aead_id"] == aead.id()),
+        ) else {
+            continue;
+        };
+        let [info, coins, seed, public, enc] = ["info", "ikmE", "skRm", "pkRm", "enc"].map(|name| field(&[case], name));
+        let [aad, message, ciphertext] = ["aad", "pt", "ct"].map(|name| field(&[&case["encryptions"][0]], name));
+        let (scheme, record): (AnyScheme, _) = (scheme.parse().unwrap(), [[&enc[..], &ciphertext].concat()]);
+        let (public, seed) =
+            (PublicKeys::from_slice(scheme, &public).unwrap(), Seeds::from_slice(scheme, &seed).unwrap());
+        let hpke = Hpke::new(kdf, aead).with_info(&info).with_aad(&aad);
+        for export in case["exports"].as_array().unwrap() {
+            let [context, secret] = ["exporter_context", "exported_value"].map(|name| field(&[export], name));
+            let (export, coins) = (Export { context: &context, length: secret.len() }, |_| Input::GivenCoins(&coins));
+            let [sealed, sent] =
+                hpke.send(&(engine, &public).into(), &[&message], Payload::Message, Some(export), coins).unwrap();
+            let (opened, received) = hpke.open_and_export((engine, &seed), &record, &context, secret.len()).unwrap();
+            let from_enc = hpke.receive_export((engine, &seed), &[&enc], &context, secret.len()).unwrap();
+            let results = [&sealed, &opened, &sent, &received, &from_enc].map(|records| records.get(0).unwrap());
+            assert_eq!(results, [&record[0], &message, &secret, &secret, &secret], "{scheme} {kdf} {aead}");
+            checked += 1;
+        }
+    }
+    assert_eq!(checked, 5 * 5, "five suites have five exports each");
+}
+
 fn check(backend: Backend) {
     let engine = Engine::new(backend).unwrap();
     check_kem_cases(&engine, "cases/ntru.jsonl");
@@ -142,6 +179,7 @@ fn check(backend: Backend) {
     }
     check_unpadded_cases(&engine);
     check_x_wing_cases(&engine);
+    check_hpke_cases(&engine);
 }
 
 #[test]
