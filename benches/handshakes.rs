@@ -1,99 +1,160 @@
-//! Stock rustls clients against our server and a stock one, on loopback, with every handshake of a round outstanding.
+//! What an X25519MLKEM768 handshake costs our server and a stock one. Stock rustls clients connect over loopback from
+//! another process, so the server's CPU time is its own.
 //!
-//! It needs two file descriptors for each client: see `ulimit -n`.
+//! Each client needs a file descriptor in both processes: see `ulimit -n`.
 
-#[path = "../examples/https_server/accept.rs"]
-mod accept;
 #[path = "../examples/https_server/certificate.rs"]
 mod certificate;
 
+use std::net::SocketAddr;
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
 use rustls::client::Resumption;
+use rustls::crypto::CryptoProvider;
 use rustls::crypto::aws_lc_rs::default_provider;
-use rustls::{ClientConfig, NamedGroup, RootCertStore};
-use tensorkem::tls::Groups;
-use tensorkem::{Backend, Batcher, Engine, MlKem768};
+use rustls::{ClientConfig, NamedGroup, RootCertStore, ServerConfig};
+use tensorkem::tls::{Groups, TlsAcceptor};
+use tensorkem::{Backend, Batcher, Engine, X25519MlKem768};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::runtime::Runtime;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinSet;
-use tokio_rustls::{TlsAcceptor, TlsConnector};
+use tokio_rustls::TlsConnector;
 
 #[derive(Parser)]
 struct Arguments {
     #[arg(long, default_value_t = Backend::Auto)]
     backend: Backend,
-    #[arg(long, default_value_t = 5000)]
+    /// The clients that connect at once under load
+    #[arg(long, default_value_t = 2000)]
     clients: usize,
-    #[arg(long, default_value_t = 4)]
+    /// The handshakes of each of those clients
+    #[arg(long, default_value_t = 10)]
+    handshakes: usize,
+    /// The server's threads [default: one for each core]
+    #[arg(long)]
+    threads: Option<usize>,
+    /// How often to measure each server
+    #[arg(long, default_value_t = 2)]
     rounds: usize,
+    /// Makes this process the clients of a server, whose certificate is given in hex.
+    #[arg(long, hide = true, requires = "certificate")]
+    connect: Option<SocketAddr>,
+    #[arg(long, hide = true)]
+    certificate: Option<String>,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
 }
 
-/// Handshakes a second. Connecting is not timed. A client counts once it has read a byte under the new keys.
-async fn rate(groups: Option<Groups>, server: &Runtime, &Arguments { clients, rounds, .. }: &Arguments) -> Result<f64> {
-    let provider = groups.map_or_else(default_provider, |groups| groups.install_in(default_provider()));
-    let (mut config, certificate) = certificate::self_signed(provider)?;
-    config.send_tls13_tickets = 0;
-    let mut roots = RootCertStore::empty();
-    roots.add(certificate)?;
-    let client =
-        ClientConfig::builder_with_provider(default_provider().into()).with_safe_default_protocol_versions()?;
-    let mut client = client.with_root_certificates(roots).with_no_client_auth();
-    client.resumption = Resumption::disabled();
-    let (config, connector) = (Arc::new(config), TlsConnector::from(Arc::new(client)));
-
-    let (listener, mut time) = (TcpListener::bind("127.0.0.1:0").await?, Duration::ZERO);
-    for _ in 0..rounds {
-        let (mut tasks, mut sockets) = (JoinSet::<Result<()>>::new(), Vec::new());
-        for _ in 0..clients {
-            sockets.push(TcpStream::connect(listener.local_addr()?).await.context("cannot connect; see `ulimit -n`")?);
-            let (socket, config) = (listener.accept().await?.0.into_std()?, config.clone());
-            let serve = async move {
-                let socket = TcpStream::from_std(socket)?;
-                socket.set_nodelay(true)?;
-                let mut stream = match groups {
-                    Some(groups) => accept::accept(groups, config, socket).await?,
-                    None => TlsAcceptor::from(config).accept(socket).await?,
-                };
-                stream.write_u8(1).await?;
-                Ok(stream.flush().await?)
-            };
-            tasks.spawn_on(serve, server.handle());
-        }
-        let start = Instant::now();
-        for socket in sockets {
-            let connector = connector.clone();
-            tasks.spawn(async move {
-                socket.set_nodelay(true)?;
-                let mut stream = connector.connect("localhost".try_into()?, socket).await?;
-                let group = stream.get_ref().1.negotiated_key_exchange_group().map(|group| group.name());
-                ensure!(stream.read_u8().await? == 1 && group == Some(NamedGroup::X25519MLKEM768), "a wrong handshake");
-                Ok(())
-            });
-        }
-        tasks.join_all().await.into_iter().collect::<Result<()>>()?;
-        time += start.elapsed();
-    }
-    Ok((clients * rounds) as f64 / time.as_secs_f64())
+/// Microseconds for each handshake.
+struct Cost {
+    elapsed: f64,
+    user: f64,
+    system: f64,
 }
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
+    if let Some((address, certificate)) = arguments.connect.zip(arguments.certificate.as_ref()) {
+        let elapsed = Runtime::new()?.block_on(run_clients(address, certificate, &arguments))?;
+        println!("{}", elapsed.as_secs_f64());
+        return Ok(());
+    }
     let engine = Engine::new(arguments.backend)?;
-    let batcher = Batcher::new(&engine, MlKem768)?;
+    let batcher = Batcher::new(&engine, X25519MlKem768)?;
     let groups = Groups::new(batcher.clone(), &default_provider())?;
-    let (clients, server) = (Runtime::new()?, Runtime::new()?);
-    println!("X25519MLKEM768 handshakes a second, {} outstanding, {}", arguments.clients, engine.device_name());
-    for (name, groups) in [("stock rustls", None), ("tensorkem", Some(groups))].repeat(2) {
-        println!("{name:<14} {:>8.0}", clients.block_on(rate(groups, &server, &arguments))?);
+    let threads = arguments.threads.map_or_else(|| std::thread::available_parallelism().map(usize::from), Ok)?;
+    let runtime = Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+
+    println!("X25519MLKEM768 on {}, with {threads} threads in the server", engine.device_name());
+    println!("server        clients  handshakes/s  µs each  server's CPU µs: user  system  all  share on GPU");
+    for load @ (clients, _) in [(arguments.clients, arguments.handshakes), (1, 1000)] {
+        for (name, groups) in [("stock rustls", None), ("tensorkem", Some(groups))].repeat(arguments.rounds) {
+            let before = batcher.counters();
+            let Cost { elapsed, user, system } = measure(&runtime, groups, load)?;
+            let (on_gpu, rate) = ((batcher.counters().on_gpu - before.on_gpu) as f64, 1e6 / elapsed);
+            let (all, share) = (user + system, on_gpu / (load.0 * load.1) as f64);
+            println!(
+                "{name:<13} {clients:>7} {rate:>13.0} {elapsed:>8.1} {user:>22.1} {system:>7.1} {all:>4.0} {share:>13.3}"
+            );
+        }
     }
     println!("All succeeded. {}", batcher.counters());
     Ok(())
+}
+
+/// Serves so many `clients`, each of which makes so many `handshakes` in turn.
+fn measure(runtime: &Runtime, groups: Option<Groups>, (clients, handshakes): (usize, usize)) -> Result<Cost> {
+    let provider = groups.map_or_else(default_provider, |groups| groups.install_in(default_provider()));
+    let (mut config, certificate) = certificate::self_signed(provider)?;
+    config.send_tls13_tickets = 0;
+    let (_in_runtime, socket) = (runtime.enter(), TcpSocket::new_v4()?);
+    socket.bind(([127, 0, 0, 1], 0).into())?;
+    let listener = socket.listen(clients.try_into()?)?;
+
+    let mut command = Command::new(std::env::current_exe()?);
+    command.arg(format!("--connect={}", listener.local_addr()?)).stderr(Stdio::inherit());
+    command.arg(format!("--certificate={}", base16ct::lower::encode_string(&certificate)));
+    command.args([format!("--clients={clients}"), format!("--handshakes={handshakes}")]);
+    let (server, before) = (runtime.spawn(serve(listener, config.into(), groups.is_some())), cpu_microseconds()?);
+    let (output, after) = (command.output()?, cpu_microseconds()?);
+    server.abort();
+    ensure!(output.status.success(), "the clients failed");
+
+    let elapsed = str::from_utf8(&output.stdout)?.trim().parse::<f64>()? * 1e6;
+    let [elapsed, user, system] =
+        [elapsed, after[0] - before[0], after[1] - before[1]].map(|total| total / (clients * handshakes) as f64);
+    Ok(Cost { elapsed, user, system })
+}
+
+/// In user mode and in the kernel, over all threads of this process.
+fn cpu_microseconds() -> Result<[f64; 2]> {
+    let usage = getrusage(UsageWho::RUSAGE_SELF)?;
+    Ok([usage.user_time(), usage.system_time()].map(|time| time.num_microseconds() as f64))
+}
+
+/// A connection that fails is noticed by its client.
+async fn serve(listener: TcpListener, config: Arc<ServerConfig>, is_ours: bool) -> Result<()> {
+    let acceptors = Arc::new((TlsAcceptor::from(config.clone()), tokio_rustls::TlsAcceptor::from(config)));
+    loop {
+        let ((socket, _), acceptors) = (listener.accept().await?, acceptors.clone());
+        tokio::spawn(async move {
+            socket.set_nodelay(true)?;
+            let (ours, stock) = &*acceptors;
+            let mut stream = if is_ours { ours.accept(socket).await? } else { stock.accept(socket).await? };
+            stream.write_u8(1).await?;
+            stream.flush().await
+        });
+    }
+}
+
+/// A handshake counts once its client has read a byte under the new keys.
+async fn run_clients(address: SocketAddr, certificate: &str, arguments: &Arguments) -> Result<Duration> {
+    let mut roots = RootCertStore::empty();
+    roots.add(base16ct::lower::decode_vec(certificate)?.into())?;
+    let provider: Arc<CryptoProvider> = default_provider().into();
+    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let mut config = builder.with_root_certificates(roots).with_no_client_auth();
+    config.resumption = Resumption::disabled();
+
+    let (connector, start) = (TlsConnector::from(Arc::new(config)), Instant::now());
+    let client = |connector: TlsConnector, handshakes: usize| async move {
+        for _ in 0..handshakes {
+            let socket = TcpStream::connect(address).await.context("cannot connect; see `ulimit -n`")?;
+            socket.set_nodelay(true)?;
+            let mut stream = connector.connect("localhost".try_into()?, socket).await?;
+            let group = stream.get_ref().1.negotiated_key_exchange_group().map(|group| group.name());
+            ensure!(stream.read_u8().await? == 1 && group == Some(NamedGroup::X25519MLKEM768), "a wrong handshake");
+        }
+        Ok(())
+    };
+    let clients = JoinSet::from_iter((0..arguments.clients).map(|_| client(connector.clone(), arguments.handshakes)));
+    clients.join_all().await.into_iter().collect::<Result<()>>().map(|()| start.elapsed())
 }

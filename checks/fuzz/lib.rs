@@ -34,9 +34,3 @@ mod private {
     #[path = "cli/input/looks.rs"]
     pub mod looks;
 }
-
-// `private::client_hello` looks for the library's public types in its layers.
-use tensorkem as data;
-mod schemes {
-    pub use tensorkem as sets;
-}

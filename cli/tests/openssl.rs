@@ -68,9 +68,14 @@ fn s_client_shakes_hands_with_the_example_server() {
     let banner = BufReader::new(server.0.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
     let address = banner.strip_prefix("https://").unwrap().split(' ').next().unwrap();
 
-    for (group, served) in [("X25519MLKEM768", 1), ("MLKEM768", 2), ("X25519", 2)] {
-        let line = format!("s_client -connect {address} -groups {group} -ign_eof");
-        let transcript = openssl(&Folder::new(), &line, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
-        assert!(transcript.contains(&format!("Key exchange: {group}\nBatcher: {served} served")), "{transcript}");
+    // OpenSSL sends a share for the first group alone. The server lacks X448, so it answers that with a retry.
+    let batched = ["X25519MLKEM768", "SecP256r1MLKEM768", "SecP384r1MLKEM1024", "MLKEM768", "MLKEM1024"];
+    let cases = batched.into_iter().flat_map(|group| [("", group), ("X448:", group)]).zip(1..);
+    for ((before, group), served) in cases.chain([(("", "X25519"), 10)]) {
+        let line = format!("s_client -connect {address} -groups {before}{group} -ign_eof -msg");
+        let transcript = openssl(&Folder::new(), &line, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n").to_lowercase();
+        let page = format!("Key exchange: {group}\nBatcher: {served} served").to_lowercase();
+        assert!(transcript.contains(&page), "{transcript}");
+        assert_eq!(transcript.matches(", clienthello").count(), if before.is_empty() { 1 } else { 2 });
     }
 }

@@ -1,9 +1,8 @@
-//! An HTTPS server whose ML-KEM handshakes are batched. Every page shows the key exchange and the batcher's counters.
+//! An HTTPS server whose key exchanges are batched. Every page shows the key exchange and the batcher's counters.
 //!
-//!     cargo run --release --features cuda,rustls --example https_server
+//!     cargo run --release --features cuda,tokio --example https_server
 //!     curl --insecure https://127.0.0.1:8443
 
-mod accept;
 mod certificate;
 
 use std::net::SocketAddr;
@@ -14,8 +13,8 @@ use anyhow::{Context, Result};
 use clap::Parser;
 use rustls::crypto::aws_lc_rs::default_provider;
 use tensorkem::batcher::Routing;
-use tensorkem::tls::Groups;
-use tensorkem::{Backend, Batcher, Engine, MlKem768};
+use tensorkem::tls::{Groups, TlsAcceptor};
+use tensorkem::{Backend, Batcher, Engine, X25519MlKem768};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::server::TlsStream;
@@ -33,12 +32,13 @@ struct Arguments {
 #[tokio::main]
 async fn main() -> Result<()> {
     let Arguments { address } = Arguments::parse();
-    let batcher = Batcher::builder(&Engine::new(Backend::Auto)?, MlKem768).routing(Routing::Failover).build()?;
+    let batcher = Batcher::builder(&Engine::new(Backend::Auto)?, X25519MlKem768).routing(Routing::Failover).build()?;
     let groups = Groups::new(batcher.clone(), &default_provider())?;
     let mut provider = groups.install_in(default_provider());
-    // The default provider leaves ML-KEM alone off. This server is for trying clients against, so it asks for it.
-    provider.kx_groups.push(groups.mlkem768());
-    let config = Arc::new(certificate::self_signed(provider)?.0);
+    // The default provider leaves these off. This server is for trying clients against, so it asks for them.
+    provider.kx_groups.extend([groups.secp256r1_mlkem768()?, groups.secp384r1_mlkem1024()?]);
+    provider.kx_groups.extend([groups.mlkem768(), groups.mlkem1024()?]);
+    let acceptor = TlsAcceptor::from(Arc::new(certificate::self_signed(provider)?.0));
 
     let listener = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
     println!("https://{} with {batcher:?}", listener.local_addr()?);
@@ -49,8 +49,8 @@ async fn main() -> Result<()> {
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
-        let (config, batcher) = (config.clone(), batcher.clone());
-        let serve = async move { respond(accept::accept(groups, config, socket).await?, &batcher).await };
+        let (handshake, batcher) = (acceptor.accept(socket), batcher.clone());
+        let serve = async move { respond(handshake.await?, &batcher).await };
         tokio::spawn(async move {
             if let Err(error) = tokio::time::timeout(PATIENCE, serve).await.unwrap_or_else(|late| Err(late.into())) {
                 eprintln!("{peer}: {error}");
@@ -59,7 +59,7 @@ async fn main() -> Result<()> {
     }
 }
 
-async fn respond(mut stream: TlsStream<TcpStream>, batcher: &Batcher<MlKem768>) -> Result<()> {
+async fn respond(mut stream: TlsStream<TcpStream>, batcher: &Batcher<X25519MlKem768>) -> Result<()> {
     let mut request = BufReader::new((&mut stream).take(LONGEST_REQUEST)).lines();
     while request.next_line().await?.is_some_and(|header| !header.is_empty()) {}
 

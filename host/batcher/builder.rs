@@ -6,10 +6,11 @@ use super::calibration::calibrate;
 use super::kem::{Batcher, OPERATIONS};
 use super::queue::Queue;
 use super::service::Service;
+use super::siblings::Siblings;
 use super::staging::StagingBuffers;
 use super::trickle::Trickle;
 use super::workers::Workers;
-use crate::data::{Backend, Error, Result, Scheme};
+use crate::data::{AnyScheme, Backend, Error, Method, Result, Scheme};
 use crate::engine::{Engine, Executor};
 
 /// Enough that threads seldom share a shard of the queue, and few enough for a worker to visit them all for each batch.
@@ -35,7 +36,8 @@ pub struct BatcherBuilder<S> {
     engine: Engine,
     scheme: S,
     max_batch: usize,
-    max_wait: Duration,
+    /// `None` is the scheme's default.
+    max_wait: Option<Duration>,
     in_flight: usize,
     queue: usize,
     routing: Routing,
@@ -61,7 +63,7 @@ impl<S: Scheme> BatcherBuilder<S> {
             engine: engine.clone(),
             scheme,
             max_batch: ((8 << 20) / sizes.secret_key.max(sizes.ciphertext)).min(1024),
-            max_wait: Duration::from_micros(100),
+            max_wait: None,
             in_flight: 6,
             queue: 1 << 16,
             routing: Routing::default(),
@@ -75,9 +77,9 @@ impl<S: Scheme> BatcherBuilder<S> {
         Self { max_batch: requests, ..self }
     }
 
-    /// How long a request waits for others to join its batch. The default is 100 µs.
+    /// How long a request waits for others to join its batch. The default is 100 µs, and 1 ms for the hybrids.
     pub fn max_wait(self, wait: Duration) -> Self {
-        Self { max_wait: wait, ..self }
+        Self { max_wait: Some(wait), ..self }
     }
 
     /// The most batches that are being filled, run or answered at once, from 1 to 256. Each has a thread, and pinned
@@ -105,7 +107,9 @@ impl<S: Scheme> BatcherBuilder<S> {
     /// Loads the scheme's kernels, pins the batches' memory and starts the threads.
     pub fn build(self) -> Result<Batcher<S>> {
         self.check()?;
+        let siblings = Siblings::new(self.for_scheme(self.scheme.any()));
         let Self { engine, scheme, max_batch, max_wait, in_flight, queue, routing, trickle } = self;
+        let max_wait = max_wait.unwrap_or(scheme.any().0.wait_for_a_batch());
         let operations = OPERATIONS.iter().map(|describe| describe(scheme.any(), engine.method()));
         let operations = operations.collect::<Result<Vec<_>>>()?;
         let buffers = || StagingBuffers::new(&engine, &operations, max_batch);
@@ -121,7 +125,16 @@ impl<S: Scheme> BatcherBuilder<S> {
         let queue = Queue::new(operations, shards, queue, max_batch, max_wait);
         let service =
             Service { engine, failover, queue, trickle, counters: (0..shards).map(|_| Default::default()).collect() };
-        Ok(Batcher::on(scheme, Workers::start(service, staging)?))
+        Ok(Batcher::on(scheme, Workers::start(service, staging)?, siblings))
+    }
+
+    /// The same settings, and the engine's method if `scheme` has it.
+    pub(super) fn for_scheme(&self, scheme: AnyScheme) -> BatcherBuilder<AnyScheme> {
+        let engine = self
+            .engine
+            .with_method(scheme.resolve(self.engine.method()).map_or(Method::Auto, |_| self.engine.method()));
+        let Self { max_batch, max_wait, in_flight, queue, routing, trickle, .. } = *self;
+        BatcherBuilder { engine, scheme, max_batch, max_wait, in_flight, queue, routing, trickle }
     }
 
     fn check(&self) -> Result {
@@ -147,7 +160,7 @@ impl<S: Scheme> BatcherBuilder<S> {
 #[test]
 fn a_default_batch_has_at_most_8_mib_of_any_kind_of_record() -> Result {
     let engine = Engine::new(Backend::Cpu)?;
-    for scheme in crate::data::AnyScheme::all() {
+    for scheme in AnyScheme::all() {
         let (sizes, requests) = (scheme.sizes(), BatcherBuilder::new(&engine, scheme).max_batch);
         let kinds = [sizes.public_key, sizes.secret_key, sizes.ciphertext];
         assert!(kinds.iter().all(|bytes| (1..=8 << 20).contains(&(requests * bytes))), "{scheme}");

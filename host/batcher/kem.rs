@@ -7,6 +7,7 @@ use super::answers::{self, Decapsulation, Encapsulation, KeyPair, one_record, tw
 use super::counters::Counters;
 use super::group::Input;
 use super::request::{Request, Unpack, WhenFull};
+use super::siblings::Siblings;
 use super::workers::Workers;
 use crate::data::kind::{Ciphertext, KeyMaterial, PublicKey, SecretKey};
 use crate::data::memory::HostMemory;
@@ -37,14 +38,16 @@ const DECAPSULATE_WITH_ROWS: usize = 4;
 /// Clones share one queue. Dropping the last of them [shuts it down](Self::shutdown).
 #[derive(Clone)]
 pub struct Batcher<S> {
-    scheme: S,
-    when_full: WhenFull,
-    workers: Arc<ProcessBound<Workers>>,
+    pub(super) scheme: S,
+    pub(super) when_full: WhenFull,
+    pub(super) workers: Arc<ProcessBound<Workers>>,
+    pub(super) siblings: Arc<ProcessBound<Siblings>>,
 }
 
 impl<S: Scheme> Batcher<S> {
-    pub(super) fn on(scheme: S, workers: Workers) -> Self {
-        Self { scheme, when_full: WhenFull::default(), workers: Arc::new(ProcessBound::new(workers)) }
+    pub(super) fn on(scheme: S, workers: Workers, siblings: Siblings) -> Self {
+        let (workers, siblings) = (Arc::new(ProcessBound::new(workers)), Arc::new(ProcessBound::new(siblings)));
+        Self { scheme, when_full: WhenFull::default(), workers, siblings }
     }
 
     /// A clone whose requests do this when the queue is full.
@@ -228,7 +231,11 @@ impl<S: Scheme> Batcher<S> {
 
     /// What it has done so far. A request is counted before it is answered. A forked child gets zeros.
     pub fn counters(&self) -> Counters {
-        self.workers.usable().map(|workers| workers.service.totals()).unwrap_or_default()
+        let Ok(workers) = self.workers.usable() else { return Counters::default() };
+        self.siblings
+            .started()
+            .iter()
+            .fold(workers.service.totals(), |totals, sibling| totals.plus(&sibling.counters()))
     }
 
     /// The most waiting requests that one caller's thread serves. See
@@ -241,7 +248,11 @@ impl<S: Scheme> Batcher<S> {
     /// were waiting for room, fail with [`Error::ShutDown`](crate::Error::ShutDown). Called from a waker on one of
     /// those threads, it returns without waiting for them.
     pub fn shutdown(&self) {
-        self.workers.usable().into_iter().for_each(Workers::stop);
+        let Ok(workers) = self.workers.usable() else { return };
+        // No sibling starts once this queue is closed.
+        workers.service.queue.close();
+        let siblings = self.siblings.started();
+        Workers::stop(&Vec::from_iter(siblings.iter().map(|sibling| &**sibling.workers).chain([workers])));
     }
 }
 

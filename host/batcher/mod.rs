@@ -11,6 +11,8 @@ mod replies;
 mod request;
 mod service;
 mod shard;
+#[cfg_attr(not(feature = "rustls"), allow(dead_code, reason = "only TLS starts siblings"))]
+mod siblings;
 pub(crate) mod staging;
 mod trickle;
 mod workers;

@@ -103,13 +103,17 @@ impl Queue {
         self.len.load(SeqCst)
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.is_closed.load(SeqCst)
+    }
+
     pub fn push(&self, submission: &Submission<'_>) -> Result<Queued, Refused> {
         let number = thread_number() % self.shards.len();
         let operation = &self.operations[submission.operation];
         // The leader needs every shard's lock, so a long request is copied before that is taken.
         let own_group = (submission.records > USUAL_RECORDS).then(|| Group::holding(operation, number, submission));
         let mut shard = lock(&self.shards[number]);
-        let is_behind_others = self.has_waiters.load(SeqCst) && !self.is_closed.load(SeqCst);
+        let is_behind_others = self.has_waiters.load(SeqCst) && !self.is_closed();
         match if is_behind_others { Err(Refused::Full) } else { self.make_room(submission.records) } {
             Ok(in_queue) => {
                 let ticket = match own_group {
@@ -133,7 +137,7 @@ impl Queue {
 
     /// Counts so many more records, and returns the new length. The caller holds the lock of the shard that gets them.
     fn make_room(&self, records: usize) -> Result<usize, Refused> {
-        if self.is_closed.load(SeqCst) {
+        if self.is_closed() {
             return Err(Refused::Closed);
         }
         // An addition never has to be tried again, as a comparison and exchange would among many threads.
@@ -216,7 +220,7 @@ impl Queue {
             leader.oldest = Instant::now();
         }
         self.wait_for(self.max_batch, leader.oldest.checked_add(self.max_wait));
-        let is_closed = self.is_closed.load(SeqCst);
+        let is_closed = self.is_closed();
         let batch = self.take_in_turn(&mut leader);
         drop(leader);
         self.admit_waiters();
@@ -248,7 +252,7 @@ impl Queue {
         loop {
             let arrival = self.arrivals.listen();
             self.wake_at.store(length, SeqCst);
-            if self.len() >= length || self.is_closed.load(SeqCst) {
+            if self.len() >= length || self.is_closed() {
                 break;
             }
             match deadline {

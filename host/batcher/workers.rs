@@ -31,18 +31,21 @@ impl Workers {
         Ok(workers)
     }
 
-    pub fn stop(&self) {
-        self.service.queue.close();
+    /// Ends all of the `sets` of threads.
+    pub fn stop(sets: &[&Self]) {
+        sets.iter().for_each(|workers| workers.service.queue.close());
         // Waking a caller can run its code, or drop its last batcher, on a worker. That must not wait for itself, nor
         // for the lock of a thread that is waiting for it.
-        if !self.ids.contains(&thread::current().id()) {
-            lock(&self.threads).drain(..).for_each(|worker| drop(worker.join()));
+        if !sets.iter().any(|workers| workers.ids.contains(&thread::current().id())) {
+            for workers in sets {
+                lock(&workers.threads).drain(..).for_each(|worker| drop(worker.join()));
+            }
         }
     }
 }
 
 impl Drop for Workers {
     fn drop(&mut self) {
-        self.stop();
+        Self::stop(&[self]);
     }
 }

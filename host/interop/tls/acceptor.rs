@@ -2,65 +2,61 @@
 
 use std::fmt::{self, Debug};
 use std::io::{self, Read};
+use std::sync::Arc;
 
 use rustls::ServerConnection;
 use rustls::server::{self, Accepted, AcceptedAlert, ClientHello};
 
 use super::Alert;
-use super::client_hello::ml_kem_key;
-use super::groups::{MlKem, Ready, is_our_fault, to_rustls};
-use crate::data::{OwnedRecord, kind};
-use crate::schemes::sets::MlKem768;
-
-/// Twice the longest ClientHello that rustls takes. A key beyond it is served by the blocking call.
-const MOST_KEPT: usize = 1 << 17;
+use super::client_hello::Messages;
+use super::ready::{Offered, Ready};
 
 /// A [`rustls::server::Acceptor`] that also finds the client's key. [`Groups::acceptor`](super::Groups::acceptor)
 /// makes one.
 pub struct Acceptor {
-    group: &'static MlKem,
+    offered: Arc<[Offered]>,
     inner: server::Acceptor,
-    records: Vec<u8>,
+    pub(super) messages: Messages,
 }
 
 impl Acceptor {
-    pub(super) fn new(group: &'static MlKem) -> Self {
-        Self { group, inner: server::Acceptor::default(), records: Vec::new() }
+    pub(super) fn new(offered: Arc<[Offered]>) -> Self {
+        Self { offered, inner: server::Acceptor::default(), messages: Messages::default() }
     }
 
     /// Reads once from `socket`, and returns the number of bytes. Zero is the end of the stream.
     pub fn read_tls(&mut self, socket: &mut dyn Read) -> io::Result<usize> {
-        self.inner.read_tls(&mut Tee { socket, kept: &mut self.records })
+        self.inner.read_tls(&mut Tee { socket, messages: &mut self.messages })
     }
 
     /// The ClientHello, if all of it has been read. After an error, send the alert and close the connection.
     pub fn accept(&mut self) -> Result<Option<Hello>, (rustls::Error, AcceptedAlert)> {
         Ok(self.inner.accept()?.map(|accepted| Hello {
-            group: self.group,
+            offered: self.offered.clone(),
             accepted,
-            key: ml_kem_key(&std::mem::take(&mut self.records)),
+            body: self.messages.take().unwrap_or_default(),
         }))
     }
 }
 
 struct Tee<'a> {
     socket: &'a mut dyn Read,
-    kept: &'a mut Vec<u8>,
+    messages: &'a mut Messages,
 }
 
 impl Read for Tee<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.socket.read(buffer)?;
-        self.kept.extend_from_slice(&buffer[..length.min(MOST_KEPT - self.kept.len())]);
+        self.messages.extend(&buffer[..length]);
         Ok(length)
     }
 }
 
 /// A ClientHello that has not been answered. Dropping it costs no encapsulation.
 pub struct Hello {
-    group: &'static MlKem,
+    offered: Arc<[Offered]>,
     accepted: Accepted,
-    key: Option<OwnedRecord<MlKem768, kind::PublicKey>>,
+    body: Vec<u8>,
 }
 
 impl Hello {
@@ -78,17 +74,9 @@ impl Hello {
         self,
         start: impl FnOnce(Accepted) -> Result<ServerConnection, (rustls::Error, AcceptedAlert)>,
     ) -> Result<ServerConnection, (rustls::Error, Alert)> {
-        let started = match self.key {
-            None => start(self.accepted),
-            Some(key) => {
-                let outcome = self.group.0.encapsulate(&key).await.map_err(to_rustls);
-                Ready { key, outcome }.offer_during(|| start(self.accepted))
-            }
-        };
-        started.map_err(|(error, alert)| {
-            let alert = if is_our_fault(&error) { Alert::internal_error() } else { alert.into() };
-            (error, alert)
-        })
+        let ready = Ready::for_hello(&self.body, &self.offered).await;
+        Ready::offer_during(ready, || start(self.accepted))
+            .map_err(|(error, alert)| Alert::blaming(error, alert.into()))
     }
 }
 

@@ -4,18 +4,23 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 
 use rustls::server::AcceptedAlert;
-use rustls::{AlertDescription, ContentType};
+use rustls::{AlertDescription, ContentType, Error};
+
+use super::group::is_our_fault;
 
 /// What to send to the client before closing the connection. It stands in for rustls's [`AcceptedAlert`], which
 /// cannot say that the server is at fault.
 #[derive(Debug)]
-pub struct Alert(VecDeque<u8>);
+pub struct Alert(pub(super) VecDeque<u8>);
 
 impl Alert {
-    /// A fatal `internal_error` in a plain record, as before a ServerHello (RFC 8446, sections 5.1 and 6).
-    pub(super) fn internal_error() -> Self {
+    /// The `error`, with rustls's own `alert` unless the batcher is at fault.
+    pub(super) fn blaming(error: Error, alert: Self) -> (Error, Self) {
         const FATAL: u8 = 2;
-        Self([ContentType::Alert.into(), 3, 3, 0, 2, FATAL, AlertDescription::InternalError.into()].into())
+        // It is a plain record, as before a ServerHello (RFC 8446, sections 5.1 and 6).
+        let internal_error = [ContentType::Alert.into(), 3, 3, 0, 2, FATAL, AlertDescription::InternalError.into()];
+        let alert = if is_our_fault(&error) { Self(internal_error.into()) } else { alert };
+        (error, alert)
     }
 
     /// Writes once to `socket`, and returns the number of bytes. Zero means that all have been written.

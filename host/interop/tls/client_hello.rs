@@ -1,34 +1,60 @@
-//! Finds the ML-KEM key in a ClientHello (RFC 8446, sections 4.1.2, 4.2.8 and 5.1), which rustls does not show.
+//! Finds the key share in a ClientHello (RFC 8446, sections 4.1.2, 4.2.7, 4.2.8 and 5.1), which rustls does not show.
 //!
-//! The result is only a hint: rustls has checked the message, and a group uses an answer only for the key that rustls
-//! gives it.
-
-use rustls::NamedGroup;
-
-use crate::data::{OwnedRecord, Record, kind};
-use crate::schemes::sets::MlKem768;
-
-pub const X25519_BYTES: usize = 32;
+//! The result is only a hint: rustls checks the message, and a group uses an answer only for the key that rustls gives it.
 
 const HANDSHAKE: u8 = 22;
-const KEY_SHARE: [u8; 2] = 51u16.to_be_bytes();
+const SUPPORTED_GROUPS: u16 = 10;
+const KEY_SHARE: u16 = 51;
 
-/// The key of the first share for either group, in the TLS records that start a connection.
-pub fn ml_kem_key(records: &[u8]) -> Option<OwnedRecord<MlKem768, kind::PublicKey>> {
-    // A record has a type, a version and a fragment of the message.
-    let fragments = entries::<3>(records).take_while(|&([content, ..], _)| content == HANDSHAKE);
-    let message = fragments.map(|(_, fragment)| fragment).collect::<Vec<_>>().concat();
-    let hello = &mut vector::<3>(&mut message.get(1..)?)?;
+/// Puts a client's handshake messages together from its TLS records, however those are cut. It keeps no more than
+/// rustls does, as long as rustls is given the same bytes and the first error ends the connection.
+#[derive(Default)]
+pub struct Messages {
+    /// The start of a record.
+    unread: Vec<u8>,
+    /// The fragments of the messages that have not been taken.
+    fragments: Vec<u8>,
+}
+
+impl Messages {
+    /// Adds the next bytes of the stream.
+    pub fn extend(&mut self, bytes: &[u8]) {
+        self.unread.extend_from_slice(bytes);
+        let mut used = 0;
+        // A record has a type, a version and a fragment. Other types, such as early data, may come between two hellos.
+        for (header @ [content, ..], fragment) in entries::<3>(&self.unread) {
+            used += header.len() + 2 + fragment.len();
+            if content == HANDSHAKE {
+                self.fragments.extend_from_slice(fragment);
+            }
+        }
+        self.unread.drain(..used);
+    }
+
+    /// The body of the next message, if all of it is there.
+    pub fn take(&mut self) -> Option<Vec<u8>> {
+        let mut rest = self.fragments.get(1..)?;
+        let body = vector::<3>(&mut rest)?.to_vec();
+        self.fragments.drain(..self.fragments.len() - rest.len());
+        Some(body)
+    }
+}
+
+/// The first of the client's groups that `is_offered`, and the client's share for it, if it has sent one.
+pub fn chosen_share(mut body: &[u8], is_offered: impl Fn(u16) -> bool) -> Option<(u16, &[u8])> {
+    let hello = &mut body;
     let _version_and_random = hello.split_off(..2 + 32)?;
     let _session_suites_and_compression = (vector::<1>(hello)?, vector::<2>(hello)?, vector::<1>(hello)?);
-    let (_, mut shares) = entries(vector::<2>(hello)?).find(|&(extension, _)| extension == KEY_SHARE)?;
-    let key =
-        entries(vector::<2>(&mut shares)?).find_map(|(group, share)| match u16::from_be_bytes(group).into() {
-            NamedGroup::MLKEM768 => Some(Some(share)),
-            NamedGroup::X25519MLKEM768 => Some(share.split_last_chunk::<X25519_BYTES>().map(|(key, _)| key)),
-            _ => None,
-        })??;
-    Record::from_slice(MlKem768, key).ok().map(OwnedRecord::from)
+    let extensions = vector::<2>(hello)?;
+    let list_in = |extension: u16| vector::<2>(&mut find(extensions, extension)?);
+    let mut groups = list_in(SUPPORTED_GROUPS)?.as_chunks().0.iter().copied().map(u16::from_be_bytes);
+    let group = groups.find(|&group| is_offered(group))?;
+    Some((group, find(list_in(KEY_SHARE)?, group)?))
+}
+
+/// The first entry of a `list` that has this `tag`.
+fn find(list: &[u8], tag: u16) -> Option<&[u8]> {
+    entries(list).find(|&(other, _)| other == tag.to_be_bytes()).map(|(_, entry)| entry)
 }
 
 /// Takes a length of `WIDTH` bytes, and then so many bytes.
