@@ -158,6 +158,7 @@ fn each_method_has_the_instructions_of_its_paper() {
     };
     for (kernel, instructions) in [
         ("packed-products::TensorCryptoHalf", wmma("f32.f32").to_vec()),
+        ("packed-products::TensorCryptoFewVectors", wmma("f32.f32").to_vec()),
         ("packed-products::TensorCryptoTwoWay", wmma("f32.f32").to_vec()),
         ("packed-products::RestructuredWhole", wmma("f32.f32").to_vec()),
         ("packed-products::RestructuredTwoWay", wmma("f32.f32").to_vec()),

@@ -126,5 +126,5 @@ fn a_prepared_operand_is_packed_once_on_each_device() {
         });
     }
     assert_eq!(prepared.multiply(&[0i8, 1, 0].repeat(3)).unwrap().as_slice(), [30, 10, 20].repeat(3));
-    assert_eq!(*launches.lock().unwrap(), ["TensorCryptoHalf"; 3]);
+    assert_eq!(*launches.lock().unwrap(), ["TensorCryptoFewVectors"; 3]);
 }
