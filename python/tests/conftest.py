@@ -1,8 +1,16 @@
+import signal
+
 import pytest
 
 import tensorkem
 
 CUDA = pytest.param("cuda", marks=pytest.mark.cuda)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def heed_ctrl_c():
+    """A job that a shell starts in the background ignores SIGINT, and the tests that send it would wait for ever."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", params=["cpu", "emulator", CUDA])
