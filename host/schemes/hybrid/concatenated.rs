@@ -13,7 +13,7 @@ use super::{CONCATENATED, ML_KEM, Set, X25519_AT};
 use crate::data::{
     ChunkKeys, CpuCode, Expansion, Family, HasVectors, KeyDefect, KeySource, Method, Plans, Sizes, Standing, Vectors,
 };
-use crate::runtime::{CommandList, Global, Records};
+use crate::runtime::{CommandList, Global, Records, declassify, on_wiped_stack};
 
 impl Family for Set<X25519MlKem768> {
     fn name(&self) -> &'static str {
@@ -81,7 +81,9 @@ impl CpuCode for Set<X25519MlKem768> {
 
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8> {
         let (key, scalar) = secret_key.split_at(X25519_AT.secret_key);
-        [&ML_KEM.public_key_of(key)[..], &crate::runtime::on_wiped_stack(|| x25519::public_key(scalar))].concat()
+        let mut point = on_wiped_stack(|| x25519::public_key(scalar));
+        declassify(&mut point);
+        [&ML_KEM.public_key_of(key)[..], &point].concat()
     }
 }
 

@@ -15,7 +15,7 @@ use super::{CONCATENATED, ML_KEM, Set, X25519_AT};
 use crate::data::{
     ChunkKeys, CpuCode, Expansion, Family, HasVectors, KeyDefect, KeySource, Method, Plans, Sizes, Standing, Vectors,
 };
-use crate::runtime::{CommandList, Global, Records};
+use crate::runtime::{CommandList, Global, Records, declassify, on_wiped_stack};
 
 const PARTS: Set<X25519MlKem768> = Set(X25519MlKem768);
 
@@ -86,7 +86,9 @@ impl CpuCode for Set<XWing> {
     }
 
     fn public_key_of(&self, secret_key: &[u8]) -> Vec<u8> {
-        crate::runtime::on_wiped_stack(|| expand(secret_key).0.to_vec())
+        let mut public_key = on_wiped_stack(|| expand(secret_key).0);
+        declassify(&mut public_key);
+        public_key.into()
     }
 }
 
