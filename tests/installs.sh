@@ -102,7 +102,7 @@ tensorkem = "${library#tensorkem-}"
 tensorkem.path = "$library"
 tensorkem-device.path = "$(echo tensorkem-device-*)"
 TOML
-for features in "" "$(echo tensorkem/{cuda,emulator,kem,pkcs8,rustls})"; do
+for features in "" "$(echo tensorkem/{cuda,emulator,hpke,kem,pkcs8,tokio})"; do
     echo "== a new crate on the archives, by $(rustc --version), with features: ${features:-none}"
     cargo run --release --features "$features"
 done

@@ -33,6 +33,8 @@ impl<S: Params> Kernel for Encrypt<S> {
 
 impl<S: Params> Arithmetic for Encrypt<S> {
     type Set = S;
+    /// At exactly 128, ptxas 13.0 spills a word of the shortest set for sm_80. At 129 it uses only 123.
+    const REGISTERS_BY_METHOD: usize = if S::TILES == 2 { 129 } else { 128 };
 
     fn serve(self, record: usize, multiplier: impl Multiplier) {
         let workspace = warp_workspace::<Self>();

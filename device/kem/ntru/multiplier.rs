@@ -23,6 +23,8 @@ pub enum Factors {
 pub trait Arithmetic: Kernel {
     /// The parameter set.
     type Set: Params;
+    /// The least limit on its registers under [`ByMethod`]. With 128, a multiprocessor holds two blocks.
+    const REGISTERS_BY_METHOD: usize = 128;
 
     /// This warp's work on `record`, with `multiplier` for the products.
     fn serve(self, record: usize, multiplier: impl Multiplier);
@@ -133,7 +135,7 @@ impl<K: Arithmetic> Kernel for ByMethod<K> {
     const THREADS: usize = WARPS * WARP;
     const RECORDS_PER_BLOCK: usize = WARPS;
     const SHARED_BYTES: usize = 48 << 10;
-    const REGISTERS: usize = if K::REGISTERS > 128 { K::REGISTERS } else { 128 };
+    const REGISTERS: usize = if K::REGISTERS > K::REGISTERS_BY_METHOD { K::REGISTERS } else { K::REGISTERS_BY_METHOD };
 
     fn records_per_block(&self) -> usize {
         self.records as usize
