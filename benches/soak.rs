@@ -1,5 +1,8 @@
 //! Many threads on one engine, with mixed schemes, batch sizes and memories. Every round trip is checked, and a sample
-//! against the CPU back end. It fails unless all are right, no sampled secret repeats, and memory stays flat.
+//! against the CPU back end. It fails unless all are right, no sampled secret repeats, and no memory leaks.
+//!
+//! An engine's pools grow whenever a call needs more than any before it, which can happen at any time. So memory is
+//! compared with the pools emptied, at half time and at the end, and must otherwise stay within their limits.
 
 use std::collections::HashSet;
 use std::process::Command;
@@ -24,6 +27,9 @@ const PHASES: usize = 10;
 
 /// What the host's allocator may keep or give back between phases.
 const SLACK_MIB: usize = 64;
+
+/// The default limits of the GPU engine's pools, on the host and on the GPU.
+const POOLS_MIB: [usize; 2] = [(2 + 4) << 10, 2 << 10];
 
 /// One shared secret in this many joins the search for repeats. The CPU checks one record of every batch.
 const SAMPLING: usize = 1024;
@@ -180,7 +186,7 @@ fn main() -> Result<()> {
     let Arguments { backend, threads, seconds, .. } = Arguments::parse();
     let soak = Soak { engine: Engine::new(backend)?, cpu: Engine::new(Backend::Cpu)?, tally: Mutex::default() };
     println!("{threads} threads for {seconds} s on {}", soak.engine.device_name());
-    let (start, mut levels) = (Instant::now(), Vec::new());
+    let (start, mut levels, mut emptied) = (Instant::now(), Vec::new(), Vec::new());
     for phase in 1..=PHASES {
         let keeps_going = || start.elapsed().as_secs_f64() < seconds * phase as f64 / PHASES as f64;
         thread::scope(|scope| {
@@ -197,14 +203,24 @@ fn main() -> Result<()> {
             start.elapsed().as_secs_f64()
         );
         levels.push([host, gpu]);
+        // By half time every module is loaded.
+        if phase % (PHASES / 2) == 0 {
+            soak.engine.release_memory().and(soak.cpu.release_memory())?;
+            let [host, gpu] = soak.memory()?;
+            println!("with the pools emptied, {host} MiB on the host, {gpu} MiB on the GPU");
+            emptied.push([host, gpu]);
+        }
     }
 
     let Tally { operations, batches, schemes, mut secrets } = soak.tally.into_inner()?;
     secrets.sort_unstable();
     ensure!(secrets.windows(2).all(|pair| pair[0] != pair[1]), "a shared secret came twice");
-    // By half time every module is loaded, and the pools have grown as far as they will.
-    let (settled, later) = (levels[PHASES / 2 - 1], &levels[PHASES / 2..]);
-    ensure!(later.iter().all(|level| (0..2).all(|memory| level[memory] <= settled[memory] + SLACK_MIB)), "memory grew");
+    for (memory, name) in ["host", "GPU"].into_iter().enumerate() {
+        let most = emptied[0][memory] + SLACK_MIB;
+        ensure!(emptied[1][memory] <= most, "memory leaks on the {name}");
+        let peak = levels[PHASES / 2..].iter().map(|level| level[memory]).max();
+        ensure!(peak <= Some(most + POOLS_MIB[memory]), "the pools on the {name} have passed their limits");
+    }
     println!(
         "{operations} operations of {} sets, every round trip right. The CPU agrees on one record of each of {batches} \
          batches, and no two of {} sampled secrets are equal.",

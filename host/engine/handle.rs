@@ -102,6 +102,13 @@ impl Engine {
         }
     }
 
+    /// Frees the working memory and the cached memory that no call is using. An engine otherwise keeps both, up to
+    /// [their limits](super::EngineBuilder::working_memory), for as long as it lives. Later calls allocate them again.
+    pub fn release_memory(&self) -> Result {
+        self.runtime().map_or(Ok(()), Runtime::release_streams)?;
+        Ok(self.cache().release()?)
+    }
+
     /// Whether the two are clones, and so share their devices.
     pub(crate) fn shares_devices_with(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.state, &other.state)

@@ -52,6 +52,16 @@ impl HostCache {
         Ok(Loan { pages: Some(pages), lender: Arc::downgrade(shared), process: Process::current() })
     }
 
+    /// Frees the idle pages.
+    pub fn release(&self) -> Result {
+        let mut stock = lock(&self.0.usable()?.stock);
+        let idle = std::mem::take(&mut stock.idle);
+        stock.idle_bytes = 0;
+        // Unpinning is slow, so the lock is released first.
+        drop((stock, idle));
+        Ok(())
+    }
+
     /// The bytes that count towards the limit.
     #[cfg(test)]
     pub fn held_bytes(&self) -> usize {

@@ -6,7 +6,7 @@ use super::cache::HostCache;
 use super::driver::{Driver, STREAMS};
 use super::error::{Error, Result};
 use super::fork::ProcessBound;
-use super::streams::StreamPool;
+use super::streams::{Stream, StreamPool};
 
 /// One or more devices. The first holds the batches that are in device memory.
 pub struct Runtime {
@@ -58,6 +58,13 @@ impl Runtime {
             Err(Error::OutOfMemory { .. }) => Ok(()),
             outcome => outcome,
         })
+    }
+
+    /// Frees the memory of every idle stream.
+    pub fn release_streams(&self) -> Result {
+        let release =
+            |device: &Arc<Device>| device.streams.lease(STREAMS).streams.iter_mut().try_for_each(Stream::release);
+        self.devices.usable()?.iter().try_for_each(release)
     }
 
     #[cfg(test)]

@@ -38,6 +38,23 @@ on_backends! {
         drop(outliving);
         assert!(is_clean() && device.live_allocations() == 0);
     }
+
+    fn releasing_frees_all_that_no_result_holds(backend) {
+        let device = Rigged::audited(backend);
+        let engine = device.engine(1 << 20);
+        drop([(); 2].map(|()| result(&engine, 100_000)));
+        let [kept, dropped] = [(); 2].map(|()| result(&engine, 100_000));
+        drop((dropped, engine.keygen::<MlKem512>(1).unwrap()));
+        assert_eq!(device.live_allocations(), 4);
+
+        engine.release_memory().unwrap();
+        assert!(device.live_allocations() == 1 && is_pinned(&kept));
+        assert_eq!(kept.as_bytes(), random("cached", kept.as_bytes().len()));
+        drop(kept);
+        engine.release_memory().unwrap();
+        assert_eq!((device.live_allocations(), engine.cache().held_bytes()), (0, 0));
+        engine.keygen::<MlKem512>(1).unwrap();
+    }
 }
 
 #[test]
