@@ -5,14 +5,29 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
-# gpu_tests WRAPPER [HARNESS ARGUMENTS]
-gpu_tests() {
-    local wrapper=$1 program
-    shift
+# The tests for the sanitizers, each after its program. Left out are those that are too long under a sanitizer, and those
+# that cause errors on purpose.
+tests_to_sanitize() {
+    local program
     for program in unit-tests api-tests; do
-        $wrapper "./$program" --ignored ::cuda "$@"
+        "./$program" --list --format terse --ignored ::cuda --skip million --skip one_more_than_a_chunk \
+            --skip a_failed_call_names --skip in_large_batches --skip stress --skip mishaps --skip wiping \
+            --skip memory_that_does_not_suit --skip only_a_contiguous_array | sed "s/: test$//; s/^/$program /"
     done
 }
+
+# sanitize TOOL PROGRAM TEST. Only a failure prints more than a line.
+sanitize() {
+    local report
+    if report=$(compute-sanitizer --tool "$1" --error-exitcode 1 "./$2" --ignored --exact "$3" 2>&1) &&
+        [[ $report == *"ok. 1 passed"* && $report != *"Internal Sanitizer Error"* ]]; then
+        echo "$1 $3 ... ok, in $SECONDS s"
+    else
+        printf '%s %s ... FAILED\n%s\n' "$1" "$3" "$report"
+        return 1
+    fi
+}
+export -f sanitize
 
 [[ ${1:-} != measure ]] || exec python3 -m figures.measure figures.json "${@:2}"
 
@@ -22,7 +37,8 @@ for step in "$@"; do
     case $step in
         test)
             ./tensorkem selftest --backend cuda
-            gpu_tests env
+            ./unit-tests --ignored ::cuda
+            ./api-tests --ignored ::cuda
             ./unit-tests --ignored a_nearly_full_gpu
             LD_LIBRARY_PATH=c/lib c/host cuda
             LD_LIBRARY_PATH=c/lib c/signatures cuda
@@ -31,12 +47,9 @@ for step in "$@"; do
             ;;
         python) (cd python && PYTHONPATH=$PWD${PYTHONPATH:+:$PYTHONPATH} python3 -m pytest --quiet -m cuda) ;;
         sanitize)
-            # Left out: the tests that are too long under a sanitizer, and those that cause errors on purpose.
+            # A sanitizer does much of its work on the host, so each test gets a process.
             for tool in memcheck racecheck; do
-                gpu_tests "compute-sanitizer --tool $tool --error-exitcode 1" --quiet --test-threads 1 \
-                    --skip million --skip one_more_than_a_chunk --skip a_failed_call_names --skip in_large_batches \
-                    --skip stress --skip mishaps --skip wiping --skip memory_that_does_not_suit \
-                    --skip only_a_contiguous_array
+                tests_to_sanitize | xargs --max-lines=1 --max-procs="$(nproc)" bash -c 'sanitize "$@"' - $tool
             done
             ;;
         counters) ./unit-tests --ignored counters:: --nocapture ;;
