@@ -110,7 +110,7 @@ impl<E> FragmentB<E> {
 }
 
 /// A lane's part of 16 × 8 sums of 32 bits: two neighbouring columns, of one row in each half.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Accumulator(Vector);
 
 impl Accumulator {

@@ -3,7 +3,7 @@
 use super::{Shared, Vector, WARP, isa, sync_block, thread};
 
 /// A kernel, whose fields are its arguments. It must be `#[repr(C)]`.
-pub trait Kernel: Copy + Send + 'static {
+pub trait Kernel: Copy + PartialEq + Send + 'static {
     /// The most threads in a block: a multiple of [`WARP`].
     const THREADS: usize;
     /// The most records that one block serves.

@@ -69,6 +69,12 @@ macro_rules! address_type {
 
         impl<T> Copy for $name<T> {}
 
+        impl<T> PartialEq for $name<T> {
+            fn eq(&self, other: &Self) -> bool {
+                self.0 == other.0
+            }
+        }
+
         impl<T> $name<T> {
             /// The address `index` elements further on.
             pub fn at(self, index: usize) -> Self {
@@ -228,7 +234,7 @@ impl Shared<[u32; 8]> {
 }
 
 /// Records of one kind in device memory, a fixed distance apart.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct Records {
     first: Global<u8>,

@@ -85,3 +85,10 @@ pub fn strided(start: usize, end: usize, step: usize) -> impl Iterator<Item = us
         .take_while(move |&index| index < end as u32)
         .map(|index| index as usize)
 }
+
+/// `all[index]` for a public index, or `all[0]` past the end. It works by selects, and if the compiler saw through them,
+/// it would index a copy of the array in local memory.
+pub fn pick<const N: usize>(all: [u32; N], index: u32) -> u32 {
+    let all = all.map(opaque);
+    (1..N).fold(all[0], |chosen, place| opaque(if index == place as u32 { all[place] } else { chosen }))
+}

@@ -1,9 +1,9 @@
-//! Short copies, which a kernel has done before the copy engine would have started.
+//! Short copies and wipes, which a kernel has done before the copy engine would have started.
 
-use crate::arch::{Global, Kernel, export_kernels, thread_per_record, thread_record};
+use crate::arch::{Global, Kernel, Vector, WARP, block, export_kernels, thread, thread_per_record, thread_record};
 
 /// Its records are the bytes.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct CopyBytes {
     /// The bytes.
@@ -23,4 +23,32 @@ impl Kernel for CopyBytes {
     }
 }
 
-export_kernels!("copy": CopyBytes);
+/// Its records are the bytes.
+#[derive(Clone, Copy, Default, PartialEq)]
+#[repr(C)]
+pub struct ZeroBytes {
+    /// Output, at a multiple of [`ALIGNMENT`](Self::ALIGNMENT).
+    pub at: Global<u8>,
+}
+
+impl ZeroBytes {
+    /// The bytes that a thread writes at once.
+    pub const ALIGNMENT: usize = size_of::<Vector>();
+}
+
+impl Kernel for ZeroBytes {
+    const THREADS: usize = 16 * WARP;
+    const RECORDS_PER_BLOCK: usize = Self::THREADS * Self::ALIGNMENT;
+
+    fn run(self, count: usize) {
+        let (vector, vectors) = (block() * Self::THREADS + thread(), count / Self::ALIGNMENT);
+        if vector < vectors {
+            self.at.cast::<Vector>().at(vector).store([0; 4]);
+        }
+        if vector < count % Self::ALIGNMENT {
+            self.at.at(vectors * Self::ALIGNMENT + vector).store(0);
+        }
+    }
+}
+
+export_kernels!("copy": CopyBytes, ZeroBytes);

@@ -3,7 +3,7 @@
 use crate::arch::{Global, Records, declassify};
 
 /// Records that lie a fixed distance apart, or wherever a list of addresses says. The addresses are public.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Rows {
     /// The records themselves, or their addresses.

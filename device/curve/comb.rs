@@ -36,7 +36,7 @@ pub fn window(point: Point, index: usize, mut store: impl FnMut(usize, Addend)) 
 }
 
 /// Writes the table of one point, with a thread for each window.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct PrepareComb {
     /// The u-coordinate.
@@ -65,7 +65,7 @@ impl Kernel for PrepareComb {
 }
 
 /// X25519(k, u) for the u of a table, up to the division. If that lies on the twist, the results are arbitrary.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Comb {
     /// k, and where the results go.

@@ -12,7 +12,7 @@ pub const FRACTION_BYTES: usize = 2 * BYTES;
 const SHARE: usize = 4;
 
 /// Writes each quotient, below p. A denominator of zero, which comes from a point of small order, gives zero.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Divide {
     /// The fractions, end to end. They are the launch's records.

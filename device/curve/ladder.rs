@@ -13,7 +13,7 @@ use crate::arch::{Global, Kernel, Records, funnel_left, lane, rolled};
 const A24: u32 = 121_665;
 
 /// X25519(k, u), up to the division.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Ladder {
     /// k, and where the results go.

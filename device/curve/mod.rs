@@ -37,7 +37,7 @@ pub enum ThreadsPerPoint {
 }
 
 /// What both kinds of multiplication are given.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Multiplication {
     /// The scalars, before they are clamped.

@@ -1,7 +1,7 @@
 //! What the parameter sets of every family have in common.
 
 /// A parameter set: a type with no fields. Its numbers are the constants of its family's `Params` trait.
-pub trait ParameterSet: Copy + Default + Send + Sync + 'static {
+pub trait ParameterSet: Copy + Default + PartialEq + Send + Sync + 'static {
     /// The set's name, which is also that of its PTX module.
     const NAME: &'static str;
 }

@@ -10,7 +10,7 @@ use crate::hash::{Hashing, HashingWarp, KeccakWord, SEED_BYTES, SQUEEZE_BYTES, S
 pub const PREFIX_BYTES: usize = 120;
 
 /// The coins of operation i are SHAKE256(prefix ‖ i), with i as eight little-endian bytes.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct Generator {
     /// The prefix. It is in device memory because a kernel's arguments cannot be wiped.
@@ -28,7 +28,7 @@ impl Generator {
 }
 
 /// Writes coins of any length.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ExpandCoins {
     /// Where they come from.
@@ -48,7 +48,7 @@ impl Hashing for ExpandCoins {
 }
 
 /// Coins of a few seeds each. The kernel that first needs them draws them, which saves the launch of [`ExpandCoins`].
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct ShortCoins {
     /// The coins. If they are pending, they are stored here for later kernels.

@@ -7,7 +7,7 @@ use crate::arch::{self, Kernel, Records, WARP, opaque};
 pub(super) const THREADS: usize = 128;
 
 /// A kernel that gives each record one sponge at a time. It must be `#[repr(C)]`, and is launched as [`Sponges`].
-pub trait Hashing: Copy + Send + 'static {
+pub trait Hashing: Copy + PartialEq + Send + 'static {
     /// As in [`Kernel`].
     const THREADS: usize = THREADS;
     /// As in [`Kernel`].
@@ -47,7 +47,7 @@ impl ThreadsPerSponge {
 }
 
 /// A launch of a [`Hashing`] kernel.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct Sponges<K> {
     /// The kernel.
@@ -93,7 +93,7 @@ impl<K: Hashing> Kernel for Sponges<K> {
 
 /// The consecutive blocks that one [`Hashing`] kernel gets in a launch that runs several side by side. Each block has
 /// `WARPS` warps. The default range is empty.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct BlockRange<K, const WARPS: usize> {
     sponges: Sponges<K>,
@@ -162,6 +162,11 @@ impl HashingWarp {
         if self.stores() {
             records.get(self.record()).store_array(words);
         }
+    }
+
+    /// Whether the whole warp is on one record.
+    pub fn is_on_one(self) -> bool {
+        self.by_warp
     }
 
     /// The record of the warp's first thread.

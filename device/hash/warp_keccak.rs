@@ -11,7 +11,7 @@ use core::array::from_fn;
 
 use super::KeccakWord;
 use super::keccak::{ROTATIONS, ROUNDS, State, on_halves, rotate, round_constant_word, xor};
-use crate::arch::{self, funnel_left, opaque, rolled, shuffle, xor_and_not, xor3};
+use crate::arch::{self, funnel_left, opaque, pick, rolled, shuffle, xor_and_not, xor3};
 
 /// Rounds in one iteration of the loop. No other warp hides the latency of the branch or of loading a round constant.
 const UNROLLED_ROUNDS: usize = 8;
@@ -34,14 +34,15 @@ const HELD_ROTATIONS: [u32; 25] = {
 };
 
 pub fn permute(state: &mut State) {
-    let held = [0, 1].map(|half| own(from_fn(|index| as_held(state[index], index as u32)[half])));
-    *state = gather(rounds(held, own(HELD_ROTATIONS)));
+    let held = [0, 1].map(|half| pick::<25>(from_fn(|index| as_held(state[index], index as u32)[half]), own_index()));
+    *state = gather(rounds(held, pick(HELD_ROTATIONS, own_index())));
 }
 
 /// The state after absorbing `blocks` blocks into zeros. It stays spread over the warp throughout, and each lane loads
 /// its word of a block during the permutation before it.
 pub fn absorb<const RATE: usize>(blocks: u32, word: impl Fn(usize) -> KeccakWord) -> State {
-    let (rotation, is_in_rate) = (own(HELD_ROTATIONS), if own_index() < RATE as u32 { u32::MAX } else { 0 });
+    let (rotation, is_in_rate) =
+        (pick(HELD_ROTATIONS, own_index()), if own_index() < RATE as u32 { u32::MAX } else { 0 });
     let load = |block: u32| word(block as usize * RATE + (own_index() as usize).min(RATE - 1));
     let (mut held, mut fetched) = ([0; 2], load(0));
     for block in 0..blocks {
@@ -102,10 +103,4 @@ fn rounds(mut held: KeccakWord, rotation: u32) -> KeccakWord {
 /// The value of `half` in lane x + 5y.
 fn of(half: u32, x: u32, y: u32) -> u32 {
     shuffle(half, (x % 5 + 5 * (y % 5)) as usize)
-}
-
-/// `all[own_index]`, by selects. If the compiler saw through them, it would index a copy of the array in local memory.
-fn own(all: [u32; 25]) -> u32 {
-    let (all, own_index) = (all.map(opaque), own_index());
-    (1..25).fold(all[0], |chosen, index| opaque(if own_index == index as u32 { all[index] } else { chosen }))
 }

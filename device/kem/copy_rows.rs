@@ -8,7 +8,7 @@ use crate::codec::rows::Rows;
 use crate::math::modular::Divisor;
 
 /// Gathers or scatters records. Each of the launch's own records is one word of them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct CopyRows {
     from: Rows,
@@ -51,7 +51,7 @@ impl Kernel for CopyRows {
 }
 
 /// Puts the elements of each row of a strided array end to end.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct GatherElements {
     /// The first element of each row, at any alignment.
@@ -83,7 +83,7 @@ impl Kernel for GatherElements {
 }
 
 /// Overwrites records with zeros.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ZeroRows {
     /// Output: the records, at any alignment.

@@ -10,7 +10,7 @@ use crate::codec::unaligned::Unaligned;
 use crate::family::verdict::WRONG_HASH;
 
 /// Records, each with its length.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct Column {
     /// The records, at any alignment.
@@ -23,7 +23,7 @@ pub struct Column {
 ///
 /// Reading every key again would cost the fastest schemes several percent. So where a record has a public word, and
 /// that word is not zero, the rest is not read. Otherwise the whole record is read, whatever it holds.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct RefuseZeros {
     /// The records.
@@ -106,7 +106,7 @@ impl Kernel for RefuseZeros {
 }
 
 /// Holds the hash that each secret key stores against that of the public key in it, as FIPS 203 does in section 7.3.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct CompareKeyHashes {
     /// The hashes in the secret keys, of at most 32 bytes.

@@ -4,7 +4,7 @@ use crate::arch::Records;
 use crate::hash::{Hashing, HashingWarp, KeccakWord, Sha3_256};
 
 /// SHA3-256 of each public key.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct HashPublicKey {
     public_keys: Records,

@@ -10,7 +10,7 @@ use crate::ring::module::tables::Tables;
 /// The steps of a scheme's encryption before and after its product, which [`EncryptFixed`] computes.
 ///
 /// That product is a matrix times the secret vector. The matrix is the key's, with the key's vector as an extra row.
-pub trait Encryption: Copy + Send + 'static {
+pub trait Encryption: Copy + PartialEq + Send + 'static {
     /// The ring.
     const RING: Ring;
     /// Polynomials in a vector.
@@ -34,7 +34,7 @@ pub trait Encryption: Copy + Send + 'static {
 }
 
 /// Encrypts under one prepared key. A block takes sixteen records, and each of its warps one part of one row.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncryptFixed<E> {
     /// The key's [`Tables`]: those of the matrix, and then those of the vector.

@@ -12,7 +12,7 @@ const SEED_WORDS: usize = SEED_BYTES / size_of::<u32>();
 
 /// Where an encryption kernel sends its results. Encapsulation writes the ciphertext. Decapsulation compares it with
 /// the one received, and selects the shared secret by the outcome.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KemOutput {
     /// The ciphertexts: an output, or an input when comparing.
@@ -48,29 +48,22 @@ impl KemOutput {
         self.store_secret(record, secret_bytes, word);
     }
 
-    /// As [`finish`](Self::finish), but encapsulation first writes the verdict on the public key: the OR of every
-    /// lane's `verdict()`. If the key is refused, the ciphertext and the shared secret are zeros.
-    pub fn check_key_and_finish(
-        self,
-        staged: Shared<u8>,
-        record: usize,
-        lengths @ [bytes, secret_bytes]: [usize; 2],
-        verdicts: Global<u8>,
-        verdict: impl Fn() -> u8,
-    ) {
-        if !self.comparing {
-            let verdict = declassify(or_across_warp(verdict().into()));
-            if lane() == 0 {
-                verdicts.at(record).store(verdict as u8);
-            }
-            if verdict != 0 {
+    /// Writes the verdict on the key, which is the OR of every lane's, and says whether the key is refused. If so, this
+    /// has written zeros to the outputs, in place of [`finish`](Self::finish). The whole warp must call it.
+    pub fn refuses(self, record: usize, [bytes, secret_bytes]: [usize; 2], verdicts: Global<u8>, verdict: u8) -> bool {
+        let verdict = declassify(or_across_warp(verdict.into()));
+        if lane() == 0 {
+            verdicts.at(record).store(verdict as u8);
+        }
+        if verdict != 0 {
+            if !self.comparing {
                 for index in strided(lane(), bytes / size_of::<u32>(), WARP) {
                     self.ciphertexts.get(record).at(index).store(0u32);
                 }
-                return self.store_secret(record, secret_bytes, 0);
             }
+            self.store_secret(record, secret_bytes, 0);
         }
-        self.finish(staged, record, lengths);
+        verdict != 0
     }
 
     fn store_secret(self, record: usize, bytes: usize, word: u32) {

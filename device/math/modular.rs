@@ -4,7 +4,7 @@
 use crate::arch::multiply_high;
 
 /// A modulus q from 2 to 2^16. Every reduction takes the same time for any value.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Modulus {
     q: u32,
@@ -61,7 +61,7 @@ impl Modulus {
 }
 
 /// Divides numbers below 2^31. Packed at twelve bytes, an array of them can end up in local memory.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C, align(8))]
 pub struct Divisor {
     divisor: u32,
@@ -90,7 +90,7 @@ impl Divisor {
 }
 
 /// Numbers a launch's units of work by `N` small indices, the last of them the fastest, under one of any size.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Radices<const N: usize>([Divisor; N]);
 

@@ -23,7 +23,7 @@ pub struct FactorRange {
 }
 
 /// A field, and the roots of unity that are the same in every butterfly, in [Montgomery form](Prime::factor).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Butterflies<F> {
     /// The field.

@@ -49,7 +49,7 @@ impl Prime {
 }
 
 /// Multiplication with a radix R, as Montgomery's is.
-pub trait Field: Copy {
+pub trait Field: Copy + PartialEq {
     /// R is two to this power.
     const RADIX_BITS: u32;
 
@@ -85,7 +85,7 @@ pub const COMPRESSED_INPUT: i64 = 15 << 14;
 ///
 /// With `PLANTARD`, Plantard's reduction takes the place of Montgomery's, and R = 2^32. That saves two of a butterfly's
 /// seven instructions, and its result does not grow with its input.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct ShortField<const PLANTARD: bool = false> {
     q: i32,
     /// 1/q modulo R.
@@ -190,7 +190,7 @@ impl<const PLANTARD: bool> Field for ShortField<PLANTARD> {
 }
 
 /// R = 2^32, for any odd prime below 2^16. No product overflows it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct LongField {
     q: u32,
@@ -215,7 +215,7 @@ impl Field for LongField {
 }
 
 /// R = 2^32, for ML-DSA's prime. It multiplies by Shoup's method, which takes one high product where Montgomery's takes two.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct ShoupField(LongField);
 
 impl ShoupField {
@@ -245,7 +245,7 @@ impl Field for ShoupField {
 }
 
 /// R = 2^32, for any odd prime below 2^32. A residue may fill its word, so every sum is reduced.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct WordField(LongField);
 

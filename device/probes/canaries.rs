@@ -6,7 +6,7 @@ use crate::arch::{Global, Kernel, Records, Shared, WARP, export_kernels, lane, r
 macro_rules! canaries {
     ($($(#[$doc:meta])* $name:ident, shared $shared_bytes:expr, |$input:ident, $output:ident| $body:block)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy)]
+        #[derive(Clone, Copy, PartialEq)]
         #[repr(C)]
         pub struct $name(pub Records, pub Records);
 

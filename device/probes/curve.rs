@@ -6,7 +6,7 @@ use crate::curve::{BYTES, Element};
 export_kernels!("probes": FieldOperations);
 
 /// Reads a and b. Writes a + b, a − b, a · b, a², (2^26 − 1) · a and a, each below p.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct FieldOperations(pub Records, pub Records);
 

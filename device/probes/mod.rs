@@ -21,7 +21,7 @@ export_kernels! {
 macro_rules! warp_probe {
     ($(#[$doc:meta])* $name:ident $(<$set:ident>)?, shared $shared_bytes:expr, |$input:ident, $output:ident| $body:block) => {
         $(#[$doc])*
-        #[derive(Clone, Copy)]
+        #[derive(Clone, Copy, PartialEq)]
         #[repr(C)]
         pub struct $name$(<$set>)?(pub Records, pub Records $(, pub $set)?);
 
@@ -81,7 +81,7 @@ warp_probe! {
 }
 
 /// Record i is hashed to its first i bytes. Each of four outputs gets `output_bytes` of a function's sponge.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Hashes {
     /// The messages.

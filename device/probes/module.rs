@@ -28,7 +28,7 @@ export_kernels! {
 }
 
 /// Reads a matrix of 16-bit polynomials and then a vector of 8-bit ones, and writes their product.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EachProduct<const CASE: usize>(pub Records, pub Records);
 
@@ -54,7 +54,7 @@ impl<const CASE: usize> Kernel for EachProduct<CASE> {
 }
 
 /// Reads 16-bit polynomials and writes their tables.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct FixedTables<const CASE: usize>(pub Records, pub Global<u8>);
 
@@ -69,7 +69,7 @@ impl<const CASE: usize> Kernel for FixedTables<CASE> {
 }
 
 /// Multiplies a prepared matrix by vectors of 8-bit polynomials, of which there must be a multiple of sixteen.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct FixedProduct<const CASE: usize> {
     /// The matrix.

@@ -5,7 +5,9 @@ use crate::arch::{
     Kernel, Records, export_kernels, thread_per_record, thread_record, warp_per_record, warp_record, warp_workspace,
 };
 use crate::codec::packing::{from_halves, sign_extend, to_halves};
-use crate::ntt::{CTRU, CTRU_SECOND, ML_KEM, NttPoly, ShortField, TransposeBuffer, for_each_octet, from_octets};
+use crate::ntt::{
+    BARRETT_INPUT, CTRU, CTRU_SECOND, ML_KEM, NttPoly, ShortField, TransposeBuffer, for_each_octet, from_octets,
+};
 
 /// Each of the KEMs' fields.
 pub const FIELDS: (ShortField<true>, ShortField, ShortField) = (ML_KEM.field, CTRU.field, CTRU_SECOND.field);
@@ -18,21 +20,23 @@ pub fn reductions(words: [i32; 2]) -> [[u32; 3 + WIDTHS.len()]; 3] {
     [reductions_in(FIELDS.0, words), reductions_in(FIELDS.1, words), reductions_in(FIELDS.2, words)]
 }
 
-/// What `field` makes of `long` by the reduction that divides by R, and of `short` by the others.
+/// What `field` makes of `long` by the reduction that divides by R, and of `short` by the others. Barrett's gets
+/// the nearest value in its range.
 pub fn reductions_in<const PLANTARD: bool>(
     field: ShortField<PLANTARD>,
     [long, short]: [i32; 2],
 ) -> [u32; 3 + WIDTHS.len()] {
+    let shorter = short.clamp(-BARRETT_INPUT as i32, BARRETT_INPUT as i32);
     core::array::from_fn(|index| match index {
         0 => field.reduce(long) as u32,
-        1 => field.barrett(short / 4) as u32,
-        2 => field.residue(short / 4),
+        1 => field.barrett(shorter) as u32,
+        2 => field.residue(shorter),
         _ => field.compress(short, WIDTHS[index - 3]),
     })
 }
 
 /// Each thread reads two words, and writes their [`reductions`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Reductions(pub Records, pub Records);
 
@@ -51,7 +55,7 @@ impl Kernel for Reductions {
 }
 
 /// A product in CTRU's ring, or a step of one. It reads one polynomial or two, and writes one, all in signed 16 bits.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct NttStep<const FORWARD: bool, const MULTIPLY: bool, const INVERSE: bool, const PADDED: bool> {
     /// The factors, of which the second is read only to multiply.

@@ -18,7 +18,7 @@ macro_rules! one_warp {
 }
 
 /// Lays a line out as the rows of a Toeplitz matrix whose element (0, 0) is element 48 of the line.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ToeplitzRows {
     /// The type of the elements.
@@ -51,7 +51,7 @@ impl Kernel for ToeplitzRows {
 }
 
 /// Multiplies two tiles by WMMA, in FP16 if `HALF` and else in bytes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct TileProduct<const HALF: bool> {
     /// Sixteen rows of the left operand and then sixteen columns of the right one, each in 48 bytes.
@@ -76,7 +76,7 @@ impl<const HALF: bool> Kernel for TileProduct<HALF> {
 }
 
 /// Recombines sums that are given.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Recombine {
     /// How.

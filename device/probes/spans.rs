@@ -4,7 +4,7 @@ use crate::arch::{Kernel, Records, WARP, export_kernels, lane, strided, warp_per
 use crate::codec::span::Span;
 
 /// Gathers spans into records of one length, and pads each with zeros.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct CopySpans {
     /// A span for each record, of at most `record_bytes`.

@@ -8,7 +8,7 @@ use crate::arch::rolled;
 use crate::codec::packing::Octet;
 
 /// One copy of a sequence: element i of it is `sign` times element i + `shift`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Term {
     /// 1 or −1.
@@ -28,7 +28,7 @@ impl Term {
 ///
 /// The same sum over a gives the diagonals of a Toeplitz matrix: c\[i\] = Σ_j g\[i − j\] · s\[j\], with
 /// g\[d\] = Σ sign · a\[d + shift\].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Band {
     /// The first coefficient.

@@ -19,7 +19,7 @@ pub enum Verdict {
 }
 
 /// What an operand is held against: no value may lie above `most` or, if small, below −`most`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Bound {
     /// The greatest magnitude that is allowed.
@@ -56,7 +56,7 @@ impl Bound {
 }
 
 /// Sets a bit in the verdict of every record that has a value out of bounds.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct CheckRange {
     /// All of each record's values, as one polynomial. If the bound needs more than 16 bits, each value takes two.

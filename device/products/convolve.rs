@@ -16,7 +16,7 @@ use crate::ring::{STEP, STEP_OCTETS};
 const TILE_STEPS: usize = WARP / STEP_OCTETS;
 
 /// results\[row\]\[column\] = Σ_k generators\[row\]\[k\] · vectors\[column\]\[k\].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Convolution {
     /// The factor that becomes Toeplitz matrices.
@@ -44,7 +44,7 @@ impl Convolution {
 }
 
 /// A lane's sums for `TILES` tiles, and the way to add to them.
-pub trait Core: Copy + Send + 'static {
+pub trait Core: Copy + PartialEq + Send + 'static {
     /// Tiles of results that a warp works out.
     const TILES: usize;
     /// Shared memory for an octet of diagonals, and for one of a vector.
@@ -82,7 +82,7 @@ impl Staged {
 }
 
 /// A [`Convolution`] with a block for each polynomial of the results.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Convolve<C> {
     work: Convolution,

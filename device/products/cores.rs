@@ -11,7 +11,7 @@ use crate::ring::dot::{Dot, STEPS_BETWEEN_REDUCTIONS};
 use crate::ring::{STEP_OCTETS, StepSums, each};
 
 /// The Hankel-by-Toeplitz product of [`each`], for `TILES` tiles.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct TensorCore<const TILES: usize>([StepSums; TILES]);
 
 impl<const TILES: usize> Core for TensorCore<TILES> {
@@ -53,7 +53,7 @@ impl<const TILES: usize> Core for TensorCore<TILES> {
 }
 
 /// Schoolbook, with `TERMS` products in each instruction.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct IntegerCore<const TERMS: usize>(Octet);
 
 impl<const TERMS: usize> Core for IntegerCore<TERMS> {

@@ -16,7 +16,7 @@ use crate::ring::{STEP, STEP_OCTETS};
 const BURST: usize = 4;
 
 /// Prepares each generator's [`Diagonals`], row by row, with a thread for each octet.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct PrepareDiagonals {
     /// Its layout must be in whole parts.
@@ -50,7 +50,7 @@ impl Kernel for PrepareDiagonals {
 }
 
 /// A block takes sixteen vectors, and each of its warps one part of one row of their results.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct FusedFixed {
     work: Convolution,

@@ -12,7 +12,7 @@ use crate::ring::{STEP, STEP_OCTETS};
 /// The bands of a ring, padded to whole steps, with their diagonals end to end.
 ///
 /// Each band's diagonals start `term_steps` steps before its diagonal zero.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Layout {
     /// The second may have no rows.

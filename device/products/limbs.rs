@@ -8,7 +8,7 @@ use crate::codec::packing::{Octet, low_bits};
 const HIGHEST_CENTRE: u32 = 0x7f80;
 
 /// A coefficient as Σ digit · 2^(`bits` · limb). All digits but the last lie in −2^(bits − 1)..2^(bits − 1).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Limbs {
     /// The number of digits.

@@ -20,7 +20,7 @@ const THREADS: usize = SIDE * STEP_OCTETS;
 const SUMS: usize = SIDE * SIDE / THREADS;
 
 /// results\[row\]\[column\] = Σ_k unsigned\[row\]\[k\] · signed\[column\]\[k\], where each row and column is one polynomial.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct MatrixProduct {
     /// Taken as residues.
@@ -34,7 +34,7 @@ pub struct MatrixProduct {
 }
 
 /// A thread's sums, and the way to add to them.
-pub trait TileCore: Copy + Send + 'static {
+pub trait TileCore: Copy + PartialEq + Send + 'static {
     /// Shared memory for one step.
     const SHARED_BYTES: usize;
 
@@ -49,7 +49,7 @@ pub trait TileCore: Copy + Send + 'static {
 }
 
 /// A [`MatrixProduct`]. Records that share their unsigned matrix form one group, with their columns side by side.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Multiply<C> {
     work: MatrixProduct,
@@ -114,7 +114,7 @@ impl<C: TileCore> Kernel for Multiply<C> {
 }
 
 /// A warp takes both limbs of eight rows, so the octet that a thread loaded is already its fragment.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct TensorTile([Accumulator; SUMS / 2]);
 
 impl TileCore for TensorTile {
@@ -150,7 +150,7 @@ impl TileCore for TensorTile {
 }
 
 /// Schoolbook. A thread has 4 × 4 results, sixteen rows and columns apart, so eight loads feed 128 products.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct IntegerTile<const TERMS: usize>([u32; SUMS]);
 
 impl<const TERMS: usize> IntegerTile<TERMS> {

@@ -12,7 +12,7 @@ use crate::ring::module::Ring;
 
 /// A matrix of wide polynomials times a vector of small ones, modulo x^256 + 1 and a power of two. Every polynomial is
 /// aligned to 16 bytes. Its kernels check the factors themselves, so as to read them only once.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct NegacyclicProduct {
     /// The matrices.
@@ -114,7 +114,7 @@ impl Turn {
 /// A [`NegacyclicProduct`] of `ROWS` rows by the fused method, with a warp for each record.
 ///
 /// If `LONE`, it is of single polynomials and has no addends. That product is so short that the code for those counts.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Negacyclic<const ROWS: usize, const LONE: bool = false>(pub NegacyclicProduct);
 

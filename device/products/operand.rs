@@ -10,7 +10,7 @@ use crate::codec::unaligned::Unaligned;
 use crate::ring::dot::pad;
 
 /// A matrix of polynomials in each record. Strides are in coefficients.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Polynomials {
     /// Each record's first coefficient.

@@ -6,7 +6,7 @@ use super::Polynomials;
 use crate::math::modular::Modulus;
 
 /// Where a product goes, and what is added to it on the way.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Results {
     /// Output: residues, which are wide.

@@ -13,7 +13,7 @@ use crate::arch::{Kernel, WARP, block, lane, rolled, warp};
 pub(super) const SPAN: usize = 8 * WARP;
 
 /// The operands of a sparse product, with a block for each record.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Sparse {
     /// One polynomial a record.
@@ -48,7 +48,7 @@ impl Sparse {
 
 /// Writes r1 · r2 + r3 out in full, in constant time: every term is compared with every place. The results are signed
 /// bytes unless they are declared wide.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ExpandProductForm(pub Sparse);
 

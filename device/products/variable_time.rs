@@ -81,7 +81,7 @@ impl Sums {
 macro_rules! sparse_kernel {
     ($(#[$doc:meta])* $name:ident, |$work:ident, $sparse:ident| $body:block) => {
         $(#[$doc])*
-        #[derive(Clone, Copy)]
+        #[derive(Clone, Copy, PartialEq)]
         #[repr(C)]
         pub struct $name(pub Sparse);
 

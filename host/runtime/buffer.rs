@@ -54,7 +54,7 @@ impl DeviceBuffer {
         let queued = ranges.iter().try_for_each(|range| {
             let command = Command::Zero { at: self.address + range.start as u64, bytes: range.len() };
             // SAFETY: the command touches no host memory.
-            unsafe { self.driver.submit(SPARE_STREAM, command) }
+            unsafe { self.driver.submit(SPARE_STREAM, vec![command]) }
         });
         queued.and(self.driver.synchronize(SPARE_STREAM))
     }

@@ -18,9 +18,6 @@ use super::varying::{Scattered, VaryingRecords};
 use super::view::{Source, Target};
 use super::{Global, Records, Rows};
 
-/// If a chunk sends no more bytes than this to the host, a kernel copies them sooner than the copy engine would.
-const SHORT_DOWNLOADS: usize = 16 << 10;
-
 /// An output, held by pointer: the device writes one part of it while the host fills another.
 pub struct RawOutput {
     destination: Destination,
@@ -143,7 +140,7 @@ impl<'a> Chunk<'a> {
     fn stage(&mut self, contents: Staged<'a>, len: usize, to: Global<u8>, room: usize, secret: bool) {
         assert!(len <= room, "a record keeps its length");
         let staging = self.staging(room, secret);
-        self.commands.upload(staging, to, len);
+        self.commands.upload(staging, to, len, true);
         self.to_stage.push((contents, ptr::slice_from_raw_parts_mut(staging, len)));
     }
 
@@ -153,7 +150,7 @@ impl<'a> Chunk<'a> {
             Source::Ordinary(bytes) => self.upload_staged(bytes.into(), room, secret),
             Source::Pinned(bytes) => {
                 let to = self.commands.reserve(room, secret);
-                self.commands.upload(bytes.as_ptr(), to, bytes.len());
+                self.commands.upload(bytes.as_ptr(), to, bytes.len(), true);
                 to
             }
             Source::Device { buffer, offset, .. } => Global::new(buffer.address).at(offset),
@@ -266,9 +263,12 @@ impl<'a> Chunk<'a> {
             self.downloads.push((verdicts, to, bytes));
             self.staged_results.verdicts = Some((to, bytes));
         }
-        let is_short = self.downloads.iter().map(|&(_, _, bytes)| bytes).sum::<usize>() <= SHORT_DOWNLOADS;
-        let download =
-            |(from, to, bytes): (Global<u8>, _, _)| Command::Download { from: from.address(), to, bytes, is_short };
+        let download = |(from, to, bytes): (Global<u8>, _, _)| Command::Download {
+            from: from.address(),
+            to,
+            bytes,
+            is_pinned: true,
+        };
         self.commands.list.extend(self.downloads.drain(..).map(download).chain(wiping));
     }
 }

@@ -116,6 +116,18 @@ impl CommandList {
         self.list.push(Command::Launch(Launch::new(kernel, count)));
     }
 
+    /// Lets the launches that `plan` writes run, one after another, while the launch just before them does. Neither
+    /// side may touch what the other writes. Later commands wait for both.
+    pub fn beside_last_launch<T>(&mut self, plan: impl FnOnce(&mut Self) -> T) -> T {
+        assert!(matches!(self.list.last(), Some(Command::Launch(last)) if !last.is_beside), "it follows a launch");
+        let (first, outcome) = (self.list.len(), plan(self));
+        for command in &mut self.list[first..] {
+            let Command::Launch(launch) = command else { panic!("only launches run side by side") };
+            launch.is_beside = true;
+        }
+        outcome
+    }
+
     /// Launches a hashing kernel on the chunk's records, in whichever way is faster for so many.
     pub fn hash<K>(&mut self, kernel: K)
     where
@@ -176,7 +188,7 @@ impl CommandList {
     /// Brings public `bytes` that never change to the device.
     pub fn constant(&mut self, bytes: &'static [u8]) -> Global<u8> {
         let to = self.public_space(bytes.len());
-        self.upload(bytes.as_ptr(), to, bytes.len());
+        self.upload(bytes.as_ptr(), to, bytes.len(), false);
         to
     }
 
@@ -255,8 +267,8 @@ impl CommandList {
         })
     }
 
-    pub(super) fn upload(&mut self, from: *const u8, to: Global<u8>, bytes: usize) {
-        self.list.extend((bytes > 0).then_some(Command::Upload { from, to: to.address(), bytes }));
+    pub(super) fn upload(&mut self, from: *const u8, to: Global<u8>, bytes: usize, is_pinned: bool) {
+        self.list.extend((bytes > 0).then_some(Command::Upload { from, to: to.address(), bytes, is_pinned }));
     }
 
     /// Space for each record, end to end, that is wiped if it is `secret`.

@@ -1,5 +1,6 @@
 //! What the runtime needs of a device, real or emulated.
 
+use std::any::Any;
 use std::ptr::NonNull;
 
 use tensorkem_device::arch::{self, Exported};
@@ -13,29 +14,12 @@ pub const STREAMS: usize = 4;
 /// The stream for work that is no chunk's, such as wiping a batch.
 pub const SPARE_STREAM: usize = STREAMS;
 
-/// One step of a stream's work.
+/// One step of a stream's work. A kernel may do the copying to or from host memory that `is_pinned`.
 pub enum Command {
-    Upload {
-        from: *const u8,
-        to: u64,
-        bytes: usize,
-    },
-    /// If it `is_short`, `to` is pinned, and a kernel may do the copying.
-    Download {
-        from: u64,
-        to: *mut u8,
-        bytes: usize,
-        is_short: bool,
-    },
-    Copy {
-        from: u64,
-        to: u64,
-        bytes: usize,
-    },
-    Zero {
-        at: u64,
-        bytes: usize,
-    },
+    Upload { from: *const u8, to: u64, bytes: usize, is_pinned: bool },
+    Download { from: u64, to: *mut u8, bytes: usize, is_pinned: bool },
+    Copy { from: u64, to: u64, bytes: usize },
+    Zero { at: u64, bytes: usize },
     Launch(Launch),
 }
 
@@ -63,12 +47,12 @@ pub trait Driver: Send + Sync {
     unsafe fn pin(&self, memory: NonNull<[u8]>) -> Result;
     fn unpin(&self, memory: NonNull<[u8]>);
 
-    /// Queues `command`.
+    /// Queues the `commands` in order. If it fails, some may have been queued.
     ///
     /// # Safety
-    /// Until the stream is next synchronised, host memory that the command reads must stay unchanged, and host memory
-    /// that it writes must be neither read nor written.
-    unsafe fn submit(&self, stream: usize, command: Command) -> Result;
+    /// Until the stream is next synchronised, host memory that they read must stay unchanged, and host memory
+    /// that they write must be neither read nor written.
+    unsafe fn submit(&self, stream: usize, commands: Vec<Command>) -> Result;
 
     /// Waits for the stream. Even after an error, none of its commands is still running.
     fn synchronize(&self, stream: usize) -> Result;
@@ -95,6 +79,8 @@ pub struct Launch {
     pub threads: usize,
     pub shared_bytes: usize,
     pub count: u32,
+    /// Whether it need not wait for the latest launch for which this is false.
+    pub is_beside: bool,
     /// Points at the kernel's first parameter.
     pub arguments: Box<dyn Arguments>,
 }
@@ -110,19 +96,33 @@ impl Launch {
             threads: kernel.threads(),
             shared_bytes: kernel.shared_bytes(),
             count: count as u32,
+            is_beside: false,
             arguments: Box::new(kernel),
         }
     }
 }
 
+/// Whether the two do the same. The kernel's type and arguments determine its sizes.
+impl PartialEq for Launch {
+    fn eq(&self, other: &Self) -> bool {
+        self.count == other.count && self.arguments.equals(&*other.arguments)
+    }
+}
+
 /// A kernel of any type.
-pub trait Arguments: Send {
+pub trait Arguments: Any + Send {
+    fn equals(&self, other: &dyn Any) -> bool;
+
     /// Runs one thread of it on the host.
     #[cfg(feature = "emulator")]
     fn run_thread(&self, count: u32);
 }
 
 impl<K: arch::Kernel> Arguments for K {
+    fn equals(&self, other: &dyn Any) -> bool {
+        other.downcast_ref() == Some(self)
+    }
+
     #[cfg(feature = "emulator")]
     fn run_thread(&self, count: u32) {
         arch::run_thread(*self, count);

@@ -98,7 +98,7 @@ impl Runtime {
                     let CommandList { mut list, repetition, .. } = chunk(index - streams, stream).commands;
                     list.drain(..repetition.map_or(0, |repetition| repetition.start));
                     // SAFETY: these commands have run on the same terms before.
-                    list.into_iter().try_for_each(|command| unsafe { stream.submit(command) })?;
+                    unsafe { stream.submit(list) }?;
                     stream.wait(chunking.sleeps)?;
                 }
                 // SAFETY: as above.
@@ -114,11 +114,9 @@ impl Runtime {
                 // SAFETY: the stream is idle, and `reserve` made its pinned memory large enough.
                 contents.copy_to(unsafe { &mut *staging });
             }
-            for command in chunk.commands.list {
-                // SAFETY: the commands reach the stream's pinned memory and this chunk's part of the arguments. Neither
-                // is touched until the stream is synchronised, which dropping the lease does at the latest.
-                unsafe { stream.submit(command) }?;
-            }
+            // SAFETY: the commands reach the stream's pinned memory and this chunk's part of the arguments. Neither is
+            // touched until the stream is synchronised, which dropping the lease does at the latest.
+            unsafe { stream.submit(chunk.commands.list) }?;
             if index + streams >= chunks && chunk.commands.repetition.is_none() {
                 stream.expect_wiped();
             }

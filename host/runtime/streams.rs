@@ -82,10 +82,10 @@ impl Stream {
 
     /// # Safety
     /// As for [`Driver::submit`].
-    pub unsafe fn submit(&mut self, command: Command) -> Result {
+    pub unsafe fn submit(&mut self, commands: Vec<Command>) -> Result {
         self.progress = Progress::Dirty;
         // SAFETY: the terms are the same.
-        unsafe { self.driver.submit(self.index, command) }
+        unsafe { self.driver.submit(self.index, commands) }
     }
 
     /// The command that wipes the device's secrets, if there can be any.
@@ -121,7 +121,7 @@ impl Stream {
             return Ok(());
         }
         // SAFETY: the command touches no host memory.
-        let queued = self.wiping().map_or(Ok(()), |command| unsafe { self.submit(command) });
+        let queued = self.wiping().map_or(Ok(()), |command| unsafe { self.submit(vec![command]) });
         queued.map(|()| self.expect_wiped()).and(self.synchronize())
     }
 

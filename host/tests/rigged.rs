@@ -119,16 +119,33 @@ impl Rigged {
         hook(call)
     }
 
+    /// Whether the command is to run. One whose fault is deferred is not, nor are those after it.
+    fn admits(&self, stream: usize, command: &Command) -> Result<bool> {
+        let outcome = self.report(match command {
+            Command::Launch(launch) => Call::Launch { kernel: launch.name, count: launch.count },
+            Command::Zero { .. } => Call::Wipe,
+            _ => Call::Copy,
+        });
+        match (self.deferred.lock().unwrap().as_mut(), outcome) {
+            (Some(faults), _) if faults.contains_key(&stream) => Ok(false),
+            (Some(faults), Err(error)) => {
+                faults.insert(stream, error);
+                Ok(false)
+            }
+            (_, outcome) => outcome.map(|()| true),
+        }
+    }
+
     fn read_device(&self, from: u64, bytes: usize) -> Vec<u8> {
         let mut contents = vec![0; bytes];
-        self.run_unseen(Command::Download { from, to: contents.as_mut_ptr(), bytes, is_short: false });
+        self.run_unseen(Command::Download { from, to: contents.as_mut_ptr(), bytes, is_pinned: false });
         contents
     }
 
     #[allow(unsafe_code, reason = "it calls the driver")]
     fn run_unseen(&self, command: Command) {
         // SAFETY: the stream is synchronised at once.
-        unsafe { self.device.submit(SPARE_STREAM, command) }.and(self.device.synchronize(SPARE_STREAM)).unwrap();
+        unsafe { self.device.submit(SPARE_STREAM, vec![command]) }.and(self.device.synchronize(SPARE_STREAM)).unwrap();
     }
 }
 
@@ -193,22 +210,13 @@ impl Driver for Rigged {
         self.device.synchronize_all_external()
     }
 
-    unsafe fn submit(&self, stream: usize, command: Command) -> Result {
-        let outcome = self.report(match &command {
-            Command::Launch(launch) => Call::Launch { kernel: launch.name, count: launch.count },
-            Command::Zero { .. } => Call::Wipe,
-            _ => Call::Copy,
+    unsafe fn submit(&self, stream: usize, commands: Vec<Command>) -> Result {
+        let mut admitted = Vec::new();
+        let outcome = commands.into_iter().try_for_each(|command| {
+            self.admits(stream, &command).map(|is_admitted| admitted.extend(is_admitted.then_some(command)))
         });
-        match (self.deferred.lock().unwrap().as_mut(), outcome) {
-            (Some(faults), _) if faults.contains_key(&stream) => return Ok(()),
-            (Some(faults), Err(error)) => {
-                faults.insert(stream, error);
-                return Ok(());
-            }
-            (_, outcome) => outcome?,
-        }
         // SAFETY: the terms are the same.
-        unsafe { self.device.submit(stream, command) }
+        unsafe { self.device.submit(stream, admitted) }.and(outcome)
     }
 
     fn synchronize(&self, stream: usize) -> Result {

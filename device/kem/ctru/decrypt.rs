@@ -16,7 +16,7 @@ use crate::ring::module::Ring;
 const SECRET_BOUND: usize = 10;
 
 /// m = Dec(sk, ct), with the product on the tensor cores.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Decrypt<S> {
     /// sk, of which only f is read.
@@ -87,7 +87,7 @@ impl<S: Params> Kernel for Decrypt<S> {
 
 /// m = Dec(sk, ct), as Li, Shen and Zhao compute it: the product is taken modulo 3457 and modulo 7681, and the Chinese
 /// remainder theorem lifts it to the integers.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct DecryptCrt<S>(pub Decrypt<S>);
 

@@ -11,7 +11,7 @@ use crate::math::sampling::signed_binomial;
 use crate::ntt::{COMPRESSED_INPUT, CTRU, NttPoly, TransposeBuffer, for_each_octet, from_octets, workspace};
 
 /// ct = Enc(pk, m, ρ), with a warp for each record.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Encrypt<S> {
     /// pk, whose coefficients may be any 12 bits.

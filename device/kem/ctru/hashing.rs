@@ -9,7 +9,7 @@ use crate::hash::{Hashing, HashingWarp, KeccakWord, SEED_BYTES, SQUEEZE_BYTES, S
 type Message = [KeccakWord; MESSAGE_BYTES / size_of::<KeccakWord>()];
 
 /// The hash of KeyGen: X(d), from which f and g are sampled. It also copies z into sk.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KeygenSeeds<S> {
     /// d ‖ z.
@@ -32,7 +32,7 @@ impl<S: Params> Hashing for KeygenSeeds<S> {
 }
 
 /// The hashes that Encaps and Decaps share: K ‖ ρ = G(ID ‖ m), and X(ρ), from which r and e are sampled.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Seeds<S> {
     /// pk, of which only ID is read.
@@ -70,7 +70,7 @@ impl<S: Params> Seeds<S> {
 }
 
 /// The hashes of Encaps: m = X(coins), and then those of [`Seeds`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncapsSeeds<S> {
     /// The coins.
@@ -93,7 +93,7 @@ impl<S: Params> Hashing for EncapsSeeds<S> {
 /// The hashes of Decaps: those of [`Seeds`] for m′, and K̃, the shared secret if ct is rejected.
 ///
 /// K̃ is the first half of G(ID ‖ z ‖ ct). It is stored after K′.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct DecapsSeeds<S> {
     /// z.

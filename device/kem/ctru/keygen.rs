@@ -19,7 +19,7 @@ const RESIDUES: usize = PER_LANE / 2;
 const RATE: usize = 21;
 
 /// Samples f and g, and writes h to the public key and f ‖ h to the secret key.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Keygen<S> {
     /// The coins, which start with the seed d.

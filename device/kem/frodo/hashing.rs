@@ -65,7 +65,7 @@ fn sample_noise<S: Params, const RATE: usize>(
 }
 
 /// The hashes of KeyGen: seed_A = XOF(z), and Sᵀ and E are sampled from seed_SE. It also copies s into sk.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KeygenSeeds<S> {
     /// s ‖ seed_SE ‖ z.
@@ -95,7 +95,7 @@ impl<S: Params> KeygenSeeds<S> {
 by_the_sets_shake!(KeygenSeeds, shared SQUEEZE_BYTES);
 
 /// pkh = XOF(pk).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct HashKey<S> {
     /// The public keys, end to end or within their secret keys.
@@ -118,7 +118,7 @@ impl<S: Params> HashKey<S> {
 by_the_sets_shake!(HashKey, shared 0);
 
 /// The first hashes of Encaps: seed_SE ‖ k = XOF(pkh ‖ μ ‖ salt), and S′, E′ and E″ are sampled from seed_SE.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncryptionSeeds<S> {
     /// pkh.
@@ -157,7 +157,7 @@ by_the_sets_shake!(EncryptionSeeds, shared SQUEEZE_BYTES);
 
 /// The last step of Encaps and Decaps: the shared secret is XOF(c ‖ k). In Decaps it is XOF(c ‖ s) if re-encryption did
 /// not give c, and all zeros if the key is invalid.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Finish<S> {
     /// c for each record, end to end.

@@ -35,7 +35,7 @@ fn stage(squeezed: [KeccakWord; STRIP_WORDS]) {
 }
 
 /// A · S, for P in KeyGen. Each record of the launch is 32 rows of one key's A, and has a warp.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KeygenProduct<S> {
     /// pk, of which only seed_A is read.
@@ -108,7 +108,7 @@ impl<S: Params> Kernel for KeygenProduct<S> {
 /// S′ · A, for C₁ in Encaps. Each record of the launch is some rows of one key's A, and has a block.
 ///
 /// A is the wide operand and so must be on the left. The tiles therefore hold the transpose, Aᵀ · S′ᵀ.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncryptEach<S> {
     /// pk, of which only seed_A is read.

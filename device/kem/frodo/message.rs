@@ -34,7 +34,7 @@ fn record_and_row<S: Params>(unit: usize) -> [usize; 2] {
 /// S′ · P + Encode(μ), for C₂ in Encaps. Each record of the launch is eight rows of it.
 ///
 /// P is the wide operand and so must be on the left. The tiles therefore hold the transpose, Pᵀ · S′ᵀ.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct MaskMessage<S> {
     /// pk, of which only P is read.
@@ -84,7 +84,7 @@ impl<S: Params> Kernel for MaskMessage<S> {
 }
 
 /// μ′ = Decode(C₂ − C₁ · S), and the check that S is small. Each record of the launch is eight rows of C₂.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Decrypt<S> {
     /// sk, of which only Sᵀ is read.

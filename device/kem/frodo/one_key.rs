@@ -30,7 +30,7 @@ impl<S: Params> Tiles<S> {
 }
 
 /// Expands A for [`EncryptFixed`]. Its records are the [`ROWS`](Self::ROWS).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct PrepareMatrix<S> {
     /// pk, of which only seed_A is read.
@@ -117,7 +117,7 @@ impl Stage {
 
 /// S′ · A, for C₁ in Encaps, with the S′ of all the operations stacked. Each record of the launch is one of its
 /// [`blocks`](Self::blocks).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncryptFixed<S> {
     /// The output of [`PrepareMatrix`].

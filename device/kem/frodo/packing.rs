@@ -35,7 +35,7 @@ fn packed<S: Params>(values: Octet) -> Packed {
 
 /// Adds E to A · S, or E′ ‖ E″ to the products for C₁ ‖ C₂, and writes or compares Pack of the result. Each record of
 /// the launch is a [piece](Self::PIECE) of one operation's matrix, and has a warp.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Pack<S> {
     /// The products, at 32 bits an entry.
@@ -101,7 +101,7 @@ impl<S: Params> Kernel for Pack<S> {
 }
 
 /// Writes Sᵀ to each secret key. Its records are the entries of all of them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct StoreSecret<S> {
     /// The noise, which starts with Sᵀ.

@@ -7,7 +7,7 @@ use crate::hash::{KeccakWord, Seed};
 use crate::kem::key_checks::Column;
 
 /// Zeroes the outputs of each record whose key ML-KEM has refused, or whose X25519 result is refused here.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Refuse<S> {
     /// X25519's shared secrets.

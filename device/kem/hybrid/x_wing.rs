@@ -8,7 +8,7 @@ use crate::hash::{Hashing, HashingWarp, SEED_BYTES, Sha3_256, Shake256, Sponges}
 pub const LABEL: [u8; 6] = *br"\.//^\";
 
 /// expandDecapsulationKey, up to the coins of the two key pairs.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ExpandSeed {
     /// sk.
@@ -29,7 +29,7 @@ impl Hashing for ExpandSeed {
 }
 
 /// Combiner: SHA3-256(ss_M ‖ ss_X ‖ ct_X ‖ pk_X ‖ XWingLabel).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Combine {
     /// The four inputs.

@@ -16,7 +16,7 @@ use crate::family::verdict::{NOT_REDUCED, POSITION_OUT_OF_RANGE};
 use crate::hash::SEED_BYTES;
 
 /// Reads the code word from c₂ − c₁ · s, with a warp for each record.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Decrypt<S> {
     /// sk.

@@ -11,7 +11,7 @@ use crate::hash::SEED_BYTES;
 use crate::kem::output::KemOutput;
 
 /// c = Encrypt(pk, m, seed), with a warp for each record. In encapsulation it also checks pk.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Encrypt<S> {
     /// pk, of which only b is read.
@@ -64,12 +64,10 @@ impl<S: Params> Kernel for Encrypt<S> {
         }
         sync_warp();
         let verdict = || if is_unreduced::<S>(b) { NOT_REDUCED } else { 0 };
-        self.output.check_key_and_finish(
-            staged,
-            record,
-            [S::CIPHERTEXT_BYTES, S::MESSAGE_BYTES],
-            self.verdicts,
-            verdict,
-        );
+        let lengths = [S::CIPHERTEXT_BYTES, S::MESSAGE_BYTES];
+        // Decapsulation has checked its key already.
+        if self.output.comparing || !self.output.refuses(record, lengths, self.verdicts, verdict()) {
+            self.output.finish(staged, record, lengths);
+        }
     }
 }

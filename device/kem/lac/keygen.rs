@@ -7,7 +7,7 @@ use crate::codec::staging::{copy_in, copy_out};
 use crate::hash::SEED_BYTES;
 
 /// Computes b = a · s + e, and writes both keys.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Keygen<S> {
     /// σ_a, the seed of a.

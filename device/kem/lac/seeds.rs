@@ -10,7 +10,7 @@ use crate::hash::SEED_BYTES;
 use crate::hash::sha256::{Digest, sha256};
 
 /// What Encaps derives from m: its code word, the seed H(m ‖ σ_a) of the encryption, and the shared secret H(m).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncapsSeeds<S> {
     /// m.
@@ -44,7 +44,7 @@ impl<S: Params> Kernel for EncapsSeeds<S> {
 }
 
 /// The last step of Decrypt: corrects the errors in each code word, which gives m′.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Correct<S> {
     /// The code words as received, in [`CODE_WORDS`] words.
@@ -68,7 +68,7 @@ impl<S: Params> Kernel for Correct<S> {
 }
 
 /// The shared secret of a rejected ciphertext is H(H(s) ‖ c), with the inner hash cut to a message's length.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct RejectionSecret<S> {
     /// sk, of which only s is read.

@@ -46,7 +46,7 @@ fn replaced_if_equal([a, b]: [u32; 2], new: u32, old: u32) -> u32 {
 }
 
 /// Positions(seed). An operation has several polynomials, and each is a record of the launch.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Shuffle<S> {
     /// The first key stream of each polynomial.

@@ -12,7 +12,7 @@ use crate::hash::sha256::{Digest, sha256};
 use crate::math::modular::Radices;
 
 /// PRG: AES-256 in counter mode. Each record of the launch is a run of eight blocks, and has a thread.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KeyStream<S> {
     /// Each operation's keys, end to end.
@@ -41,7 +41,7 @@ impl<S: Params> Kernel for KeyStream<S> {
 
 /// a = Uniform(σ_a). It starts from PRG(σ_a), and replaces each byte of q or more by the next byte below q from a chain
 /// of hashes of σ_a. The seed is part of the public key, so all of this is public.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Uniform<S> {
     /// σ_a.

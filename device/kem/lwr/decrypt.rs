@@ -12,7 +12,7 @@ use crate::family::verdict::SECRET_OUT_OF_RANGE;
 use crate::ring::module::methods::Task;
 
 /// m = Decrypt(s, ct), with a warp for each record.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Decrypt<S> {
     /// sk, of which only s is read.

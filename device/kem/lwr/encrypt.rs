@@ -16,7 +16,7 @@ use crate::ring::module::Ring;
 use crate::ring::module::methods::Task;
 
 /// The arguments of Encrypt other than the key. Both encryption kernels take them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncryptionArgs<S> {
     /// m.
@@ -95,7 +95,7 @@ pub(super) fn a_above_b<S: Params>(a: Global<u8>, b: Global<u8>, i: usize, j: us
 }
 
 /// ct = Encrypt(pk, m, σ), with a key and a warp for each record.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncryptEach<S> {
     /// pk, of which only b is read.

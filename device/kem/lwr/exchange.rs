@@ -5,7 +5,7 @@ use crate::arch::{Global, Records};
 use crate::hash::{Hashing, HashingWarp, KeccakWord, SQUEEZE_BYTES, Seed, Sha3_256, Shake128};
 
 /// SHAKE128(σ), from which Secret(σ) samples a vector.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ExpandNoise<S> {
     /// σ.
@@ -25,7 +25,7 @@ impl<S: Params> Hashing for ExpandNoise<S> {
 }
 
 /// The session key is H(m ‖ H(offer) ‖ H(reply)), where H is SHA3-256.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct SessionKeys<S> {
     /// m.

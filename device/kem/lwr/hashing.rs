@@ -8,7 +8,7 @@ use crate::hash::{Hashing, HashingWarp, KeccakWord, SQUEEZE_BYTES, Seed, Sha3_25
 /// The hashes of KeyGen: ρ = X(d), and X(σ), from which s is sampled. It also copies z into sk.
 ///
 /// An ephemeral key has no z, and no copy of its public key.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KeygenSeeds<S> {
     /// d ‖ σ ‖ z.
@@ -42,7 +42,7 @@ impl<S: Params> Hashing for KeygenSeeds<S> {
 }
 
 /// A = Matrix(ρ). It is stored as X(ρ), which is A packed at εq bits a coefficient.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ExpandMatrix<S> {
     /// pk, of which only ρ is read.
@@ -63,7 +63,7 @@ impl<S: Params> Hashing for ExpandMatrix<S> {
 }
 
 /// The first hashes of Encaps: m = H(coins), and then those of [`DecapsSeeds`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncapsSeeds<S> {
     /// The coins.
@@ -83,7 +83,7 @@ impl<S: Params> Hashing for EncapsSeeds<S> {
 }
 
 /// K ‖ σ = G(m ‖ H(pk)), and X(σ), from which r is sampled.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct DecapsSeeds<S> {
     /// m.
@@ -115,7 +115,7 @@ impl<S: Params> Hashing for DecapsSeeds<S> {
 }
 
 /// The last step of Encaps: the shared secret is H(K ‖ H(ct)).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct FinishEncaps<S> {
     /// K.
@@ -143,7 +143,7 @@ impl<S: Params> Hashing for FinishEncaps<S> {
 
 /// The last step of Decaps: the shared secret is H(K ‖ H(ct)), or H(z ‖ H(ct)) if re-encryption did not give ct. It is
 /// all zeros if the key is invalid.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct FinishDecaps<S> {
     /// Not zero where re-encryption differed. Secret.

@@ -9,7 +9,7 @@ use crate::math::sampling::binomial;
 use crate::ring::module::methods::Task;
 
 /// Samples s, and writes b = Round(Aᵀ · s) to the public key and s ‖ b to the secret key.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KeygenProduct<S> {
     /// A for each record, packed, end to end.

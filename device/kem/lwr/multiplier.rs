@@ -73,7 +73,7 @@ impl Multiplier for Method {
 }
 
 /// `K` with one of the papers' methods, and a block for each record. All its warps multiply, and the first does the rest.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ByMethod<K> {
     kernel: K,

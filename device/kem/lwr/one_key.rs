@@ -7,7 +7,7 @@ use crate::kem::one_key;
 use crate::ring::module::tables::Tables;
 
 /// Prepares one public key for [`EncryptFixed`]. Its records are the key's [`TABLES`](Self::TABLES) polynomials.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct PrepareTables<S> {
     /// pk, of which only b is read.

@@ -10,7 +10,7 @@ use crate::codec::rows::Rows;
 use crate::ntt::{ML_KEM, NttAccumulator, TransposeBuffer, workspace};
 
 /// m = K-PKE.Decrypt(dk, c). It accepts any 12-bit coefficients in ŝ, because s need not be small in a valid key.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Decrypt<S> {
     /// dk, of which only ŝ is read.

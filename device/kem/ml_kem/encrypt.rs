@@ -6,22 +6,25 @@ use super::auxiliary::{
     Poly, byte_decode_12, byte_encode, compress, sample_poly_cbd, scaled_ntt, unscaled_inverse_ntt,
 };
 use super::{ETA_2, MAX_K, Params, Q, matrix, packed_bytes};
+use crate::arch::constant_time::Mask;
 use crate::arch::{Global, Kernel, Records, Shared, lane, rolled, sync_warp, warp_per_record, warp_record};
 use crate::codec::rows::Rows;
-use crate::family::verdict::NOT_REDUCED;
+use crate::family::verdict::{NOT_REDUCED, WRONG_HASH};
 use crate::hash::SEED_BYTES;
 use crate::kem::output::KemOutput;
 use crate::ntt::{ML_KEM, Multiplicand, TransposeBuffer, workspace};
 
-/// c = K-PKE.Encrypt(ek, m, r), with a key for each record. In encapsulation it also checks ek (section 7.2).
-#[derive(Clone, Copy)]
+/// c = K-PKE.Encrypt(ek, m, r), with a key for each record. It also checks the key (sections 7.2 and 7.3).
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncryptEach<S> {
     /// ek, of which only t̂ is read.
     pub public_keys: Rows,
     /// Â, from [`SampleMatrix`](super::SampleMatrix).
     pub matrices: Rows,
-    /// Output, in encapsulation: the verdict on each key.
+    /// In decapsulation: the H(ek) that dk stores, and the one computed from the ek inside it.
+    pub key_hashes: [Records; 2],
+    /// Output: the verdict on each key.
     pub verdicts: Global<u8>,
     /// m, the noise, and where c goes.
     pub args: EncryptionArgs<S>,
@@ -38,6 +41,9 @@ impl<S: Params> Kernel for EncryptEach<S> {
         }
         args.secrets.prefetch(record, packed_bytes(S::K, 2 * S::ETA_1));
         args.prefetch_addends(record);
+        if args.output.comparing {
+            self.key_hashes.into_iter().for_each(|hashes| hashes.prefetch(record, 1));
+        }
         let (matrix, ek) =
             (self.matrices.fetch(record, S::MATRIX_BYTES), self.public_keys.fetch(record, S::VECTOR_BYTES));
         let (buffer, c) = workspace::<Self, 8>();
@@ -61,7 +67,10 @@ impl<S: Params> Kernel for EncryptEach<S> {
         sync_warp();
 
         let lengths = [S::CIPHERTEXT_BYTES, SEED_BYTES];
-        args.output.check_key_and_finish(c, record, lengths, self.verdicts, || Self::modulus_check(ek));
+        let verdict = if args.output.comparing { self.hash_check(record) } else { Self::modulus_check(ek) };
+        if !args.output.refuses(record, lengths, self.verdicts, verdict) {
+            args.output.finish(c, record, lengths);
+        }
     }
 }
 
@@ -72,10 +81,17 @@ impl<S: Params> EncryptEach<S> {
         let largest = (0..S::K).fold(0, |largest, i| t_hat(i).into_iter().fold(largest, i32::max));
         if largest >= Q as i32 { NOT_REDUCED } else { 0 }
     }
+
+    /// The verdict on this lane's word of the two hashes, which must be equal (section 7.3).
+    fn hash_check(self, record: usize) -> u8 {
+        let word = lane() % (SEED_BYTES / size_of::<u32>());
+        let [stored, actual] = self.key_hashes.map(|hashes| hashes.get::<u32>(record).at(word).load());
+        Mask::nonzero(stored ^ actual).select(WRONG_HASH.into(), 0) as u8
+    }
 }
 
 /// The arguments of K-PKE.Encrypt other than the key. Both encryption kernels take them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct EncryptionArgs<S> {
     /// m.

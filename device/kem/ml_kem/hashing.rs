@@ -1,11 +1,7 @@
 //! ML-KEM's hashes. H is SHA3-256, G is SHA3-512, and J and PRF are SHAKE256.
 
-use core::array::from_fn;
-
 use super::Params;
-use crate::arch::constant_time::{Mask, difference};
 use crate::arch::{Global, Records};
-use crate::family::verdict::WRONG_HASH;
 use crate::hash::coins::ShortCoins;
 use crate::hash::{
     Hashing, HashingWarp, KeccakWord, SEED_BYTES, SQUEEZE_BYTES, Seed, Sha3_256, Sha3_512, Shake256, after_seed,
@@ -13,7 +9,7 @@ use crate::hash::{
 use crate::math::modular::Divisor;
 
 /// (ρ, σ) = G(d ‖ k) (algorithm 13, line 1). It also copies z into dk (algorithm 16).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KeygenSeeds<S> {
     /// d ‖ z.
@@ -40,7 +36,7 @@ impl<S: Params> Hashing for KeygenSeeds<S> {
 }
 
 /// PRF_η(seed, N) for consecutive nonces N. Each record is the input of one polynomial, so an operation has several.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct ExpandNoise<S> {
     /// The seed of each operation: σ or r.
@@ -67,8 +63,8 @@ impl<S: Params> Hashing for ExpandNoise<S> {
     }
 }
 
-/// (K, r) = G(m ‖ H(ek)) (algorithm 17, line 1).
-#[derive(Clone, Copy, Default)]
+/// (K, r) = G(m ‖ H(ek)) (algorithm 17, line 1, and algorithm 18, line 6).
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct EncapsSeeds<S> {
     /// m.
@@ -84,29 +80,24 @@ pub struct EncapsSeeds<S> {
 }
 
 impl<S: Params> EncapsSeeds<S> {
-    fn encapsulate(self, warp: HashingWarp, h: Seed) {
+    fn derive(self, warp: HashingWarp, h: Seed) {
         let [m] = self.messages.draw(warp);
-        self.derive(warp, [m, h], |k| k);
-    }
-
-    /// Computes (K, r) = G(m ‖ h), and stores `mask(K)` and r.
-    fn derive(self, warp: HashingWarp, [m, h]: [Seed; 2], mask: impl Fn(Seed) -> Seed) {
         let [k, r] = Sha3_512::of(warp, m, h).seeds();
-        warp.store(self.candidates, mask(k));
+        warp.store(self.candidates, k);
         warp.store(self.noise_seeds, r);
     }
 }
 
 impl<S: Params> Hashing for EncapsSeeds<S> {
     fn hash(self, warp: HashingWarp) {
-        self.encapsulate(warp, warp.load(self.key_hashes));
+        self.derive(warp, warp.load(self.key_hashes));
     }
 }
 
 /// H(ek). In an encapsulation the same threads then run [`EncapsSeeds`], which needs that hash.
 ///
 /// The key's length is a compile-time constant, which saves a branch on each word of the last block.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct HashKey<S> {
     /// ek.
@@ -131,13 +122,13 @@ impl<S: Params> Hashing for HashKey<S> {
         let h = Sha3_256::of_memory(warp, self.public_keys.get(warp.record()), S::PUBLIC_KEY_BYTES).digest();
         warp.store(self.hashes, h);
         if self.encapsulating {
-            self.seeds.encapsulate(warp, h);
+            self.seeds.derive(warp, h);
         }
     }
 }
 
 /// K̄ = J(z ‖ c), the shared secret if c is rejected (algorithm 18, line 7).
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct RejectionSecret<S> {
     /// z.
@@ -155,38 +146,5 @@ impl<S: Params> Hashing for RejectionSecret<S> {
         let [z, c] = [self.rejection_keys, self.ciphertexts].map(|part| part.get(warp.record()));
         let sponge = Shake256::of_parts(warp, SEED_BYTES + S::CIPHERTEXT_BYTES, after_seed([z, c]), |_| 0);
         warp.store(self.secrets, sponge.digest());
-    }
-}
-
-/// (K′, r′) = G(m′ ‖ h) (algorithm 18, line 6), and the hash check of dk (section 7.3).
-///
-/// It stores K′ ‖ K̄ as the candidates for the shared secret, or zeros for both if dk fails the check.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct DecapsSeeds<S> {
-    /// H(ek), computed from the ek inside dk.
-    pub actual_hashes: Records,
-    /// K̄, from [`RejectionSecret`].
-    pub rejections: Records,
-    /// Output: the verdict on each key.
-    pub verdicts: Global<u8>,
-    /// m′, the hash h that dk stores, and where the candidates and r′ go.
-    pub seeds: EncapsSeeds<S>,
-}
-
-impl<S: Params> Hashing for DecapsSeeds<S> {
-    fn hash(self, warp: HashingWarp) {
-        let hashes = [self.actual_hashes, self.seeds.key_hashes].map(|hashes| warp.load(hashes));
-        let half = |first: usize| hashes.map(|hash| from_fn(|i| hash.as_flattened()[first + i]));
-        let bits = [half(0), half(4)].into_iter().fold(0, |bits, [actual, stored]| bits | difference(actual, stored));
-        // Whether the key is valid is public from here on.
-        let invalid = Mask::nonzero(bits);
-        if warp.stores() {
-            self.verdicts.at(warp.record()).store(invalid.select(WRONG_HASH.into(), 0) as u8);
-        }
-        let mask = |key: Seed| invalid.select_all([[0; 2]; 4], key);
-        let (k_bar, [_, h]) = (warp.load(self.rejections), hashes);
-        warp.store(self.seeds.candidates.field(SEED_BYTES), mask(k_bar));
-        self.seeds.derive(warp, [warp.load(self.seeds.messages.records), h], mask);
     }
 }

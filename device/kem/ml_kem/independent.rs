@@ -10,7 +10,7 @@ const WARPS: usize = 2;
 /// Runs up to four hashing kernels, each in its own range of blocks. Each record is one block.
 ///
 /// The longest hashes get the first blocks, so that they start first and the short ones fill the GPU around them.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct IndependentHashes<S> {
     /// H(ek), and then (K, r) in an encapsulation.

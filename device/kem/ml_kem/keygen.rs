@@ -9,7 +9,7 @@ use crate::codec::staging::copy_out;
 use crate::ntt::{Field, ML_KEM, Multiplicand, ShortField, TransposeBuffer, workspace};
 
 /// Samples s and e, and writes t̂ = Â ∘ ŝ + ê to ek and ŝ ‖ t̂ to dk.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KeygenProduct<S> {
     /// Â, from [`SampleMatrix`](super::SampleMatrix).

@@ -4,11 +4,14 @@ use core::array::from_fn;
 
 use super::{KEY_BITS, N, Params, Q};
 use crate::arch::{
-    self, Global, Records, Shared, Vector, WARP, declassify, lane, opaque, or_across_warp, sync_warp, thread,
+    self, Global, Records, Shared, Vector, WARP, declassify, lane, opaque, or_across_warp, pick, shuffle, sync_warp,
+    thread,
 };
-use crate::codec::packing::{Packed, from_halves};
+use crate::codec::packing::{Octet, Packed, from_halves};
 use crate::hash::{Hashing, HashingWarp, Seed, Shake128};
 use crate::ntt::NttPoly;
+
+const COEFFICIENT_BYTES: u32 = size_of::<u16>() as u32;
 
 /// The length of an entry of Â, at 16 bits a coefficient.
 pub const ENTRY_BYTES: usize = N * size_of::<u16>();
@@ -20,7 +23,7 @@ const ROW_BYTES: usize = ENTRY_BYTES + size_of::<[u16; 8]>();
 const BLOCK_OCTETS: usize = 168 / KEY_BITS;
 
 /// Â\[i, j\] = SampleNTT(ρ ‖ j ‖ i). Each record is one entry, and each matrix is stored row by row.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 #[repr(C)]
 pub struct SampleMatrix<S> {
     /// ek, of which only ρ is read.
@@ -44,21 +47,14 @@ impl<S: Params> Hashing for SampleMatrix<S> {
         let (j, i) = (entry % k, entry / k % k);
         let mut xof = Shake128::of_tagged(warp, rho, [j, i].map(|index| index as u8));
 
-        let mut next = (thread() * ROW_BYTES) as u32;
+        let mut next = (if warp.is_on_one() { arch::warp() * WARP } else { thread() } * ROW_BYTES) as u32;
         let end = next + ENTRY_BYTES as u32;
         // Three blocks are nearly always enough, but there is no upper bound. The warp continues until all its entries
-        // are full. Every candidate is stored, and the next one overwrites it unless it is below q.
+        // are full.
         loop {
             let block = xof.next_block();
-            for octet in 0..BLOCK_OCTETS {
-                let words: Vector = from_fn(|n| if n < 3 { block.as_flattened()[3 * octet + n] } else { 0 });
-                let candidates = Packed::from_words(words, KEY_BITS).values();
-                for n in 0..8 {
-                    Shared::<u8>::base().at(next as usize).cast().store(candidates[n] as u16);
-                    next = opaque(if candidates[n] < Q { next + size_of::<u16>() as u32 } else { next });
-                }
-                next = next.min(end);
-            }
+            let words = block.as_flattened();
+            next = if warp.is_on_one() { accept_by_warp(words, next, end) } else { accept_by_thread(words, next, end) };
             if or_across_warp(end - next) == 0 {
                 break;
             }
@@ -69,6 +65,48 @@ impl<S: Params> Hashing for SampleMatrix<S> {
         let column = self.matrices.at(warp.first() * ENTRY_BYTES).cast::<Vector>().at(lane());
         warp.for_each(|owner| column.at(owner * WARP).store(row(owner).cast().at(lane()).load()));
     }
+}
+
+/// The eight candidates in three words.
+fn candidates(word: impl Fn(usize) -> u32) -> Octet {
+    Packed::from_words::<4>(from_fn(|n| if n < 3 { word(n) } else { 0 }), KEY_BITS).values()
+}
+
+fn store_candidate(offset: u32, candidate: u32) {
+    Shared::<u8>::base().at(offset as usize).cast().store(candidate as u16);
+}
+
+/// Stores a block's candidates that are below q in shared memory, from `next` up to `end`, and returns where they end.
+/// Every candidate is stored, and the next one overwrites it unless it is below q.
+fn accept_by_thread(block: &[u32], mut next: u32, end: u32) -> u32 {
+    for octet in 0..BLOCK_OCTETS {
+        let candidates = candidates(|n| block[3 * octet + n]);
+        for n in 0..8 {
+            store_candidate(next, candidates[n]);
+            next = opaque(if candidates[n] < Q { next + COEFFICIENT_BYTES } else { next });
+        }
+        next = next.min(end);
+    }
+    next
+}
+
+/// The same for a warp that has one block, of which each lane takes an octet.
+fn accept_by_warp(block: &[u32], next: u32, end: u32) -> u32 {
+    let own = candidates(|n| pick::<BLOCK_OCTETS>(from_fn(|octet| block[3 * octet + n]), lane() as u32));
+    let lengths = own.map(|candidate| if candidate < Q && lane() < BLOCK_OCTETS { COEFFICIENT_BYTES } else { 0 });
+    let own_bytes: u32 = lengths.iter().sum();
+    let up_to_own = (0..BLOCK_OCTETS.next_power_of_two().ilog2()).fold(own_bytes, |sum, level| {
+        let earlier = shuffle(sum, lane().saturating_sub(1 << level));
+        sum + if lane() >= 1 << level { earlier } else { 0 }
+    });
+    let mut offset = next + up_to_own - own_bytes;
+    for n in 0..8 {
+        if lengths[n] > 0 && offset < end {
+            store_candidate(offset, own[n]);
+        }
+        offset += lengths[n];
+    }
+    (next + shuffle(up_to_own, BLOCK_OCTETS - 1)).min(end)
 }
 
 /// This lane's coefficients of Â\[`i`, `j`\].

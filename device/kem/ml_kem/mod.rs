@@ -16,7 +16,7 @@ mod one_key;
 
 pub use decrypt::Decrypt;
 pub use encrypt::{EncryptEach, EncryptionArgs};
-pub use hashing::{DecapsSeeds, EncapsSeeds, ExpandNoise, HashKey, KeygenSeeds, RejectionSecret};
+pub use hashing::{EncapsSeeds, ExpandNoise, HashKey, KeygenSeeds, RejectionSecret};
 pub use independent::IndependentHashes;
 pub use keygen::KeygenProduct;
 pub use matrix::{ENTRY_BYTES, SampleMatrix};
@@ -117,5 +117,5 @@ parameter_sets! {
 export_kernels! {
     <S: Params = Compiled> S::NAME:
     KeygenProduct, EncryptEach, Decrypt, PrepareTables, EncryptFixed,
-    Sponges<KeygenSeeds>, Sponges<EncapsSeeds>, Sponges<DecapsSeeds>, IndependentHashes,
+    Sponges<KeygenSeeds>, Sponges<EncapsSeeds>, IndependentHashes,
 }

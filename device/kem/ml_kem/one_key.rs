@@ -21,7 +21,7 @@ const RING: Ring = Ring::Negacyclic(N);
 const TABLE_SCALE: i32 = ML_KEM.scale(1);
 
 /// Prepares one public key for [`EncryptFixed`]. Its records are the key's [`TABLES`](Self::TABLES) polynomials.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct PrepareTables<S> {
     /// ek.

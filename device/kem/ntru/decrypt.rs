@@ -9,7 +9,7 @@ use crate::codec::packing::{low_bits, sign_extend};
 use crate::ring::cyclic::ternary;
 
 /// Recovers r and m from c = r · h + Lift(m), and checks that encapsulation could have sampled them.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Decrypt<S> {
     /// The secret keys, of which f, f₃ and h⁻¹ are read.

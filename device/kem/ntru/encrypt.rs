@@ -7,7 +7,7 @@ use crate::arch::{Kernel, Records, warp_per_record, warp_workspace};
 use crate::ring::cyclic::{Bytes, Polynomial};
 
 /// c = r · h + Lift(m), with a warp for each record.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Encrypt<S> {
     /// h.

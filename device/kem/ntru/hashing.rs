@@ -7,7 +7,7 @@ use crate::codec::unaligned::Unaligned;
 use crate::hash::{Hashing, HashingWarp, Seed, Sha3_256};
 
 /// The shared secret is SHA3-256(r ‖ m).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct FinishEncaps<S> {
     /// r and m, packed, and aligned to eight bytes.
@@ -31,7 +31,7 @@ impl<S: Params> Hashing for FinishEncaps<S> {
 }
 
 /// The shared secret is SHA3-256(r ‖ m), or SHA3-256(s ‖ c) if c failed a check. Both are always computed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct FinishDecaps<S> {
     /// Not zero where a check failed. Secret.

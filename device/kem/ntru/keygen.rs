@@ -3,10 +3,10 @@
 use super::codec::{pack_ternary, pack_wide};
 use super::{Params, SEED_BYTES, sampling};
 use crate::arch::{Kernel, Records, Shared, WARP, block, lane, rolled, uniform_warp};
-use crate::ring::cyclic::{Divisor, SharedInversion};
+use crate::ring::cyclic::{Denominator, SharedInversion};
 
 /// Samples f and g, and writes both keys. Each warp serves several records in turn, which share one inversion.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Keygen<S> {
     /// The coins of f and g, and then s.
@@ -35,7 +35,7 @@ impl<S: Params> Keygen<S> {
     }
 
     /// Writes f₃, h = G / f and h⁻¹, where G = 3 · g in HPS, and G = 3 · (x − 1) · g in HRSS.
-    fn finish(self, record: usize, [f, g]: [Divisor<S>; 2], workspace: Shared<u8>) {
+    fn finish(self, record: usize, [f, g]: [Denominator<S>; 2], workspace: Shared<u8>) {
         let secret_key = self.secret_keys.get::<u8>(record);
         pack_ternary(f.inverse_modulo_three(), secret_key.at(S::TERNARY_BYTES), workspace);
 

@@ -107,7 +107,7 @@ pub const fn has_methods<S: Params>() -> bool {
 
 /// `K` with one of the papers' methods, for a set that [has them](has_methods). The first warps of a block have a record
 /// each, and all its warps multiply.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ByMethod<K> {
     kernel: K,

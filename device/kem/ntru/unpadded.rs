@@ -41,7 +41,7 @@ fn draw_sparse(coins: Global<u8>, target: Global<u8>, workspace: Shared<u8>) -> 
 }
 
 /// Draws an ordinary r.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct DrawSparse {
     /// The coins.
@@ -66,7 +66,7 @@ impl Kernel for DrawSparse {
 ///
 /// Every f is invertible, so F never has to be drawn again: 2 generates the units modulo 1171, so Φ is irreducible
 /// modulo 2, and f is too sparse to be 0 or Φ. An inverse modulo Φ is enough, because g(1) = 0.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct UnpaddedKeygen {
     /// The coins of F and of g.
@@ -102,7 +102,7 @@ impl Kernel for UnpaddedKeygen {
 }
 
 /// m = a modulo 3, where a = e + 3 · F · e modulo q lies in 1 − q/2..=q/2. Each thread takes one coefficient.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct FinishDecryption {
     /// e.

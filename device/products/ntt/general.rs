@@ -8,7 +8,7 @@ use crate::ntt::Direction;
 use crate::products::Band;
 
 /// A block for each result.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct GeneralNtt<F> {
     /// What to multiply.

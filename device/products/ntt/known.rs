@@ -10,7 +10,7 @@ use crate::ntt::{
 };
 
 /// A warp for each result, by the transform whose prime is `Q`. The results must be aligned to 16 bytes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KnownNtt<const Q: u32>(pub NttProduct);
 

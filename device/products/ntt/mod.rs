@@ -14,7 +14,7 @@ use super::{Polynomials, Results};
 use crate::math::modular::Radices;
 
 /// results\[row\]\[column\] = Σ_k factors\[0\]\[row\]\[k\] · factors\[1\]\[column\]\[k\]. A launch's records are those results.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct NttProduct {
     /// The factors.

@@ -13,7 +13,7 @@ use crate::ntt::{Butterflies, Direction, FactorRange, Field, Layer, Prime, Tree,
 use crate::products::MAX_DEGREE;
 
 /// Works out the tables of roots. Its records are the entries of one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct PrepareRoots {
     tree: Tree,
@@ -54,7 +54,7 @@ impl Kernel for PrepareRoots {
 }
 
 /// A transform that is chosen at run time.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct RuntimeTransform<F> {
     pub(super) tree: Tree,

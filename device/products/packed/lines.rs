@@ -14,7 +14,7 @@ use crate::ring::dot::{pad, to_fp16};
 
 /// An operand as a line for each polynomial, part and limb. Element x of part p is
 /// Σ_b weights\[p\]\[b\] · g\[origin + b · block + x\], where g is the polynomial's diagonals in `band`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Lines {
     /// The operand.

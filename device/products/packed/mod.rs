@@ -37,7 +37,7 @@ use super::{Polynomials, Results};
 /// results\[row\]\[column\] = Σ_k generators\[row\]\[k\] · vectors\[column\]\[k\], within one band of a ring.
 ///
 /// Each part of the split has the coefficients p\[x\] = Σ_j g\[x − j\] · s\[j\], where g and s are its lines.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct SplitProduct {
     /// The diagonals of the Toeplitz matrices.

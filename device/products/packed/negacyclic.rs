@@ -5,7 +5,7 @@ use crate::products::NegacyclicProduct;
 use crate::ring::module::methods::{Method, Task};
 
 /// A [`NegacyclicProduct`], with a warp for each row. The verdicts must start as zeros.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct NegacyclicByMethod {
     /// The product.

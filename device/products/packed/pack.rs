@@ -6,7 +6,7 @@ use crate::math::modular::Radices;
 use crate::ring::dot::pad;
 
 /// The lines of a fixed operand in device memory, each padded with zeros to whole octets.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct PackedRows {
     /// Null if there are none.
@@ -37,7 +37,7 @@ impl PackedRows {
 }
 
 /// Writes the kept elements of a fixed operand's lines, with a thread for each octet.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct PackLines {
     /// The operand.

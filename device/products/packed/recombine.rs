@@ -18,7 +18,7 @@ pub struct Pass {
 }
 
 /// Joins the limbs, combines the parts into the blocks of the results, and reduces.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Recombination {
     /// The digits of the generators and of the vectors, of which each has at most four.

@@ -8,7 +8,7 @@ use crate::math::modular::Radices;
 use crate::products::{Band, Polynomials, Results};
 
 /// Writes the addend plus every product that the tiles leave out, with a warp for each polynomial of the results.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Remainder {
     /// The factor that becomes Toeplitz matrices.

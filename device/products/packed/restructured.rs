@@ -25,7 +25,7 @@ const WARP_ROWS: usize = TILE * TILE;
 const MOST_STAGED: usize = 512 + TILE;
 
 /// A [`SplitProduct`] with up to `BLOCKS` blocks of results, and a block of threads for each polynomial of the results.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Restructured<const BLOCKS: usize> {
     product: SplitProduct,

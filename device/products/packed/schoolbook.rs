@@ -14,7 +14,7 @@ type Schoolbook = IntegerCore<1>;
 
 /// A [`SplitProduct`] with two blocks of results, and a block of threads for each polynomial of the results. The
 /// generators have one limb.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct SplitSchoolbook {
     product: SplitProduct,

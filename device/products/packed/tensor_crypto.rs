@@ -25,7 +25,7 @@ const MOST_STAGED_IF_PLAIN: usize = 64;
 ///
 /// A block of threads multiplies a slab of one matrix's rows by 16 or 32 vectors, and each warp keeps `TILES` tiles of the
 /// sums. If the generators are fixed, the vectors come from consecutive records.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct TensorCrypto<const HALF: bool, const BLOCKS: usize, const PLAIN: bool, const TILES: usize> {
     product: SplitProduct,

@@ -1,7 +1,7 @@
 //! The coefficients of a split.
 
 /// A table of up to 7 × 7 small integers: each row is a linear combination of blocks, or of parts.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Weights([u64; 7]);
 

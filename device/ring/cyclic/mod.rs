@@ -14,7 +14,7 @@ use core::marker::PhantomData;
 
 pub use inverse::{conjugate_products, inverse_modulo_three, lift_inverse};
 pub use product::{Bytes, Wide};
-pub use quotient::{Divisor, SharedInversion};
+pub use quotient::{Denominator, SharedInversion};
 
 use super::{STEP, STEP_OCTETS};
 use crate::arch::{Shared, WARP, add_across_warp, lane, shuffle, sync_warp};

@@ -87,7 +87,7 @@ impl<L: Length> SharedInversion<L> {
     }
 
     /// The pair at `entry`, which must be the last that is left.
-    pub fn pop(&mut self, entry: usize) -> [Divisor<L>; 2] {
+    pub fn pop(&mut self, entry: usize) -> [Denominator<L>; 2] {
         let below = Bytes::from_words(|tile, half| self.word(entry, tile, half).load());
         let pair = [0, 1].map(|index| {
             Bytes::from_words(|tile, half| {
@@ -101,7 +101,7 @@ impl<L: Length> SharedInversion<L> {
         let inverses = convolve(partial, recentred(below), self.workspace).map(residue);
         self.product = residue(partial[0].times(first, self.workspace));
         let is_nonzero = [first_is_nonzero, second_is_nonzero];
-        from_fn(|i| Divisor {
+        from_fn(|i| Denominator {
             polynomial: pair[i],
             inverse: inverses[i].map_words(|word| is_nonzero[i].select(word, 0)),
         })
@@ -110,12 +110,12 @@ impl<L: Length> SharedInversion<L> {
 
 /// A ternary polynomial with its inverse. The inverse of zero is zero, and so is any quotient by it.
 #[derive(Clone, Copy)]
-pub struct Divisor<L> {
+pub struct Denominator<L> {
     polynomial: Bytes<L>,
     inverse: Bytes<L>,
 }
 
-impl<L: Length> Divisor<L> {
+impl<L: Length> Denominator<L> {
     /// Its inverse modulo (3, Φ), whose last coefficient is zero.
     pub fn inverse_modulo_three(self) -> Polynomial<L> {
         recentred(self.inverse).signed().modulo_phi()

@@ -19,7 +19,7 @@ use crate::hash::{Hashing, HashingWarp, SQUEEZE_BYTES, Shake256};
 use crate::ntt::workspace;
 
 /// A round, and its scratch space, which has a record for each slot. All of it is secret.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Attempts<S> {
     /// Whose attempts they are.
@@ -45,7 +45,7 @@ impl<S: Params> Attempts<S> {
 }
 
 /// y = ExpandMask(ρ″, κ) (line 11). Each record is one of a slot's ℓ polynomials.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ExpandMask<S> {
     /// The attempts, of which this writes y.
@@ -71,7 +71,7 @@ impl<S: Params> Hashing for ExpandMask<S> {
 }
 
 /// w = A · y, and w₁ (lines 12 and 13). Each record is one slot.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Commit<S> {
     /// The attempts, of which this writes w and w₁.
@@ -105,7 +105,7 @@ impl<S: Params> Kernel for Commit<S> {
 }
 
 /// c̃ and c (lines 15 and 16). Each record is one slot.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct HashCommitment<S> {
     /// The attempts, of which this writes c̃ and c.
@@ -132,7 +132,7 @@ impl<S: Params> Hashing for HashCommitment<S> {
 
 /// The checks and the signature (lines 17 to 33). Each record is one that the round serves. Its attempts are checked in
 /// order, so its signature is that of the first which is accepted.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Respond<S> {
     /// The attempts.

@@ -13,7 +13,7 @@ use crate::hash::{Hashing, HashingWarp, SEED_BYTES, Shake256};
 use crate::ntt::workspace;
 
 /// (ρ, ρ′, K) = H(ξ ‖ k ‖ ℓ) (line 1).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KeygenSeeds<S> {
     /// ξ.
@@ -38,7 +38,7 @@ impl<S: Params> Hashing for KeygenSeeds<S> {
 }
 
 /// t = A · s₁ + s₂, as pk and t₀ (lines 5 to 8). It also serves to check a secret key.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct KeygenProduct<S> {
     /// sk, of which ρ, s₁ and s₂ are read.
@@ -84,7 +84,7 @@ impl<S: Params> Kernel for KeygenProduct<S> {
 }
 
 /// tr = H(pk, 64) (line 9).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct HashKey<S> {
     /// pk.

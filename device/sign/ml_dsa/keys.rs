@@ -11,7 +11,7 @@ use crate::hash::SEED_BYTES;
 use crate::ntt::workspace;
 
 /// The NTT of −t₁ · 2^d, which verification multiplies by the challenge.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ExpandPublicKey<S> {
     /// pk.
@@ -42,7 +42,7 @@ impl<S: Params> Kernel for ExpandPublicKey<S> {
 /// ŝ₁, ŝ₂ and t̂₀ (algorithm 7, lines 2 to 4), and a verdict on each key.
 ///
 /// FIPS 204 asks for no check. But a key whose t₀ or tr does not belong to it makes signatures that nobody accepts.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ExpandSecretKey<S> {
     /// sk.

@@ -13,7 +13,7 @@ const CANDIDATES: usize = 168 / 3;
 const ROW_WORDS: usize = CANDIDATES + 1;
 
 /// Â\[i, j\] = RejNTTPoly(ρ ‖ j ‖ i). Each record is one entry.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct SampleMatrix<S> {
     /// pk or sk, of which only ρ is read.

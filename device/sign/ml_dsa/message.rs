@@ -25,7 +25,7 @@ pub const MU: u8 = 0xfe;
 pub const MU_AND_KEY_HASH: u8 = 0xff;
 
 /// μ = H(tr ‖ M′, 64) (algorithm 7, line 6), and the verdict on each record.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct HashMessage<S> {
     /// The [`Span`] of each record.

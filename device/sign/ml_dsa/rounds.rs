@@ -19,7 +19,7 @@ use crate::math::modular::Divisor;
 pub(super) const FINISHED: u32 = u32::MAX;
 
 /// ρ″ = H(K ‖ rnd ‖ μ, 64) (algorithm 7, line 7).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct StartSigning<S> {
     /// sk.
@@ -54,7 +54,7 @@ impl<S: Params> Hashing for StartSigning<S> {
 }
 
 /// Lists the records that are not finished, in order. It is one block.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct ListPending<S> {
     /// The attempts that each record has had.
@@ -105,7 +105,7 @@ impl<S: Params> Kernel for ListPending<S> {
 }
 
 /// The attempts of one round. Each has a *slot* in scratch space, and those of one record have consecutive slots.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct Round {
     /// What [`ListPending`] wrote.

@@ -13,7 +13,7 @@ const NIBBLES: usize = 8;
 const ROW_BYTES: usize = N + NIBBLES;
 
 /// RejBoundedPoly(ρ′ ‖ r), written to sk. Each record is one of a key's ℓ + k polynomials.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct SampleSecrets<S> {
     /// ρ′.

@@ -24,7 +24,7 @@ fn c_tilde<S: Params>(signatures: Records, record: usize) -> Hash {
 }
 
 /// c = SampleInBall(c̃) (line 8).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct SampleChallenge<S> {
     /// The signatures.
@@ -45,7 +45,7 @@ impl<S: Params> Hashing for SampleChallenge<S> {
 }
 
 /// w₁′ = UseHint(h, A · z − c · t₁ · 2^d) (lines 9 and 10), and the checks of h and z.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct RecoverCommitment<S> {
     /// The keys' matrices.
@@ -101,7 +101,7 @@ impl<S: Params> Kernel for RecoverCommitment<S> {
 }
 
 /// Whether c̃ = H(μ ‖ w₁′) (lines 12 and 13).
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 #[repr(C)]
 pub struct CheckCommitment<S> {
     /// μ.

@@ -123,27 +123,29 @@ forward! {
         cuArrayDestroy, cuCtxDestroy_v2, cuCtxGetCacheConfig, cuCtxGetCurrent, cuCtxGetDevice, cuCtxGetFlags,
         cuCtxGetSharedMemConfig, cuCtxPopCurrent_v2, cuCtxPushCurrent_v2, cuCtxSetCacheConfig, cuCtxSetCurrent,
         cuCtxSetSharedMemConfig, cuDestroyExternalMemory, cuDeviceGetCount, cuDevicePrimaryCtxRelease_v2,
-        cuDevicePrimaryCtxReset_v2, cuDriverGetVersion, cuEventDestroy_v2, cuEventQuery, cuEventSynchronize, cuInit,
-        cuLinkDestroy, cuMemFreeHost, cuMemFree_v2, cuMemHostUnregister, cuMemcpy2D_v2, cuModuleUnload,
-        cuStreamDestroy_v2, cuStreamSynchronize;
+        cuDevicePrimaryCtxReset_v2, cuDriverGetVersion, cuEventDestroy_v2, cuEventQuery, cuEventSynchronize,
+        cuGraphDestroy, cuGraphExecDestroy, cuInit, cuLinkDestroy, cuMemFreeHost, cuMemFree_v2, cuMemHostUnregister,
+        cuMemcpy2D_v2, cuModuleUnload, cuStreamDestroy_v2, cuStreamSynchronize;
     (a, b):
         cuArray3DCreate_v2, cuArray3DGetDescriptor_v2, cuCtxGetApiVersion, cuCtxGetLimit,
         cuCtxGetStreamPriorityRange, cuCtxSetLimit, cuDeviceGet, cuDevicePrimaryCtxRetain,
         cuDevicePrimaryCtxSetFlags_v2, cuDeviceTotalMem_v2, cuEventCreate, cuEventRecord, cuFuncSetCacheConfig,
-        cuFuncSetSharedMemConfig, cuGetErrorString, cuImportExternalMemory, cuMemAllocHost_v2, cuMemAlloc_v2,
-        cuMemFreeAsync, cuMemGetInfo_v2, cuModuleLoad, cuModuleLoadData, cuStreamGetFlags, cuStreamGetPriority;
+        cuFuncSetSharedMemConfig, cuGetErrorString, cuGraphCreate, cuGraphLaunch, cuImportExternalMemory,
+        cuMemAllocHost_v2, cuMemAlloc_v2, cuMemFreeAsync, cuMemGetInfo_v2, cuModuleLoad, cuModuleLoadData,
+        cuStreamGetFlags, cuStreamGetPriority;
     (a, b, c):
         cuCtxCreate_v2, cuDeviceGetAttribute, cuDeviceGetName, cuEventElapsedTime, cuExternalMemoryGetMappedBuffer,
-        cuFuncGetAttribute, cuLaunchHostFunc, cuLinkComplete, cuMemAllocAsync, cuMemAllocManaged, cuMemcpyDtoD_v2,
-        cuMemcpyDtoH_v2, cuMemcpyHtoD_v2, cuMemsetD16_v2, cuMemsetD32_v2, cuMemsetD8_v2, cuModuleGetFunction,
-        cuMemHostRegister_v2, cuPointerGetAttribute, cuStreamCreateWithPriority, cuStreamWaitEvent;
+        cuFuncGetAttribute, cuGraphExecKernelNodeSetParams, cuGraphInstantiateWithFlags, cuLaunchHostFunc,
+        cuLinkComplete, cuMemAllocAsync, cuMemAllocManaged, cuMemcpyDtoD_v2, cuMemcpyDtoH_v2, cuMemcpyHtoD_v2,
+        cuMemsetD16_v2, cuMemsetD32_v2, cuMemsetD8_v2, cuModuleGetFunction, cuMemHostRegister_v2, cuPointerGetAttribute,
+        cuStreamCreateWithPriority, cuStreamWaitEvent;
     (a, b, c, d):
         cuLinkCreate_v2, cuMemAdvise, cuMemPrefetchAsync, cuMemcpyAtoH_v2, cuMemcpyDtoDAsync_v2,
         cuMemcpyDtoHAsync_v2, cuMemcpyHtoA_v2, cuMemcpyHtoDAsync_v2, cuMemsetD16Async, cuMemsetD32Async,
         cuMemsetD8Async, cuModuleGetGlobal_v2, cuOccupancyAvailableDynamicSMemPerBlock,
         cuOccupancyMaxActiveBlocksPerMultiprocessor;
     (a, b, c, d, e):
-        cuModuleLoadDataEx;
+        cuGraphAddKernelNode, cuModuleLoadDataEx;
     (a, b, c, d, e, f):
         cuOccupancyMaxPotentialBlockSize;
     (a, b, c, d, e, f, g, h):

@@ -1,14 +1,15 @@
 //! The real device, through `cust`.
 
 mod failures;
+mod graphs;
 mod kernels;
 mod loader;
 pub mod modules;
 mod pointers;
 mod registers;
+mod short_commands;
 pub mod turing;
 
-use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::Mutex;
 use std::{mem, slice};
@@ -22,11 +23,11 @@ use cust::event::{Event, EventFlags};
 use cust::memory::{self, AsyncCopyDestination, DevicePointer, DeviceSlice};
 use cust::stream::{Stream, StreamFlags};
 use cust::sys::{self, CUstream};
-use tensorkem_device::codec::copy::CopyBytes;
+use tensorkem_device::codec::copy::{CopyBytes, ZeroBytes};
 
 use self::failures::{check, check_allocation, explain_last_failure, to_result};
+use self::graphs::{Graphs, LoadedLaunch};
 use self::kernels::Kernels;
-use super::Global;
 use super::driver::{Command, Driver, Launch, SPARE_STREAM};
 use super::error::{Error, Result};
 use super::lock::lock;
@@ -64,6 +65,8 @@ pub struct Cuda {
     shares_host_addresses: bool,
     kernels: Mutex<Kernels>,
     streams: Vec<Stream>,
+    /// Those of each stream.
+    graphs: [Mutex<Graphs>; SPARE_STREAM + 1],
     /// One for each stream. A thread that waits for one sleeps, whatever the flags of the context say.
     events: Vec<Event>,
     /// The device's primary context, which other users of CUDA in the process may share. Nothing here resets it
@@ -96,9 +99,12 @@ impl Cuda {
         let streams = (0..=SPARE_STREAM).map(|_| non_blocking_stream()).collect::<Result<_, _>>().map_err(failed)?;
         let event = |_| Event::new(EventFlags::BLOCKING_SYNC | EventFlags::DISABLE_TIMING);
         let events = (0..=SPARE_STREAM).map(event).collect::<Result<_, _>>().map_err(failed)?;
-        let cuda = Self { ordinal, multiprocessors, shares_host_addresses, name, kernels, streams, events, context };
-        // Any call may need this kernel, so that no warming up could be sure to load it.
-        let loaded = lock(&cuda.kernels).get(&Launch::new(CopyBytes::default(), 0));
+        let graphs = Default::default();
+        let cuda =
+            Self { ordinal, multiprocessors, shares_host_addresses, name, kernels, streams, graphs, events, context };
+        // Any call may need these kernels, and a wipe must not depend on there being room to load one.
+        let short = [Launch::new(CopyBytes::default(), 0), Launch::new(ZeroBytes::default(), 0)];
+        let loaded = short.iter().try_for_each(|launch| lock(&cuda.kernels).get(launch).map(drop));
         match loaded {
             Err(Error::Device(reason) | Error::Unusable(reason)) => {
                 Err(format!("{} cannot be used: {reason}", cuda.name))
@@ -119,16 +125,6 @@ impl Cuda {
     fn bind(&self) -> Result<Restore> {
         let bind = |restore: Restore| CurrentContext::set_current(&self.context).map(|()| restore);
         check("binding the context", Restore::current().and_then(bind))
-    }
-
-    fn launch(&self, stream: &Stream, launch: &Launch) -> Result {
-        let kernel = lock(&self.kernels).get(launch)?;
-        let parameters: [*mut c_void; 2] =
-            [ptr::from_ref(&*launch.arguments).cast_mut().cast(), ptr::from_ref(&launch.count).cast_mut().cast()];
-        let [blocks, threads, shared_bytes] =
-            [launch.blocks, launch.threads, launch.shared_bytes].map(|size| size as u32);
-        // SAFETY: `export_kernels!` gave the kernel these two parameters, which the driver copies before it returns.
-        check(launch.name, unsafe { stream.launch(kernel.function(), blocks, threads, shared_bytes, &parameters) })
     }
 }
 
@@ -191,29 +187,36 @@ impl Driver for Cuda {
         unsafe { sys::cuMemHostUnregister(memory.as_ptr().cast()) };
     }
 
-    unsafe fn submit(&self, stream: usize, command: Command) -> Result {
-        let (_bound, stream) = (self.bind()?, &self.streams[stream]);
-        // SAFETY: a command's addresses lie within its allocations, and the caller keeps the host memory as it needs.
-        let outcome = unsafe {
-            match command {
-                Command::Upload { from, to, bytes } => {
-                    on_device(to, bytes).async_copy_from(slice::from_raw_parts(from, bytes), stream)
-                }
-                Command::Download { from, to, bytes, is_short: true } if self.shares_host_addresses => {
-                    let [from, to] = [from, to.expose_provenance() as u64].map(Global::new);
-                    return self.launch(stream, &Launch::new(CopyBytes { from, to }, bytes));
-                }
-                Command::Download { from, to, bytes, .. } => {
-                    on_device(from, bytes).async_copy_to(slice::from_raw_parts_mut(to, bytes), stream)
-                }
-                Command::Copy { from, to, bytes } => {
-                    on_device(to, bytes).async_copy_from(&on_device(from, bytes), stream)
-                }
-                Command::Zero { at, bytes } => on_device(at, bytes).set_8_async(0, stream),
-                Command::Launch(launch) => return self.launch(stream, &launch),
+    unsafe fn submit(&self, stream: usize, mut commands: Vec<Command>) -> Result {
+        let (_bound, mut graphs, stream) = (self.bind()?, lock(&self.graphs[stream]), &self.streams[stream]);
+        short_commands::replace_by_kernels(&mut commands, self.shares_host_addresses);
+        let mut launches = Vec::new();
+        for command in commands {
+            if !matches!(command, Command::Launch(_)) {
+                graphs.launch(stream, mem::take(&mut launches))?;
             }
-        };
-        check("queueing a copy", outcome)
+            // SAFETY: a command's addresses lie within its allocations, and the caller keeps the host memory as it needs.
+            let outcome = unsafe {
+                match command {
+                    Command::Upload { from, to, bytes, .. } => {
+                        on_device(to, bytes).async_copy_from(slice::from_raw_parts(from, bytes), stream)
+                    }
+                    Command::Download { from, to, bytes, .. } => {
+                        on_device(from, bytes).async_copy_to(slice::from_raw_parts_mut(to, bytes), stream)
+                    }
+                    Command::Copy { from, to, bytes } => {
+                        on_device(to, bytes).async_copy_from(&on_device(from, bytes), stream)
+                    }
+                    Command::Zero { at, bytes } => on_device(at, bytes).set_8_async(0, stream),
+                    Command::Launch(launch) => {
+                        launches.push(LoadedLaunch { kernel: lock(&self.kernels).get(&launch)?, launch });
+                        continue;
+                    }
+                }
+            };
+            check("queueing a copy", outcome)?;
+        }
+        graphs.launch(stream, launches)
     }
 
     fn synchronize(&self, stream: usize) -> Result {
@@ -244,6 +247,7 @@ impl Driver for Cuda {
 impl Drop for Cuda {
     fn drop(&mut self) {
         let _bound = self.bind();
+        self.graphs = Default::default();
         *lock(&self.kernels) = Kernels::default();
         self.events.clear();
         self.streams.clear();

@@ -75,7 +75,7 @@ impl State {
     unsafe fn execute(&mut self, command: Command) -> Result<(), Fault> {
         self.memory.begin_command();
         match command {
-            Command::Upload { from, to, bytes } => {
+            Command::Upload { from, to, bytes, .. } => {
                 // SAFETY: the submitter keeps these bytes unchanged until now.
                 self.memory.write(to, unsafe { std::slice::from_raw_parts(from, bytes) })
             }
@@ -128,8 +128,14 @@ impl Driver for Emulator {
 
     fn unpin(&self, _memory: NonNull<[u8]>) {}
 
-    unsafe fn submit(&self, stream: usize, command: Command) -> Result {
-        lock(&self.0).streams[stream].push(command);
+    unsafe fn submit(&self, stream: usize, commands: Vec<Command>) -> Result {
+        let queue = &mut lock(&self.0).streams[stream];
+        for command in commands {
+            // A launch that need not wait for another runs before it, so that a plan in which it does need to is wrong.
+            let overtakes =
+                matches!((queue.last(), &command), (Some(Command::Launch(_)), Command::Launch(new)) if new.is_beside);
+            queue.insert(queue.len() - usize::from(overtakes), command);
+        }
         Ok(())
     }
 

@@ -50,10 +50,12 @@ impl<S: Params> Set<S> {
         let (count, (noise, polynomials)) = (commands.count(), noise.unzip());
         let long = count * (usize::from(key_hashes.is_some()) + usize::from(rejections.is_some()));
         let [entries, polynomials] = [matrices.map(|_| S::K * S::K), polynomials].map(|each| count * each.unwrap_or(0));
-        let for_short = match commands.threads_per_sponge(long + entries + polynomials) {
-            // Two threads for each sponge are enough here: the long hashes take longer anyway, and whole warps would
-            // compete with them for issue slots.
-            ThreadsPerSponge::Warp if long > 0 => ThreadsPerSponge::Two,
+        let all = long + entries + polynomials;
+        let for_short = match commands.threads_per_sponge(all) {
+            // Unless the GPU is nearly empty, whole warps would compete with the long hashes for issue slots.
+            ThreadsPerSponge::Warp if long > 0 && commands.threads_per_sponge(4 * all) != ThreadsPerSponge::Warp => {
+                ThreadsPerSponge::Two
+            }
             threads => threads,
         };
         let for_long = match commands.threads_per_sponge(long) {
@@ -143,14 +145,13 @@ impl<S: Params> Set<S> {
         EncapsSeeds { messages, key_hashes, candidates, noise_seeds, set: self.0 }
     }
 
-    fn plan_encrypt(
+    /// Expands the noise that the `seeds` stand for.
+    fn encryption_args(
         &self,
         commands: &mut CommandList,
-        method: Method,
-        ExpandedKeys { public_keys, matrices, tables }: ExpandedKeys,
         seeds: EncapsSeeds<S>,
         output: KemOutput,
-    ) {
+    ) -> EncryptionArgs<S> {
         let [secrets, errors] = if S::ETA_1 == ETA_2 {
             let all = self.noise(commands, seeds.noise_seeds, ETA_2, 0..2 * S::K + 1, None);
             [all, all.field(packed_bytes(S::K, 2 * ETA_2))]
@@ -158,12 +159,23 @@ impl<S: Params> Set<S> {
             [(S::ETA_1, 0..S::K), (ETA_2, S::K..2 * S::K + 1)]
                 .map(|(eta, numbers)| self.noise(commands, seeds.noise_seeds, eta, numbers, None))
         };
-        let args = EncryptionArgs { messages: seeds.messages.records, secrets, errors, output, set: self.0 };
+        EncryptionArgs { messages: seeds.messages.records, secrets, errors, output, set: self.0 }
+    }
+
+    /// Only a prepared key has tables, and it has been checked.
+    fn plan_encrypt(
+        &self,
+        commands: &mut CommandList,
+        method: Method,
+        ExpandedKeys { public_keys, matrices, tables }: ExpandedKeys,
+        key_hashes: [Records; 2],
+        args: EncryptionArgs<S>,
+    ) {
         if let Some(tables) = tables.filter(|_| method == Method::Fused) {
             return commands.launch(EncryptFixed { tables, args });
         }
         let verdicts = commands.verdicts();
-        commands.launch(EncryptEach { public_keys, matrices, verdicts, args });
+        commands.launch(EncryptEach { public_keys, matrices, key_hashes, verdicts, args });
     }
 }
 
@@ -222,7 +234,8 @@ impl<S: Params> KemPlans for Set<S> {
             commands.hash(seeds);
         }
         let output = KemOutput { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: false };
-        self.plan_encrypt(commands, method, public_keys, seeds, output);
+        let args = self.encryption_args(commands, seeds, output);
+        self.plan_encrypt(commands, method, public_keys, Default::default(), args);
     }
 
     fn plan_decapsulate(
@@ -233,22 +246,24 @@ impl<S: Params> KemPlans for Set<S> {
         ciphertexts: Records,
         shared_secrets: Records,
     ) {
-        let (set, [messages, rejections]) = (self.0, [(); 2].map(|()| commands.secret_scratch(SEED_BYTES)));
+        let (set, messages) = (self.0, commands.secret_scratch(SEED_BYTES));
         let (public_keys, actual_hashes, hashes) = self.expand(commands, keys, S::VECTOR_BYTES);
         let secret_keys = keys.in_place().records;
         // dk ends with h ‖ z. The h of a key that has been checked is the actual hash.
         let stored_hashes = commands.gather(secret_keys.field(S::KEY_HASH_AT), 2 * SEED_BYTES, true);
         let (rejection_keys, actual_hashes) =
             (stored_hashes.field(SEED_BYTES), actual_hashes.as_records().unwrap_or(stored_hashes));
-        let rejection = RejectionSecret { rejection_keys, ciphertexts, secrets: rejections, set };
-        // The longest launch goes first, so that the host has queued the others by the time that it ends.
+        let seeds = self.seeds(commands, ShortCoins::given(messages), stored_hashes, 2);
+        let rejection =
+            RejectionSecret { rejection_keys, ciphertexts, secrets: seeds.candidates.field(SEED_BYTES), set };
         self.hash_side_by_side(commands, SideBySide { rejections: Some(rejection), ..hashes });
-        commands.launch(Decrypt { secret_keys, ciphertexts, messages, set });
-        let (seeds, verdicts) =
-            (self.seeds(commands, ShortCoins::given(messages), stored_hashes, 2), commands.verdicts());
-        commands.hash(DecapsSeeds { actual_hashes, rejections, verdicts, seeds });
         let output = KemOutput { ciphertexts, candidates: seeds.candidates, shared_secrets, comparing: true };
-        self.plan_encrypt(commands, method, public_keys, seeds, output);
+        let args = commands.beside_last_launch(|commands| {
+            commands.launch(Decrypt { secret_keys, ciphertexts, messages, set });
+            commands.hash(seeds);
+            self.encryption_args(commands, seeds, output)
+        });
+        self.plan_encrypt(commands, method, public_keys, [stored_hashes, actual_hashes], args);
     }
 
     fn plan_expansion(&self, commands: &mut CommandList, public_keys: Records) -> Expansion {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use shake::{ExtendableOutput, Shake256};
-use tensorkem_device::codec::copy::CopyBytes;
+use tensorkem_device::codec::copy::{CopyBytes, ZeroBytes};
 
 use crate::engine::{Column, Operation};
 use crate::memory::Device;
@@ -56,6 +56,38 @@ on_backends! {
             commands.launch_over(257, CopyBytes { from: from.field(1).get(0), to: to.field(3).get(0) });
         });
         assert_eq!(copied.unwrap(), [&[0; 3], &bytes[1..258], &[0; 40]].concat());
+    }
+
+    fn the_zeroing_kernel_reaches_every_byte_and_no_other(backend) {
+        let (engine, bytes) = (Engine::new(backend).unwrap(), random("zeroed", 9000));
+        for zeroed in [1, 15, 16, 17, 8191, 8192, 8193, 8984] {
+            let left = transform(engine.runtime().unwrap(), (&bytes, 9000), 9000, |commands, from, to| {
+                commands.copy(from, to, 9000);
+                commands.launch_over(zeroed, ZeroBytes { at: to.field(16).get(0) });
+            });
+            assert_eq!(left.unwrap(), [&bytes[..16], &vec![0; zeroed], &bytes[16 + zeroed..]].concat());
+        }
+    }
+
+    /// On a GPU, each length of chain is a graph. There are more of them than a stream keeps, and each is run again
+    /// with the same arguments, with another address, and with another count.
+    fn a_chain_of_kernels_runs_in_order_with_its_latest_arguments(backend) {
+        let engine = Engine::new(backend).unwrap();
+        for links in (1..70).chain([3]) {
+            for (turn, (start, count)) in [(0, 2), (0, 2), (1, 2), (1, 3)].into_iter().enumerate() {
+                let bytes = random(&format!("{links} {turn}"), 210);
+                let copied = transform(engine.runtime().unwrap(), (&bytes, 210), 210, |commands, from, to| {
+                    commands.zero(to.get(0), 210);
+                    (0..links).fold(from.field(start).get(0), |from, link| {
+                        let to = to.field(3 * link).get(0);
+                        commands.launch_over(count, CopyBytes { from, to });
+                        to
+                    });
+                });
+                let link = [&bytes[start..start + count], &[0][count - 2..]].concat();
+                assert_eq!(copied.unwrap(), [link.repeat(links), vec![0; 210 - 3 * links]].concat());
+            }
+        }
     }
 }
 

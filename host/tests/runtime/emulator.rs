@@ -13,6 +13,12 @@ use crate::{Error, Result};
 #[derive(Clone, Copy)]
 struct Body(fn(Global<u32>, Global<u32>), Global<u32>, Global<u32>);
 
+impl PartialEq for Body {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::fn_addr_eq(self.0, other.0) && (self.1, self.2) == (other.1, other.2)
+    }
+}
+
 impl Kernel for Body {
     const THREADS: usize = 2 * WARP;
     const RECORDS_PER_BLOCK: usize = 1;

@@ -8,7 +8,7 @@ use crate::schemes::lwr::Set;
 use crate::{AnyScheme, Backend, Engine, Error, Method, Standing};
 
 /// The example's parameters. `T_BITS` decides how much of the ciphertext's second part is kept.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct Rapier<const T_BITS: usize>;
 
 impl<const T_BITS: usize> ParameterSet for Rapier<T_BITS> {

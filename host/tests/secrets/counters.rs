@@ -78,8 +78,7 @@ fn no_count_depends_on_a_secret_or_on_rejection() {
     let schemes: Vec<AnyScheme> = named.unwrap_or_else(|_| AnyScheme::all().collect());
     schemes.into_par_iter().for_each(|scheme| {
         let runs = profile(&test, scheme.name(), 3);
-        // Key generation comes first, so the sampler's first launch is the one in it. It need not differ: a warp on one
-        // sponge counts the same whichever candidates it refuses.
+        // Key generation comes first, so the sampler's first launch is the one in it.
         let exempt =
             public_sampler(scheme, Step::Keygen).and_then(|name| runs[0].iter().position(|launch| launch.0 == name));
         let leaky: Vec<_> = differing(&runs)
