@@ -50,7 +50,13 @@ impl KemOutput {
 
     /// Writes the verdict on the key, which is the OR of every lane's, and says whether the key is refused. If so, this
     /// has written zeros to the outputs, in place of [`finish`](Self::finish). The whole warp must call it.
-    pub fn refuses(self, record: usize, [bytes, secret_bytes]: [usize; 2], verdicts: Global<u8>, verdict: u8) -> bool {
+    pub fn refuse_if_invalid(
+        self,
+        record: usize,
+        [bytes, secret_bytes]: [usize; 2],
+        verdicts: Global<u8>,
+        verdict: u8,
+    ) -> bool {
         let verdict = declassify(or_across_warp(verdict.into()));
         if lane() == 0 {
             verdicts.at(record).store(verdict as u8);

@@ -44,8 +44,8 @@ impl EngineBuilder {
     }
 
     /// The most memory that the engine holds on each GPU for its own use, over all threads; it pins at most as much
-    /// host memory for that. Batches, tables and prepared keys are not counted. A lower limit makes chunks smaller, as
-    /// does a GPU with less to spare. The default is 2 GiB.
+    /// host memory for that. Batches, tables, prepared keys, and the driver's kernels and graphs are not counted. A
+    /// lower limit makes chunks smaller, as does a GPU with less to spare. The default is 2 GiB.
     pub fn working_memory(self, bytes: usize) -> Self {
         Self { working_memory: bytes, ..self }
     }

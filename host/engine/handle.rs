@@ -104,6 +104,7 @@ impl Engine {
 
     /// Frees the working memory and the cached memory that no call is using. An engine otherwise keeps both, up to
     /// [their limits](super::EngineBuilder::working_memory), for as long as it lives. Later calls allocate them again.
+    /// On a busy GPU it waits its turn, as a call does.
     pub fn release_memory(&self) -> Result {
         self.runtime().map_or(Ok(()), Runtime::release_streams)?;
         Ok(self.cache().release()?)

@@ -150,7 +150,8 @@ impl<'a> Chunk<'a> {
             Source::Ordinary(bytes) => self.upload_staged(bytes.into(), room, secret),
             Source::Pinned(bytes) => {
                 let to = self.commands.reserve(room, secret);
-                self.commands.upload(bytes.as_ptr(), to, bytes.len(), true);
+                // The batch may be an emulator's, whose pinned memory no GPU's kernels reach.
+                self.commands.upload(bytes.as_ptr(), to, bytes.len(), false);
                 to
             }
             Source::Device { buffer, offset, .. } => Global::new(buffer.address).at(offset),
@@ -267,7 +268,7 @@ impl<'a> Chunk<'a> {
             from: from.address(),
             to,
             bytes,
-            is_pinned: true,
+            is_mapped: true,
         };
         self.commands.list.extend(self.downloads.drain(..).map(download).chain(wiping));
     }

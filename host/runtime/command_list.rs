@@ -267,8 +267,8 @@ impl CommandList {
         })
     }
 
-    pub(super) fn upload(&mut self, from: *const u8, to: Global<u8>, bytes: usize, is_pinned: bool) {
-        self.list.extend((bytes > 0).then_some(Command::Upload { from, to: to.address(), bytes, is_pinned }));
+    pub(super) fn upload(&mut self, from: *const u8, to: Global<u8>, bytes: usize, is_mapped: bool) {
+        self.list.extend((bytes > 0).then_some(Command::Upload { from, to: to.address(), bytes, is_mapped }));
     }
 
     /// Space for each record, end to end, that is wiped if it is `secret`.

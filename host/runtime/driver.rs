@@ -14,10 +14,11 @@ pub const STREAMS: usize = 4;
 /// The stream for work that is no chunk's, such as wiping a batch.
 pub const SPARE_STREAM: usize = STREAMS;
 
-/// One step of a stream's work. A kernel may do the copying to or from host memory that `is_pinned`.
+/// One step of a stream's work. Host memory `is_mapped` if this device's kernels are sure to reach it, so that one may do
+/// the copying.
 pub enum Command {
-    Upload { from: *const u8, to: u64, bytes: usize, is_pinned: bool },
-    Download { from: u64, to: *mut u8, bytes: usize, is_pinned: bool },
+    Upload { from: *const u8, to: u64, bytes: usize, is_mapped: bool },
+    Download { from: u64, to: *mut u8, bytes: usize, is_mapped: bool },
     Copy { from: u64, to: u64, bytes: usize },
     Zero { at: u64, bytes: usize },
     Launch(Launch),
@@ -26,7 +27,8 @@ pub enum Command {
 // SAFETY: the pointers are only used as `Driver::submit` allows, and that holds on any thread.
 unsafe impl Send for Command {}
 
-/// A device with streams `0..=SPARE_STREAM`, each of which runs its commands in order.
+/// A device with streams `0..=SPARE_STREAM`, each of which runs its commands in order, except for a launch that
+/// [`is_beside`](Launch::is_beside) another.
 pub trait Driver: Send + Sync {
     fn name(&self) -> String;
 
@@ -79,7 +81,8 @@ pub struct Launch {
     pub threads: usize,
     pub shared_bytes: usize,
     pub count: u32,
-    /// Whether it need not wait for the latest launch for which this is false.
+    /// Whether it is in a side chain, which may run during the launch before the chain. See
+    /// [`CommandList::beside_last_launch`](super::CommandList::beside_last_launch).
     pub is_beside: bool,
     /// Points at the kernel's first parameter.
     pub arguments: Box<dyn Arguments>,

@@ -1,8 +1,9 @@
 //! Cuts a batch into chunks and deals them to the streams of every device in turn. While one stream's chunk is copied
 //! in, others compute or are copied out.
 //!
-//! Launches in a stream never overlap. Hopper's programmatic dependent launch would save about a microsecond on each,
-//! but every load goes through the read-only cache, which is valid only for what was written before its kernel began.
+//! A launch never overlaps one whose results it reads. Hopper's programmatic dependent launch would save about a
+//! microsecond on each, but every load goes through the read-only cache, which is valid only for what was written
+//! before its kernel began.
 
 use std::ops::Range;
 

@@ -138,7 +138,7 @@ impl Rigged {
 
     fn read_device(&self, from: u64, bytes: usize) -> Vec<u8> {
         let mut contents = vec![0; bytes];
-        self.run_unseen(Command::Download { from, to: contents.as_mut_ptr(), bytes, is_pinned: false });
+        self.run_unseen(Command::Download { from, to: contents.as_mut_ptr(), bytes, is_mapped: false });
         contents
     }
 

@@ -66,7 +66,7 @@ impl<S: Params> Kernel for Encrypt<S> {
         let verdict = || if is_unreduced::<S>(b) { NOT_REDUCED } else { 0 };
         let lengths = [S::CIPHERTEXT_BYTES, S::MESSAGE_BYTES];
         // Decapsulation has checked its key already.
-        if self.output.comparing || !self.output.refuses(record, lengths, self.verdicts, verdict()) {
+        if self.output.comparing || !self.output.refuse_if_invalid(record, lengths, self.verdicts, verdict()) {
             self.output.finish(staged, record, lengths);
         }
     }

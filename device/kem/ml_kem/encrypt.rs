@@ -68,7 +68,7 @@ impl<S: Params> Kernel for EncryptEach<S> {
 
         let lengths = [S::CIPHERTEXT_BYTES, SEED_BYTES];
         let verdict = if args.output.comparing { self.hash_check(record) } else { Self::modulus_check(ek) };
-        if !args.output.refuses(record, lengths, self.verdicts, verdict) {
+        if !args.output.refuse_if_invalid(record, lengths, self.verdicts, verdict) {
             args.output.finish(c, record, lengths);
         }
     }

@@ -47,7 +47,8 @@ impl<S: Params> Hashing for SampleMatrix<S> {
         let (j, i) = (entry % k, entry / k % k);
         let mut xof = Shake128::of_tagged(warp, rho, [j, i].map(|index| index as u8));
 
-        let mut next = (if warp.is_on_one() { arch::warp() * WARP } else { thread() } * ROW_BYTES) as u32;
+        let own_row = if warp.is_on_one() { arch::warp() * WARP } else { thread() };
+        let mut next = (own_row * ROW_BYTES) as u32;
         let end = next + ENTRY_BYTES as u32;
         // Three blocks are nearly always enough, but there is no upper bound. The warp continues until all its entries
         // are full.

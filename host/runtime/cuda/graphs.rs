@@ -67,7 +67,7 @@ impl LoadedLaunch {
 pub struct Graphs(Vec<Graph>);
 
 impl Graphs {
-    /// Queues the `launches` in order.
+    /// Queues the `launches`.
     pub fn launch(&mut self, stream: &Stream, launches: Vec<LoadedLaunch>) -> Result {
         let one_by_one = |launches: &[LoadedLaunch]| launches.iter().try_for_each(|each| each.launch_alone(stream));
         if launches.len() < FEWEST_KERNELS {
@@ -75,7 +75,7 @@ impl Graphs {
         }
         let mut graph = match self.0.iter().rposition(|graph| graph.has_kernels_of(&launches)) {
             Some(place) => self.0.remove(place),
-            None => match Graph::new(&launches) {
+            None => match Graph::new(&launches, stream) {
                 Ok(graph) => graph,
                 // A graph takes device memory, and there may be none left.
                 Err(_) => return one_by_one(&launches),
@@ -104,13 +104,14 @@ struct Graph {
 unsafe impl Send for Graph {}
 
 impl Graph {
-    fn new(launches: &[LoadedLaunch]) -> CudaResult<Self> {
+    fn new(launches: &[LoadedLaunch], stream: &Stream) -> CudaResult<Self> {
         let mut graph =
             Self { template: ptr::null_mut(), executable: ptr::null_mut(), nodes: Vec::new(), launches: Vec::new() };
         // SAFETY: every pointer outlives its call, and each node has its kernel's parameters.
         unsafe {
             to_result(sys::cuGraphCreate(&mut graph.template, 0))?;
-            // The nodes that the main chain's last node waits for, and the last nodes of that chain and of the side chain.
+            // `main` and `side` are the last nodes of the two chains. A side chain starts after the nodes in `fork`, which
+            // are those that `main` waits for.
             let (mut fork, mut main, mut side) = (Vec::new(), None, None);
             for loaded in launches {
                 let (mut node, mut parameters) = (ptr::null_mut(), loaded.parameters());
@@ -125,6 +126,7 @@ impl Graph {
                 graph.nodes.push(node);
             }
             to_result(sys::cuGraphInstantiateWithFlags(&mut graph.executable, graph.template, 0))?;
+            to_result(sys::cuGraphUpload(graph.executable, stream.as_inner()))?;
         }
         Ok(graph)
     }

@@ -130,9 +130,9 @@ forward! {
         cuArray3DCreate_v2, cuArray3DGetDescriptor_v2, cuCtxGetApiVersion, cuCtxGetLimit,
         cuCtxGetStreamPriorityRange, cuCtxSetLimit, cuDeviceGet, cuDevicePrimaryCtxRetain,
         cuDevicePrimaryCtxSetFlags_v2, cuDeviceTotalMem_v2, cuEventCreate, cuEventRecord, cuFuncSetCacheConfig,
-        cuFuncSetSharedMemConfig, cuGetErrorString, cuGraphCreate, cuGraphLaunch, cuImportExternalMemory,
-        cuMemAllocHost_v2, cuMemAlloc_v2, cuMemFreeAsync, cuMemGetInfo_v2, cuModuleLoad, cuModuleLoadData,
-        cuStreamGetFlags, cuStreamGetPriority;
+        cuFuncSetSharedMemConfig, cuGetErrorString, cuGraphCreate, cuGraphLaunch, cuGraphUpload,
+        cuImportExternalMemory, cuMemAllocHost_v2, cuMemAlloc_v2, cuMemFreeAsync, cuMemGetInfo_v2, cuModuleLoad,
+        cuModuleLoadData, cuStreamGetFlags, cuStreamGetPriority;
     (a, b, c):
         cuCtxCreate_v2, cuDeviceGetAttribute, cuDeviceGetName, cuEventElapsedTime, cuExternalMemoryGetMappedBuffer,
         cuFuncGetAttribute, cuGraphExecKernelNodeSetParams, cuGraphInstantiateWithFlags, cuLaunchHostFunc,

@@ -102,7 +102,7 @@ impl Cuda {
         let graphs = Default::default();
         let cuda =
             Self { ordinal, multiprocessors, shares_host_addresses, name, kernels, streams, graphs, events, context };
-        // Any call may need these kernels, and a wipe must not depend on there being room to load one.
+        // Any call may need these kernels, so that no warming up could be sure to load them.
         let short = [Launch::new(CopyBytes::default(), 0), Launch::new(ZeroBytes::default(), 0)];
         let loaded = short.iter().try_for_each(|launch| lock(&cuda.kernels).get(launch).map(drop));
         match loaded {

@@ -15,6 +15,10 @@ const SHORT_ZEROING: usize = 16 << 20;
 /// Replaces the short ones among a chunk's `commands`. Copies to and from the host are replaced only if kernels
 /// `reach_pinned_memory` at the host's own addresses.
 pub fn replace_by_kernels(commands: &mut [Command], reach_pinned_memory: bool) {
+    // A lone wipe gains nothing, and as a kernel it would wait while another thread compiles a module.
+    if commands.len() == 1 {
+        return;
+    }
     let (mut uploaded, mut downloaded) = (0, 0);
     for command in &*commands {
         match *command {
@@ -28,10 +32,10 @@ pub fn replace_by_kernels(commands: &mut [Command], reach_pinned_memory: bool) {
         |from: u64, to: u64, bytes| Launch::new(CopyBytes { from: Global::new(from), to: Global::new(to) }, bytes);
     for command in commands {
         *command = Command::Launch(match *command {
-            Command::Upload { from, to, bytes: bytes @ 1.., is_pinned: true } if uploads => {
+            Command::Upload { from, to, bytes: bytes @ 1.., is_mapped: true } if uploads => {
                 copy(from.expose_provenance() as u64, to, bytes)
             }
-            Command::Download { from, to, bytes: bytes @ 1.., is_pinned: true } if downloads => {
+            Command::Download { from, to, bytes: bytes @ 1.., is_mapped: true } if downloads => {
                 copy(from, to.expose_provenance() as u64, bytes)
             }
             Command::Copy { from, to, bytes: bytes @ 1..=SHORT_COPIES } => copy(from, to, bytes),

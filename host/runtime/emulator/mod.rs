@@ -131,7 +131,7 @@ impl Driver for Emulator {
     unsafe fn submit(&self, stream: usize, commands: Vec<Command>) -> Result {
         let queue = &mut lock(&self.0).streams[stream];
         for command in commands {
-            // A launch that need not wait for another runs before it, so that a plan in which it does need to is wrong.
+            // A side chain runs before the launch beside it. If it needs that launch's results, it reads unwritten memory.
             let overtakes =
                 matches!((queue.last(), &command), (Some(Command::Launch(_)), Command::Launch(new)) if new.is_beside);
             queue.insert(queue.len() - usize::from(overtakes), command);

@@ -86,6 +86,15 @@ on_backends! {
             assert_eq!(stranger.copy::<_, _, Host>(&public).unwrap_err(), Error::ForeignBatch);
         }
     }
+
+    fn an_emulators_pinned_memory_serves_any_engine(backend) {
+        let owner = open(Backend::Emulator);
+        let (public, secret) = owner.keygen::<Saber>(1).unwrap();
+        let public: PublicKeys<_, Pinned> = owner.copy(&public).unwrap();
+        let sent = open(backend).encapsulate(&public).unwrap();
+        let received = owner.decapsulate(&secret, sent.ciphertexts().unwrap()).unwrap();
+        assert_eq!(received.shared_secrets().unwrap(), sent.shared_secrets().unwrap());
+    }
 }
 
 on_backends! {
