@@ -113,7 +113,8 @@ def test_a_call_sees_what_was_queued_on_a_result(framework, kem, exchange, _roun
 
 def copies_over_the_bus(framework_class):
     framework, kem = framework_class(), tensorkem.Engine("cuda").kem("ml-kem-768")
-    public, secret = kem.keygen(1000)
+    # A kernel does short copies, and only the copy engine's are counted here. So even the secrets must be long.
+    public, secret = kem.keygen(1 << 16)
     secret, ciphertexts, sent = map(framework.upload, (secret, *kem.encapsulate(public)))
     profiler = import_module("torch.profiler")
 
