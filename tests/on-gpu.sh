@@ -47,8 +47,8 @@ for step in "$@"; do
             ;;
         python) (cd python && PYTHONPATH=$PWD${PYTHONPATH:+:$PYTHONPATH} python3 -m pytest --quiet -m cuda) ;;
         sanitize)
-            # A sanitizer does much of its work on the host, so each test gets a process.
-            for tool in racecheck memcheck; do tests_to_sanitize | sed "s/^/$tool /"; done |
+            # Each test gets a process, so that one run gives a verdict on each. racecheck is far the slower.
+            for tool in memcheck racecheck; do tests_to_sanitize | sed "s/^/$tool /"; done |
                 xargs --max-lines=1 --max-procs="$(nproc)" bash -c 'sanitize "$@"' -
             ;;
         counters) ./unit-tests --ignored counters:: --nocapture ;;

@@ -270,16 +270,18 @@ fn a_failure_keeps_what_another_process_has_added() {
     }
 }
 
-/// Somewhere in this range the threads, the input and each output no longer fit.
+/// Somewhere in this range the threads, the input and each output no longer fit. Some runs fail only after a whole batch,
+/// which the CPU works out far sooner for ML-KEM than for Saber.
 #[test]
 fn running_out_of_memory_is_an_error_that_leaves_nothing() {
-    let folder = with_keys();
+    let (folder, encaps) = (Folder::new(), ENCAPS.replace("saber", "ml-kem-768"));
+    folder.succeeds("keygen --scheme ml-kem-768 --public-keys pk --secret-keys sk");
     folder.write("many", folder.read("pk").repeat(30_000));
     let before = folder.contents();
     let mut refusals = 0;
     for kibibytes in (40_000..=300_000).step_by(6_500) {
         let line =
-            format!("ulimit -v {kibibytes}; {ENCAPS} --public-keys - --ciphertexts ct --shared-secrets - <many >>sk");
+            format!("ulimit -v {kibibytes}; {encaps} --public-keys - --ciphertexts ct --shared-secrets - <many >>sk");
         let mut encaps = Running::start(&folder, &line);
         let message = io::read_to_string(encaps.0.stderr.as_mut().unwrap()).unwrap();
         match encaps.0.wait().unwrap().code() {
