@@ -62,9 +62,9 @@ impl<const Q: u32> Kernel for KnownNtt<Q> {
     fn run(self, count: usize) {
         match warp_record::<Self>() {
             unit if unit >= count => {}
-            unit if Self::IS_ML_KEM => self.0.serve::<Self, 8, _>(ML_KEM, const { ML_KEM.scale(1) }, unit),
-            unit if Q == CTRU.field.prime().0 => self.0.serve::<Self, 24, _>(CTRU, const { CTRU.scale(1) }, unit),
-            unit => self.0.serve::<Self, 24, _>(CTRU_SECOND, const { CTRU_SECOND.scale(1) }, unit),
+            unit if Self::IS_ML_KEM => self.0.serve::<Self, 8, true>(ML_KEM, const { ML_KEM.scale(1) }, unit),
+            unit if Q == CTRU.field.prime().0 => self.0.serve::<Self, 24, false>(CTRU, const { CTRU.scale(1) }, unit),
+            unit => self.0.serve::<Self, 24, false>(CTRU_SECOND, const { CTRU_SECOND.scale(1) }, unit),
         }
     }
 }
