@@ -66,7 +66,8 @@ pub fn fail_now(message: impl Display) -> ! {
     exit_at_once(1)
 }
 
-/// Rust's own exit cleans up under a lock, which a thread that ran out of memory as it started may hold for ever.
+/// Rust's own exit cleans up under a lock, which a thread that ran out of memory as it started may hold for ever. It
+/// would also wait for the driver, which may be compiling kernels.
 #[cfg(unix)]
 #[allow(unsafe_code)]
 fn exit_at_once(status: i32) -> ! {
@@ -92,7 +93,7 @@ pub fn leave_no_core_dump() {
 fn remove_leftovers_and_exit() {
     let leftovers = leftovers();
     leftovers.iter().for_each(Leftover::remove);
-    std::process::exit(STATUS_ON_SIGNAL.load(Ordering::SeqCst));
+    exit_at_once(STATUS_ON_SIGNAL.load(Ordering::SeqCst));
 }
 
 /// `ctrlc` takes its three signals all or none, but `nohup` and a shell's `&` ignore only some of them.

@@ -32,8 +32,9 @@ pub fn to_result(code: CUresult) -> CudaResult<()> {
 }
 
 pub fn explain_last_failure() -> String {
-    const CAUSES: [(CUresult, &str); 5] = [
+    const CAUSES: [(CUresult, &str); 6] = [
         (CUresult::CUDA_ERROR_NOT_INITIALIZED, "the driver cannot start, as in a fork of a process that has used it"),
+        (CUresult::CUDA_ERROR_DEINITIALIZED, "the process is exiting"),
         (CUresult::CUDA_ERROR_STUB_LIBRARY, "no NVIDIA driver is installed, only its link stub"),
         (CUresult::CUDA_ERROR_NO_DEVICE, "the driver sees no GPU; check `nvidia-smi` and CUDA_VISIBLE_DEVICES"),
         (CUresult::CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, "libcuda and the kernel's driver differ in version; reboot"),

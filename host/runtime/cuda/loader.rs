@@ -16,6 +16,8 @@ use std::sync::LazyLock;
 use cust::sys::CUresult;
 use libloading::Library;
 
+use super::exit::unless_exiting;
+
 /// The driver, or why it cannot be loaded. It is never unloaded.
 // SAFETY: the driver's initialisers are safe to run on any thread.
 static DRIVER: LazyLock<Result<Library, libloading::Error>> = LazyLock::new(|| unsafe { Library::new("libcuda.so.1") });
@@ -84,7 +86,8 @@ macro_rules! forward {
             // SAFETY: see `Word`.
             static FUNCTION: LazyLock<Option<Function>> = LazyLock::new(|| unsafe { find(stringify!($name)) });
             // SAFETY: the caller keeps the terms of the driver's function.
-            code_for_cust(FUNCTION.map(|function| unsafe { function($($argument),*) }))
+            let call = |function: Function| unless_exiting(|| unsafe { function($($argument),*) });
+            code_for_cust(FUNCTION.map(|function| call(function).unwrap_or(CUresult::CUDA_ERROR_DEINITIALIZED as c_int)))
         }
 
         // Rust exports every function that it gives a plain name, so the name goes to a jump written in assembly.

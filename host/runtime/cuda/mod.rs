@@ -1,5 +1,6 @@
 //! The real device, through `cust`.
 
+mod exit;
 mod failures;
 mod graphs;
 mod kernels;
@@ -105,6 +106,7 @@ impl Cuda {
         // Any call may need these kernels, so that no warming up could be sure to load them.
         let short = [Launch::new(CopyBytes::default(), 0), Launch::new(ZeroBytes::default(), 0)];
         let loaded = short.iter().try_for_each(|launch| lock(&cuda.kernels).get(launch).map(drop));
+        exit::close_the_driver_at_exit();
         match loaded {
             Err(Error::Device(reason) | Error::Unusable(reason)) => {
                 Err(format!("{} cannot be used: {reason}", cuda.name))

@@ -25,7 +25,7 @@ pub fn alone(variables: &[(&str, &str)], test: impl FnOnce()) {
         .output()
         .unwrap();
     let [printed, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    assert!(printed.contains("ok. 1 passed"), "{printed}{errors}");
+    assert!(output.status.success() && printed.contains("ok. 1 passed"), "{}: {printed}{errors}", output.status);
 }
 
 /// Runs `child` in a fork, which must end by itself, and within a minute.

@@ -1,11 +1,13 @@
 //! Another user of CUDA in the same process. It reaches the driver by itself, as a C library would.
 #![allow(unsafe_code, reason = "it calls the driver")]
 
+use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use libloading::Library;
 
 use crate::memory::{Device, ExternalMemory};
+use crate::runtime::{Driver, open_cuda};
 use crate::tests::runtime::mishaps::{alone, round_trip};
 use crate::{Backend, Batch, Decapsulated, Engine, Error, MlKem768, PublicKeys, SecretKeys};
 
@@ -131,6 +133,23 @@ on_backends! {
             let memory = unsafe { ExternalMemory::new(neighbour.memory as u64, 1184, 0) };
             let outcome = PublicKeys::borrow_input(&engine, MlKem768, memory);
             assert!(matches!(&outcome, Err(Error::ExternalMemory { reason }) if reason.contains("another CUDA context")), "{outcome:?}");
+        });
+    }
+
+    /// Exit handlers run from the last to the first, so the neighbour's comes after ours and before the driver's.
+    fn only_the_thread_that_ends_the_process_may_still_call_the_driver(_backend) {
+        static DRIVER: OnceLock<Arc<dyn Driver>> = OnceLock::new();
+        extern "C" fn at_exit() {
+            let allocate = || DRIVER.get().unwrap().allocate(BYTES).map_err(Error::from);
+            allocate().unwrap();
+            let error = thread::spawn(allocate).join().unwrap().unwrap_err();
+            assert!(error.to_string().contains("the process is exiting"), "{error}");
+        }
+        alone(&[], || {
+            std::mem::forget(Neighbour::start(true));
+            // SAFETY: the handler uses only a static.
+            assert_eq!(unsafe { libc::atexit(at_exit) }, 0);
+            DRIVER.get_or_init(|| open_cuda(0).unwrap());
         });
     }
 
