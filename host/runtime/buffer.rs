@@ -59,8 +59,8 @@ impl DeviceBuffer {
         queued.and(self.driver.synchronize(SPARE_STREAM))
     }
 
-    /// Zeroes the `ranges`, and tries again if that fails. A device that fails twice has lost its context, and no command
-    /// reaches its memory any more, so no error is returned.
+    /// Zeroes the `ranges`, and tries again if that fails. After two failures the context is lost or the process is
+    /// exiting, and no command reaches the memory any more, so no error is returned.
     pub fn wipe(&self, ranges: &[Range<usize>]) {
         let _ = self.zero(ranges).or_else(|_| self.zero(ranges));
     }

@@ -56,7 +56,7 @@ pub trait Driver: Send + Sync {
     /// that they write must be neither read nor written.
     unsafe fn submit(&self, stream: usize, commands: Vec<Command>) -> Result;
 
-    /// Waits for the stream. Even after an error, none of its commands is still running.
+    /// Waits for the stream. Even after an error, none of its commands is still running, unless the process is exiting.
     fn synchronize(&self, stream: usize) -> Result;
 
     /// Sleeps until the stream is idle, so that [`synchronize`](Self::synchronize) need not spin. It may return sooner, and

@@ -4,9 +4,9 @@
 //! program can join every such thread: a batcher may be a static, and Python's daemon threads are never joined.
 
 use std::cell::Cell;
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Once, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -18,25 +18,23 @@ const LONGEST_WAIT: Duration = Duration::from_secs(10);
 static DRIVER_CALLS: Gate = Gate::open();
 
 thread_local! {
-    /// The exiting thread may go on calling the driver, so that later exit handlers can still wipe keys.
+    /// The exiting thread may go on calling the driver, since a handler of the program's may run before the driver's.
     static IS_EXITING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Makes the exit of this process wait for the calls in the driver, and refuse later ones. Exit handlers run from the
-/// last to the first, so this must come after the driver has started.
-pub fn close_the_driver_at_exit() {
+/// last to the first, so this is done `once` after each step in which the driver may add one.
+pub fn close_the_driver_at_exit(once: &Once) {
     static OWNER: OnceLock<Process> = OnceLock::new();
     extern "C" fn close() {
         // A forked child inherits the count of calls, but not the threads that would end them.
-        if OWNER.get().is_some_and(|process| process.require_current().is_ok()) {
-            IS_EXITING.set(true);
+        if OWNER.get().is_some_and(|process| process.require_current().is_ok()) && !IS_EXITING.replace(true) {
             DRIVER_CALLS.close(LONGEST_WAIT);
         }
     }
-    if OWNER.set(Process::current()).is_ok() {
-        // SAFETY: the handler uses only statics that have no destructor.
-        unsafe { libc::atexit(close) };
-    }
+    OWNER.get_or_init(Process::current);
+    // SAFETY: the handler uses only statics that have no destructor.
+    once.call_once(|| _ = unsafe { libc::atexit(close) });
 }
 
 /// Makes a `call` to the driver, unless another thread is ending the process.

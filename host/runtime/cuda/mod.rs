@@ -12,7 +12,7 @@ mod short_commands;
 pub mod turing;
 
 use std::ptr::{self, NonNull};
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 use std::{mem, slice};
 
 use cust::CudaFlags;
@@ -26,6 +26,7 @@ use cust::stream::{Stream, StreamFlags};
 use cust::sys::{self, CUstream};
 use tensorkem_device::codec::copy::{CopyBytes, ZeroBytes};
 
+use self::exit::close_the_driver_at_exit;
 use self::failures::{check, check_allocation, explain_last_failure, to_result};
 use self::graphs::{Graphs, LoadedLaunch};
 use self::kernels::Kernels;
@@ -77,8 +78,11 @@ pub struct Cuda {
 
 impl Cuda {
     pub fn open(ordinal: usize) -> Result<Self, String> {
+        static AFTER_START: Once = Once::new();
+        static AFTER_FIRST_MODULE: Once = Once::new();
         loader::load_driver().map_err(|reason| format!("no NVIDIA driver can be loaded: {reason}"))?;
         cust::init(CudaFlags::empty()).map_err(|_| explain_last_failure())?;
+        close_the_driver_at_exit(&AFTER_START);
         let failed = |_| format!("GPU {ordinal} cannot be opened: {}", explain_last_failure());
         let present = Device::num_devices().map_err(failed)?;
         let Some(ordinal) = u32::try_from(ordinal).ok().filter(|&ordinal| ordinal < present) else {
@@ -106,7 +110,7 @@ impl Cuda {
         // Any call may need these kernels, so that no warming up could be sure to load them.
         let short = [Launch::new(CopyBytes::default(), 0), Launch::new(ZeroBytes::default(), 0)];
         let loaded = short.iter().try_for_each(|launch| lock(&cuda.kernels).get(launch).map(drop));
-        exit::close_the_driver_at_exit();
+        close_the_driver_at_exit(&AFTER_FIRST_MODULE);
         match loaded {
             Err(Error::Device(reason) | Error::Unusable(reason)) => {
                 Err(format!("{} cannot be used: {reason}", cuda.name))
