@@ -19,7 +19,7 @@ use crate::runtime::ProcessBound;
 /// The most bytes of inputs and outputs in one request. The engine's own calls suit more, since they copy nothing.
 const MOST_BYTES: usize = 64 << 20;
 
-/// The most work that one poll does on an executor's thread.
+/// The most work that one poll of a request does on an executor's thread.
 const LONGEST_POLL: Duration = Duration::from_micros(250);
 
 /// What a request does if the queue has no room.
@@ -57,8 +57,8 @@ struct PendingTrickle {
     shard: usize,
     /// Whether it has woken no worker, so that it must be served here or wake one after all.
     is_unannounced: bool,
-    /// Other tasks have had a turn, in which they may have added more requests than a trickle has.
-    has_yielded: bool,
+    /// A first poll may give other tasks a turn, in which they may add more requests than a trickle has.
+    was_polled: bool,
 }
 
 impl Drop for PendingTrickle {
@@ -78,7 +78,7 @@ impl Pending {
                 if !is_unannounced {
                     service.queue.alert(in_queue);
                 }
-                let trickle = || PendingTrickle { service: service.clone(), shard, is_unannounced, has_yielded: false };
+                let trickle = || PendingTrickle { service: service.clone(), shard, is_unannounced, was_polled: false };
                 Ok(Self { ticket, trickle: is_trickle.then(trickle), _waiter: None })
             }
             (Err(Refused::Full), WhenFull::Wait) => {
@@ -103,8 +103,10 @@ impl Pending {
         match &mut self.trickle {
             // Under load, this executor has other tasks to run while the GPU works.
             Some(trickle) if !trickle.is_unannounced => self.trickle = None,
-            Some(trickle) if !trickle.has_yielded => {
-                trickle.has_yielded = true;
+            Some(PendingTrickle { service, was_polled: was_polled @ false, .. })
+                if service.trickle.calls_for_a_yield(service.queue.len() == 1) =>
+            {
+                *was_polled = true;
                 context.waker().wake_by_ref();
                 return Poll::Pending;
             }

@@ -1,6 +1,11 @@
 //! Single requests.
 
+use std::pin::Pin;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Wake};
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use futures::executor::block_on;
@@ -108,7 +113,7 @@ on_backends! {
     /// As when an executor frees a task that owns the batcher.
     fn a_wake_up_may_drop_the_last_batcher(backend) {
         struct Owner(Mutex<Option<Batcher<LightSaber>>>, std::sync::mpsc::Sender<()>);
-        impl std::task::Wake for Owner {
+        impl Wake for Owner {
             fn wake(self: Arc<Self>) {
                 drop(self.0.lock().unwrap().take());
                 let _ = self.1.send(());
@@ -119,7 +124,7 @@ on_backends! {
         let mut first = batcher.keygen();
         let owner = Arc::new(Owner(Mutex::new(Some(batcher)), dropped));
         let waker = owner.clone().into();
-        assert!(std::pin::Pin::new(&mut first).poll(&mut std::task::Context::from_waker(&waker)).is_pending());
+        assert!(Pin::new(&mut first).poll(&mut Context::from_waker(&waker)).is_pending());
         let others = owner.0.lock().unwrap().as_ref().map(|batcher| [batcher.keygen(), batcher.keygen()]).unwrap();
         has_dropped.recv().unwrap();
         assert!(others.into_iter().chain([first]).all(|request| request.wait().is_ok()));
@@ -170,8 +175,32 @@ fn a_trickle_that_nobody_awaits_holds_nobody_up() {
     let start = Instant::now();
     while batcher.counters().cancelled + batcher.counters().on_cpu < 3 {
         assert!(start.elapsed().as_secs() < 120, "the dropped request is still in the queue");
-        std::thread::yield_now();
+        thread::yield_now();
     }
+}
+
+#[test]
+fn futures_that_keep_coming_alone_seldom_yield() {
+    /// A yield is a wake-up from the thread that polls.
+    struct Yields(ThreadId, AtomicUsize);
+    impl Wake for Yields {
+        fn wake(self: Arc<Self>) {
+            self.1.fetch_add((thread::current().id() == self.0).into(), Relaxed);
+        }
+    }
+    let batcher = Batcher::new(&open(Backend::Cpu), MlKem512).unwrap();
+    let yields_of = |requests| {
+        let yields = Arc::new(Yields(thread::current().id(), AtomicUsize::new(0)));
+        for _ in 0..requests {
+            let mut request = batcher.keygen();
+            match Pin::new(&mut request).poll(&mut Context::from_waker(&yields.clone().into())) {
+                Poll::Ready(answer) => drop(answer.unwrap()),
+                Poll::Pending => drop(block_on(request).unwrap()),
+            }
+        }
+        yields.1.load(Relaxed)
+    };
+    assert_eq!([16, 64].map(yields_of), [16, 4]);
 }
 
 #[test]
