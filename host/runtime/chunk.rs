@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::ptr::{self, NonNull};
 
+use tensorkem_device::codec::span::Span;
 use tensorkem_device::hash::coins::Generator;
 use tensorkem_device::kem::copy_rows::ZeroRows;
 
@@ -62,6 +63,8 @@ pub struct Placement<'a> {
 pub enum Staged<'a> {
     Bytes(Cow<'a, [u8]>),
     Records(&'a dyn Scattered, Range<usize>),
+    /// The spans of such records, given the span of them all.
+    Spans(&'a dyn Scattered, Range<usize>, Span),
 }
 
 impl Staged<'_> {
@@ -69,6 +72,7 @@ impl Staged<'_> {
         match self {
             Self::Bytes(bytes) => copy_on_host(&bytes, staging),
             Self::Records(all, records) => all.gather(records, staging),
+            Self::Spans(all, records, whole) => all.write_spans(records, whole, staging),
         }
     }
 }
@@ -130,18 +134,19 @@ impl<'a> Chunk<'a> {
         self.pinned.wrapping_add(self.pinned_arena.take(bytes, secret))
     }
 
-    /// Sends `bytes` of ordinary memory to `room` bytes of scratch space, through as much pinned memory.
+    /// Sends `bytes` of ordinary memory to `room` bytes of scratch space.
     fn upload_staged(&mut self, bytes: Cow<'a, [u8]>, room: usize, secret: bool) -> Global<u8> {
-        let (to, len) = (self.commands.reserve(room, secret), bytes.len());
-        self.stage(Staged::Bytes(bytes), len, to, room, secret);
-        to
+        let len = bytes.len();
+        self.stage(Staged::Bytes(bytes), len, room, secret)
     }
 
-    fn stage(&mut self, contents: Staged<'a>, len: usize, to: Global<u8>, room: usize, secret: bool) {
+    /// Sends `contents` of `len` bytes to `room` bytes of scratch space, through as much pinned memory.
+    fn stage(&mut self, contents: Staged<'a>, len: usize, room: usize, secret: bool) -> Global<u8> {
         assert!(len <= room, "a record keeps its length");
-        let staging = self.staging(room, secret);
+        let (to, staging) = (self.commands.reserve(room, secret), self.staging(room, secret));
         self.commands.upload(staging, to, len, true);
         self.to_stage.push((contents, ptr::slice_from_raw_parts_mut(staging, len)));
+        to
     }
 
     /// Where the device finds `source`. Unless it is there already, it goes to `room` bytes of scratch space.
@@ -158,12 +163,13 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    /// Sends a list with up to an item for each record.
-    fn upload_list<const BYTES: usize>(&mut self, items: Vec<[u8; BYTES]>, secret: bool) -> Records {
-        Records::new(self.upload_staged(items.into_flattened().into(), self.capacity * BYTES, secret), BYTES)
+    /// Sends up to an address for each record. Addresses are public, and go with the secrets only so that working memory
+    /// holds nothing but records afterwards.
+    fn upload_addresses(&mut self, addresses: Vec<[u8; size_of::<u64>()]>) -> Records {
+        let room = self.capacity * size_of::<u64>();
+        Records::new(self.upload_staged(addresses.into_flattened().into(), room, true), size_of::<u64>())
     }
 
-    /// The addresses are public. They go with the secrets so that working memory holds nothing but records afterwards.
     fn bring_in_rows(&mut self, rows: &LockedRows<'_>, row_bytes: usize) -> Records {
         if let Some(row) = rows.only_row(self.device) {
             return Records::repeat(Global::new(row));
@@ -177,7 +183,7 @@ impl<'a> Chunk<'a> {
         if !absent.is_empty() {
             self.commands.zero(zeros, row_bytes);
         }
-        self.upload_list(addresses, true)
+        self.upload_addresses(addresses)
     }
 
     /// Zeroes what the kernels made of the row of zeros, for the records that have no key.
@@ -185,7 +191,7 @@ impl<'a> Chunk<'a> {
         let (first, absent) = (self.records.start, &self.staged_results.absent);
         let address = |&(record, _): &(usize, Absence)| records.get::<u8>(record - first).address().to_le_bytes();
         let (count, addresses) = (absent.len(), absent.iter().map(address).collect());
-        let rows = Rows::listed(self.upload_list(addresses, true));
+        let rows = Rows::listed(self.upload_addresses(addresses));
         if count > 0 {
             self.commands.launch_over(count, ZeroRows { rows, bytes });
         }
@@ -205,12 +211,12 @@ impl<'a> Chunk<'a> {
             }
             Argument::Repeated(source) => Records::repeat(self.upload(source, source.len(), true)),
             Argument::Varying(VaryingRecords { all, first, longest }) => {
-                let (records, room) =
-                    (first + self.records.start..first + self.records.end, self.capacity * longest as usize);
-                let start = self.commands.reserve(room, secret);
-                let (spans, len) = all.spans(records.clone(), start);
-                self.stage(Staged::Records(all, records), len, start, room, secret);
-                self.upload_list(spans, secret)
+                let records = first + self.records.start..first + self.records.end;
+                let (bytes, room) = (all.total_length(records.clone()), self.capacity * longest as usize);
+                let start = self.stage(Staged::Records(all, records.clone()), bytes, room, secret);
+                let [len, room] = [records.len(), self.capacity].map(|count| count * Span::BYTES);
+                let spans = Staged::Spans(all, records, Span { start, bytes });
+                Records::new(self.stage(spans, len, room, secret), Span::BYTES)
             }
             Argument::Rows(_) => self.bring_in_rows(locked.expect("the call has locked its rows"), record_bytes),
             Argument::Coins(ref seed) => {

@@ -5,32 +5,40 @@ use std::ops::Range;
 
 use tensorkem_device::codec::span::Span;
 
-use super::Global;
-
 /// Records in host memory, each in pieces that lie anywhere. Their lengths are public.
 ///
 /// The loops over records are methods here so that each is compiled with its own `pieces`.
 pub trait Scattered: Sync {
     fn pieces(&self, record: usize) -> [&[u8]; 3];
 
-    /// Where the `records` will be once they lie end to end from `start`, and their length in all.
-    fn spans(&self, records: Range<usize>, start: Global<u8>) -> (Vec<[u8; Span::BYTES]>, usize) {
-        let mut end = 0;
-        let span = |record: usize| {
-            let span = Span { start: start.at(end), bytes: self.pieces(record).map(<[u8]>::len).iter().sum() };
-            end += span.bytes;
-            span.to_bytes()
-        };
-        (records.map(span).collect(), end)
+    fn length(&self, record: usize) -> usize {
+        self.pieces(record).map(<[u8]>::len).iter().sum()
     }
 
-    /// Copies the `records` end to end into `room`.
+    fn total_length(&self, records: Range<usize>) -> usize {
+        records.map(|record| self.length(record)).sum()
+    }
+
+    /// Fills `room` with the [`Span`] that each of the `records` will have, once they lie end to end in `whole`.
+    fn write_spans(&self, records: Range<usize>, whole: Span, room: &mut [u8]) {
+        let mut end = 0;
+        for (record, span) in records.zip(room.as_chunks_mut().0) {
+            let bytes = self.length(record);
+            *span = Span { start: whole.start.at(end), bytes }.to_bytes();
+            end += bytes;
+        }
+        // A caller's type could give other bytes each time, and a kernel must never read past the records.
+        assert_eq!(end, whole.bytes, "a record keeps its length");
+    }
+
+    /// Copies the `records` end to end into `room`, which they fill.
     fn gather(&self, records: Range<usize>, mut room: &mut [u8]) {
         for record in records {
             for piece in self.pieces(record) {
                 room.split_off_mut(..piece.len()).expect("a record keeps its length").copy_from_slice(piece);
             }
         }
+        assert!(room.is_empty(), "a record keeps its length");
     }
 }
 

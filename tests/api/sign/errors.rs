@@ -1,5 +1,9 @@
 //! What is refused, and what is then said.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use tensorkem::sign::{Mu, MuHasher, Options};
 use tensorkem::{
     AnyScheme, Backend, Batcher, Ciphertexts, Error, KeyDefect, MlDsa44, MlDsa65, MlKem512, Scheme, SecretKeyTable,
@@ -136,4 +140,33 @@ fn a_kem_does_not_sign_and_a_signature_scheme_does_not_encapsulate() -> tensorke
     assert_says(Batcher::new(&engine, MlKem512.any())?.sign(secret.get(0)?, "a").wait(), &a_kem);
     assert!(AnyScheme::all().all(|scheme| !scheme.is_signature_scheme()));
     Ok(())
+}
+
+/// A call reads each message several times, and a kernel that trusted the wrong reading would hash its neighbours.
+#[test]
+fn a_message_that_changes_its_length_is_signed_as_one_of_its_forms_or_not_at_all() {
+    struct Changing {
+        forms: [&'static [u8]; 2],
+        first_readings: usize,
+        readings: AtomicUsize,
+    }
+    impl AsRef<[u8]> for Changing {
+        fn as_ref(&self) -> &[u8] {
+            self.forms[usize::from(self.readings.fetch_add(1, Relaxed) >= self.first_readings)]
+        }
+    }
+    let [engine, cpu] = [Backend::Emulator, Backend::Cpu].map(open);
+    let (_, public, secret) = seeded_keys(&cpu, MlDsa44.any(), 1);
+    for forms in [[&[7; 1][..], &[7; 99]], [&[7; 99], &[7; 1]]] {
+        for first_readings in 1.. {
+            let message = [Changing { forms, first_readings, readings: AtomicUsize::new(0) }];
+            if let Ok(signed) = catch_unwind(AssertUnwindSafe(|| engine.sign(&secret, &message))) {
+                let signatures = signed.unwrap().into_signatures().unwrap();
+                assert!(forms.iter().any(|form| cpu.verify(&public, &[form], &signatures).is_ok()), "{first_readings}");
+            }
+            if message[0].readings.load(Relaxed) <= first_readings {
+                break;
+            }
+        }
+    }
 }
