@@ -143,6 +143,15 @@ on_backends! {
         }
     }
 
+    /// A single product with no addend has its own kernel too. In a batch of 16,384 or more, records take turns on a warp.
+    fn lone_products_in_sabers_ring(backend) {
+        let (engine, product) = (open(backend).with_method(Method::Fused), product(Negacyclic, 256, 8192, WIDE, Operand::small(127)));
+        for count in if backend == Backend::Cuda { &[1, 18, 16_387][..] } else { &[1, 18] } {
+            let case = Case::random(product, *count);
+            assert!(case.run(&engine, None).unwrap() == case.plain(), "{count}");
+        }
+    }
+
     /// The schemes' rings, then every kind of layer and of slot, then rings that only a longer one serves.
     fn transforms_of_every_kind(backend) {
         let engine = open(backend);
