@@ -5,14 +5,21 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")"
 
-# The tests for the sanitizers, each after its program. Left out are those that are too long under a sanitizer, and those
-# that cause errors on purpose.
-tests_to_sanitize() {
+# These cause errors on purpose, or are too long under any sanitizer.
+NOT_SANITIZED=(a_failed_call_names mishaps memory_that_does_not_suit only_a_contiguous_array only_the_thread_that_ends
+    million one_more_than_a_chunk in_large_batches stress wiping)
+
+# These have too many launches or records for racecheck. They launch no kernel that the other tests do not.
+TOO_LONG_FOR_RACECHECK=(awkward_sizes several_devices_give a_frodo_chunk_of_several records_keep_their_places
+    a_table_gives_what the_rounds_are_repeated seeded_cases_agree every_keccak_serves
+    frodo::a_flipped_bit frodo::all_ten ml_kem::all_ten by_the_papers_methods ntru::the_papers_methods
+    short_polynomials long_polynomials matrices_of_polynomials plain_matrices the_longest_sums)
+
+# gpu_tests_but PART...: each GPU test whose name has none of those parts, after its program.
+gpu_tests_but() {
     local program
     for program in unit-tests api-tests; do
-        "./$program" --list --format terse --ignored ::cuda --skip million --skip one_more_than_a_chunk \
-            --skip a_failed_call_names --skip in_large_batches --skip stress --skip mishaps --skip wiping \
-            --skip memory_that_does_not_suit --skip only_a_contiguous_array | sed "s/: test$//; s/^/$program /"
+        "./$program" --list --format terse --ignored ::cuda "${@/#/--skip=}" | sed "s/: test$//; s/^/$program /"
     done
 }
 
@@ -28,6 +35,9 @@ sanitize() {
     fi
 }
 export -f sanitize
+
+# sanitize_each TOOL PROCESSES: gives each test that it reads a process, so that one run has a verdict on each.
+sanitize_each() { xargs --max-lines=1 --max-procs="$2" bash -c 'sanitize "$@"' - "$1"; }
 
 [[ ${1:-} != measure ]] || exec python3 -m figures.measure figures.json "${@:2}"
 
@@ -47,9 +57,11 @@ for step in "$@"; do
             ;;
         python) (cd python && PYTHONPATH=$PWD${PYTHONPATH:+:$PYTHONPATH} python3 -m pytest --quiet -m cuda) ;;
         sanitize)
-            # Each test gets a process, so that one run gives a verdict on each. racecheck is far the slower.
-            for tool in memcheck racecheck; do tests_to_sanitize | sed "s/^/$tool /"; done |
-                xargs --max-lines=1 --max-procs="$(nproc)" bash -c 'sanitize "$@"' -
+            status=0
+            gpu_tests_but "${NOT_SANITIZED[@]}" | sanitize_each memcheck "$(nproc)" || status=$?
+            # One racecheck can fill every core, so more than a few only slow each other down.
+            gpu_tests_but "${NOT_SANITIZED[@]}" "${TOO_LONG_FOR_RACECHECK[@]}" | sanitize_each racecheck 4 || status=$?
+            ((status == 0))
             ;;
         counters) ./unit-tests --ignored counters:: --nocapture ;;
         soak) ./soak --backend cuda ;;
