@@ -109,9 +109,9 @@ impl<S: Scheme> BatcherBuilder<S> {
     /// one core answers in the time that one takes through the GPU. Under [`Routing::GpuOnly`] it is zero.
     ///
     /// Such a *trickle* wakes no worker, and runs when one of its requests is waited for. A future first yields once,
-    /// so that other tasks can add their requests, though only one in 16 does so while requests keep coming alone. It
-    /// leaves the trickle to a worker if that would take over 250 µs, or if the batcher has been under load in the last
-    /// 5 ms. If more callers are serving themselves than there are cores, the trickle shrinks to match.
+    /// so that other tasks can add their requests. While requests arrive one at a time, only every sixteenth future
+    /// yields. A future leaves the trickle to a worker if that would take over 250 µs, or if the batcher has been under
+    /// load in the last 5 ms. If more callers are serving themselves than there are cores, the trickle shrinks to match.
     pub fn trickle(self, requests: usize) -> Self {
         Self { trickle: Some(requests), ..self }
     }

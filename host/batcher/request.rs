@@ -57,8 +57,8 @@ struct PendingTrickle {
     shard: usize,
     /// Whether it has woken no worker, so that it must be served here or wake one after all.
     is_unannounced: bool,
-    /// A first poll may give other tasks a turn, in which they may add more requests than a trickle has.
-    was_polled: bool,
+    /// Other tasks have had a turn, in which they may have added more requests than a trickle has.
+    has_yielded: bool,
 }
 
 impl Drop for PendingTrickle {
@@ -78,7 +78,7 @@ impl Pending {
                 if !is_unannounced {
                     service.queue.alert(in_queue);
                 }
-                let trickle = || PendingTrickle { service: service.clone(), shard, is_unannounced, was_polled: false };
+                let trickle = || PendingTrickle { service: service.clone(), shard, is_unannounced, has_yielded: false };
                 Ok(Self { ticket, trickle: is_trickle.then(trickle), _waiter: None })
             }
             (Err(Refused::Full), WhenFull::Wait) => {
@@ -103,10 +103,10 @@ impl Pending {
         match &mut self.trickle {
             // Under load, this executor has other tasks to run while the GPU works.
             Some(trickle) if !trickle.is_unannounced => self.trickle = None,
-            Some(PendingTrickle { service, was_polled: was_polled @ false, .. })
+            Some(PendingTrickle { service, has_yielded: has_yielded @ false, .. })
                 if service.trickle.calls_for_a_yield(service.queue.len() == 1) =>
             {
-                *was_polled = true;
+                *has_yielded = true;
                 context.waker().wake_by_ref();
                 return Poll::Pending;
             }
