@@ -69,6 +69,18 @@ pub fn warp_record<K: Kernel>() -> usize {
     block() * K::RECORDS_PER_BLOCK + uniform_warp()
 }
 
+/// The wrapping sum of `value` over the lanes up to this one, inclusive. It is right in the first `LANES` lanes. The
+/// whole warp must call it.
+#[cfg_attr(not(target_arch = "nvptx64"), track_caller)]
+pub fn prefix_sum<const LANES: usize>(value: u32) -> u32 {
+    let mut sum = value;
+    for level in 0..LANES.next_power_of_two().ilog2() {
+        let earlier = shuffle(sum, lane().saturating_sub(1 << level));
+        sum = sum.wrapping_add(if lane() >= 1 << level { earlier } else { 0 });
+    }
+    sum
+}
+
 /// This warp's equal share of its block's shared memory.
 pub fn warp_workspace<K: Kernel>() -> Shared<u8> {
     Shared::base().at(warp() * (K::SHARED_BYTES / (K::THREADS / WARP)))

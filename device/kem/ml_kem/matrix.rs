@@ -4,8 +4,8 @@ use core::array::from_fn;
 
 use super::{KEY_BITS, N, Params, Q};
 use crate::arch::{
-    self, Global, Records, Shared, Vector, WARP, declassify, lane, opaque, or_across_warp, pick, shuffle, sync_warp,
-    thread,
+    self, Global, Records, Shared, Vector, WARP, declassify, lane, opaque, or_across_warp, pick, prefix_sum, shuffle,
+    sync_warp, thread,
 };
 use crate::codec::packing::{Octet, Packed, from_halves};
 use crate::hash::{Hashing, HashingWarp, Seed, Shake128};
@@ -96,10 +96,7 @@ fn accept_by_warp(block: &[u32], next: u32, end: u32) -> u32 {
     let own = candidates(|n| pick::<BLOCK_OCTETS>(from_fn(|octet| block[3 * octet + n]), lane() as u32));
     let lengths = own.map(|candidate| if candidate < Q && lane() < BLOCK_OCTETS { COEFFICIENT_BYTES } else { 0 });
     let own_bytes: u32 = lengths.iter().sum();
-    let up_to_own = (0..BLOCK_OCTETS.next_power_of_two().ilog2()).fold(own_bytes, |sum, level| {
-        let earlier = shuffle(sum, lane().saturating_sub(1 << level));
-        sum + if lane() >= 1 << level { earlier } else { 0 }
-    });
+    let up_to_own = prefix_sum::<BLOCK_OCTETS>(own_bytes);
     let mut offset = next + up_to_own - own_bytes;
     for n in 0..8 {
         if lengths[n] > 0 && offset < end {

@@ -17,7 +17,7 @@ pub use product::{Bytes, Wide};
 pub use quotient::{Denominator, SharedInversion};
 
 use super::{STEP, STEP_OCTETS};
-use crate::arch::{Shared, WARP, add_across_warp, lane, shuffle, sync_warp};
+use crate::arch::{Shared, WARP, add_across_warp, lane, prefix_sum, shuffle, sync_warp};
 use crate::codec::octets::SmallOctet;
 use crate::codec::packing::Octet;
 
@@ -138,11 +138,7 @@ impl<L: Length> Polynomial<L> {
         let mut earlier_tiles = 0u32;
         Self::from_tiles(|tile| {
             let first = |count: usize| self.0[tile][..count].iter().fold(0u32, |sum, &value| sum.wrapping_add(value));
-            let mut so_far = first(8);
-            for level in 0..WARP.ilog2() {
-                let earlier = shuffle(so_far, lane().wrapping_sub(1 << level) % WARP);
-                so_far = so_far.wrapping_add(if lane() >> level > 0 { earlier } else { 0 });
-            }
+            let so_far = prefix_sum::<WARP>(first(8));
             let before = earlier_tiles.wrapping_add(so_far).wrapping_sub(first(8));
             earlier_tiles = earlier_tiles.wrapping_add(shuffle(so_far, WARP - 1));
             from_fn(|i| before.wrapping_add(first(i)))

@@ -3,7 +3,7 @@
 //! A signature is public, so addresses and branches here depend on it.
 
 use super::Params;
-use crate::arch::{Global, Shared, WARP, declassify, lane, rolled, shuffle, strided, sync_warp};
+use crate::arch::{Global, Shared, WARP, declassify, lane, prefix_sum, rolled, shuffle, strided, sync_warp};
 
 /// This lane's coefficients of h: bit n of byte i is that of coefficient n in row i.
 #[derive(Clone, Copy, Default)]
@@ -31,7 +31,7 @@ impl Hint {
         let mut start = 0;
         for i in rolled(S::K) {
             let bits = declassify(self.row(i));
-            let end = start + sum_up_to_own_lane(bits.count_ones());
+            let end = start + prefix_sum::<WARP>(bits.count_ones());
             let mut index = end - bits.count_ones();
             for n in 0..8 {
                 if bits >> n & 1 == 1 {
@@ -65,11 +65,4 @@ impl Hint {
         let unused = strided(index as usize + lane(), S::OMEGA, WARP);
         (hint, unused.fold(is_malformed, |is_malformed, index| is_malformed | (byte(index as u32) != 0)))
     }
-}
-
-fn sum_up_to_own_lane(value: u32) -> u32 {
-    [1, 2, 4, 8, 16].into_iter().fold(value, |sum, distance| {
-        let earlier = shuffle(sum, (lane() + WARP - distance) % WARP);
-        sum + if lane() >= distance { earlier } else { 0 }
-    })
 }
