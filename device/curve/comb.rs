@@ -89,6 +89,8 @@ impl Comb {
 impl Kernel for Comb {
     const THREADS: usize = THREADS;
     const RECORDS_PER_BLOCK: usize = THREADS;
+    /// At 128, ptxas spills for sm_120. Given more, it takes fewer than 128 for every card, so no warp is lost.
+    const REGISTERS: usize = 136;
 
     fn records_per_block(&self) -> usize {
         self.multiplication.records_per_block()

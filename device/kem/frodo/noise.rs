@@ -63,20 +63,26 @@ impl<S: Params> Noise<S> {
         self.0.prefetch_line();
     }
 
-    /// `4 · W` entries, [scaled](Params::SCALE_BITS), a signed byte each. Unless they are nibbles, they must be
-    /// aligned to their length.
-    pub fn entries<const W: usize>(self) -> [u32; W] {
+    /// `4 · W` entries as they are stored, in which form nibbles take half as many registers. Unless they are nibbles,
+    /// they must be aligned to their length.
+    pub fn load<const W: usize>(self) -> Vector {
         const { assert!(S::NIBBLES || S::N.is_multiple_of(size_of::<Vector>())) };
-        let words: Vector = match W {
-            _ if S::NIBBLES => {
-                let packed: [u32; 2] = Unaligned::new(self.0, 2 * W).words(0);
-                from_fn(|i| spread_nibbles(packed[i / 2], i % 2))
-            }
+        match W {
+            _ if S::NIBBLES => Unaligned::new(self.0, 2 * W).words::<2>(0).to_registers(),
             1 => self.0.cast::<u32>().load().to_registers(),
             2 => self.0.cast::<KeccakWord>().load().to_registers(),
             _ => self.0.cast().load(),
-        };
-        from_fn(|i| words[i])
+        }
+    }
+
+    /// The entries that [`load`](Self::load) gave, [scaled](Params::SCALE_BITS), a signed byte each.
+    pub fn widen<const W: usize>(loaded: Vector) -> [u32; W] {
+        from_fn(|i| if S::NIBBLES { spread_nibbles(loaded[i / 2], i % 2) } else { loaded[i] })
+    }
+
+    /// `4 · W` entries, loaded and widened.
+    pub fn entries<const W: usize>(self) -> [u32; W] {
+        Self::widen(self.load::<W>())
     }
 
     /// As [`entries`](Self::entries), from column `first` of the row that starts here, with zeros from column n on.

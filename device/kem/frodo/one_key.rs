@@ -170,8 +170,8 @@ impl<S: Params> Kernel for EncryptFixed<S> {
     const THREADS: usize = DOWN * ACROSS * WARP;
     const RECORDS_PER_BLOCK: usize = 1;
     const SHARED_BYTES: usize = 2 * Stage::BYTES;
-    /// At 128, ptxas hoists more loads than fit, and spills.
-    const REGISTERS: usize = 120;
+    /// With more, ptxas hoists more loads than fit, and spills. Fetched nibbles take fewer registers than bytes.
+    const REGISTERS: usize = if S::NIBBLES { 112 } else { 120 };
 
     fn run(self, _count: usize) {
         const { assert!(DOWN == PARTS && 2 * ACROSS == PARTS) };
@@ -185,7 +185,7 @@ impl<S: Params> Kernel for EncryptFixed<S> {
         let upper = (first_row + 16 * across + own.row()) as u32;
         let mut s_rows = [upper, upper + 8].map(|row| self.s_row(row).at(own.offset(size_of::<Vector>())).opaque());
         let mut fetch = || -> [[Vector; 2]; 2] {
-            let fetched = [from_fn(|limb| a_part.at(limb * WARP).load()), s_rows.map(Noise::entries)];
+            let fetched = [from_fn(|limb| a_part.at(limb * WARP).load()), s_rows.map(Noise::load::<4>)];
             (a_part, s_rows) = (a_part.at(2 * WARP).opaque(), s_rows.map(|row| row.at(DEPTH).opaque()));
             fetched
         };
@@ -195,7 +195,7 @@ impl<S: Params> Kernel for EncryptFixed<S> {
         let iterations = Tiles::<S>::SIDE / DEPTH;
         for iteration in rolled(iterations) {
             let stage = Stage::of(iteration);
-            let [a, [upper, lower]] = fetched;
+            let (a, [upper, lower]) = (fetched[0], fetched[1].map(Noise::<S>::widen));
             for index in 0..2 {
                 stage.a(across, down, index).store(a[index]);
                 stage.s(down, across, index).store(FragmentA::new(of_step(upper, index), of_step(lower, index)));

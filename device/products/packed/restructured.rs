@@ -9,7 +9,7 @@ use super::SplitProduct;
 use super::recombine::{every_32nd, write_coefficients};
 use crate::arch::{
     Kernel, Precision, Shared, TILE, Tile, TileSums, WARP, block, lane, or_across_warp, rolled, strided, sync_block,
-    thread, warp,
+    thread, uniform_warp,
 };
 use crate::math::modular::Radices;
 use crate::products::{Band, MAX_DEGREE};
@@ -69,7 +69,7 @@ impl<const BLOCKS: usize> Kernel for Restructured<BLOCKS> {
     const THREADS: usize = 2 * MAX_DEGREE / WARP_ROWS * WARP;
     const RECORDS_PER_BLOCK: usize = 1;
     const SHARED_BYTES: usize = shared_bytes(Self::THREADS / WARP, MOST_STAGED);
-    const REGISTERS: usize = 72 + 8 * BLOCKS;
+    const REGISTERS: usize = 64 + 8 * BLOCKS;
 
     fn threads(&self) -> usize {
         self.warps() * WARP
@@ -82,7 +82,7 @@ impl<const BLOCKS: usize> Kernel for Restructured<BLOCKS> {
     fn run(self, _count: usize) {
         let SplitProduct { generators, vectors, inner, rows, recombination, results } =
             self.product.of_polynomials().with_blocks(BLOCKS);
-        let (record, [row, column]) = self.shape.split(block());
+        let ((record, [row, column]), warp) = (self.shape.split(block()), uniform_warp());
         let (threads, staged, mut excess) = (self.threads(), self.staged as usize, [0; 2]);
         let (shifts, line) =
             (Toeplitz::new(HALF, Shared::base(), staged), Shared::base().at(Toeplitz::bytes(HALF, staged)));
@@ -107,9 +107,9 @@ impl<const BLOCKS: usize> Kernel for Restructured<BLOCKS> {
                         sync_block();
                         shifts.fill_rows(threads);
                         sync_block();
-                        let own_rows = line.at(warp() * WARP_ROWS * HALF.bytes());
+                        let own_rows = line.at(warp * WARP_ROWS * HALF.bytes());
                         // In an unreduced product, half of the left matrix's tiles are zeros.
-                        let [start, end] = generators.kept.map(|end| end - first - (warp() * WARP_ROWS) as i32);
+                        let [start, end] = generators.kept.map(|end| end - first - (warp * WARP_ROWS) as i32);
                         let [start, end] =
                             [(start - (WARP_ROWS - TILE) as i32) & -(TILE as i32), end.min(staged as i32)]
                                 .map(|column| column.max(0) as usize * HALF.bytes());
@@ -132,9 +132,9 @@ impl<const BLOCKS: usize> Kernel for Restructured<BLOCKS> {
 
         let residues = Shared::<u32>::base();
         for index in 0..BLOCKS {
-            TileSums::store_in_place_of_sums(HALF, blocks[index][0], residues.at(warp() * WARP_ROWS), TILE);
+            TileSums::store_in_place_of_sums(HALF, blocks[index][0], residues.at(warp * WARP_ROWS), TILE);
             sync_block();
-            let (polynomial, warps) = ([record, row, column], [warp(), self.warps()]);
+            let (polynomial, warps) = ([record, row, column], [warp, self.warps()]);
             if BLOCKS > 1 || self.folds[0].rows == 0 {
                 let range = [self.product.start_of(index), rows];
                 write_coefficients(results, polynomial, range, warps, |start| every_32nd(residues, start, rows));

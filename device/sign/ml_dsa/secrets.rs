@@ -34,6 +34,8 @@ impl<S: Params> SampleSecrets<S> {
 
 impl<S: Params> Hashing for SampleSecrets<S> {
     const SHARED_BYTES: usize = Self::THREADS * ROW_BYTES;
+    /// With more, ptxas extracts candidates too far ahead of their stores, and spills for sm_120.
+    const REGISTERS: usize = 88;
 
     fn hash(self, warp: HashingWarp) {
         let [key, r] = Self::place(warp.record());

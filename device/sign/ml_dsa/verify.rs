@@ -96,7 +96,8 @@ impl<S: Params> Kernel for RecoverCommitment<S> {
             Packed::new(high_bits, S::W1_BITS).store(w1, i * WARP + lane());
         }
         sync_warp();
-        copy_out(w1, self.high_bits.get(record), S::W1_BYTES);
+        // Finding the record again leaves its register free during the products, which would otherwise spill.
+        copy_out(w1, self.high_bits.get(warp_record::<Self>()), S::W1_BYTES);
     }
 }
 
