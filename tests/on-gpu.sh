@@ -15,6 +15,9 @@ TOO_LONG_FOR_RACECHECK=(awkward_sizes several_devices_give a_frodo_chunk_of_seve
     frodo::a_flipped_bit frodo::all_ten ml_kem::all_ten by_the_papers_methods ntru::the_papers_methods
     short_polynomials long_polynomials matrices_of_polynomials plain_matrices the_longest_sums)
 
+# A test that a sanitizer has not finished by then fails. On an H100, the longest take four minutes.
+export SECONDS_TO_SANITIZE=600
+
 # gpu_tests_but PART...: each GPU test whose name has none of those parts, after its program.
 gpu_tests_but() {
     local program
@@ -25,12 +28,12 @@ gpu_tests_but() {
 
 # sanitize TOOL PROGRAM TEST. Only a failure prints more than a line.
 sanitize() {
-    local report
-    if report=$(compute-sanitizer --tool "$1" --error-exitcode 1 "./$2" --ignored --exact "$3" 2>&1) &&
+    local report command=(compute-sanitizer --tool "$1" --error-exitcode 1 "./$2" --ignored --exact "$3")
+    if report=$(timeout --verbose --signal KILL "$SECONDS_TO_SANITIZE" "${command[@]}" 2>&1) &&
         [[ $report == *"ok. 1 passed"* && $report != *"Internal Sanitizer Error"* ]]; then
         echo "$1 $3 ... ok, in $SECONDS s"
     else
-        printf '%s %s ... FAILED\n%s\n' "$1" "$3" "$report"
+        printf '%s %s ... FAILED, after %s s\n%s\n' "$1" "$3" "$SECONDS" "$report"
         return 1
     fi
 }
