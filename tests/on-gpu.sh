@@ -15,7 +15,7 @@ TOO_LONG_FOR_RACECHECK=(awkward_sizes several_devices_give a_frodo_chunk_of_seve
     frodo::a_flipped_bit frodo::all_ten ml_kem::all_ten by_the_papers_methods ntru::the_papers_methods
     short_polynomials long_polynomials matrices_of_polynomials plain_matrices the_longest_sums)
 
-# A test that a sanitizer has not finished by then fails. On an H100, the longest take four minutes.
+# A test fails if it runs longer than this under a sanitizer. On an H100, the longest take four minutes.
 export SECONDS_TO_SANITIZE=600
 
 # gpu_tests_but PART...: each GPU test whose name has none of those parts, after its program.

@@ -89,7 +89,7 @@ impl Comb {
 impl Kernel for Comb {
     const THREADS: usize = THREADS;
     const RECORDS_PER_BLOCK: usize = THREADS;
-    /// At 128, ptxas spills for sm_120. Given more, it takes fewer than 128 for every card, so no warp is lost.
+    /// At 128, ptxas spills for sm_120. With this limit it uses under 128 on every card, so occupancy does not fall.
     const REGISTERS: usize = 136;
 
     fn records_per_block(&self) -> usize {

@@ -63,8 +63,8 @@ impl<S: Params> Noise<S> {
         self.0.prefetch_line();
     }
 
-    /// `4 · W` entries as they are stored, in which form nibbles take half as many registers. Unless they are nibbles,
-    /// they must be aligned to their length.
+    /// `4 · W` entries as they are stored. Nibbles stay packed, which saves registers. Entries that are bytes must be
+    /// aligned to their total length.
     pub fn load<const W: usize>(self) -> Vector {
         const { assert!(S::NIBBLES || S::N.is_multiple_of(size_of::<Vector>())) };
         match W {

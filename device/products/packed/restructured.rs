@@ -69,6 +69,7 @@ impl<const BLOCKS: usize> Kernel for Restructured<BLOCKS> {
     const THREADS: usize = 2 * MAX_DEGREE / WARP_ROWS * WARP;
     const RECORDS_PER_BLOCK: usize = 1;
     const SHARED_BYTES: usize = shared_bytes(Self::THREADS / WARP, MOST_STAGED);
+    /// With eight more, ptxas spills the kernel with `BLOCKS` = 1 for sm_86.
     const REGISTERS: usize = 64 + 8 * BLOCKS;
 
     fn threads(&self) -> usize {

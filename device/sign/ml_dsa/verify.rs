@@ -96,7 +96,7 @@ impl<S: Params> Kernel for RecoverCommitment<S> {
             Packed::new(high_bits, S::W1_BITS).store(w1, i * WARP + lane());
         }
         sync_warp();
-        // Finding the record again leaves its register free during the products, which would otherwise spill.
+        // Keeping `record` in a register through the loop would make ptxas spill for sm_86, so it is computed again.
         copy_out(w1, self.high_bits.get(warp_record::<Self>()), S::W1_BYTES);
     }
 }
