@@ -62,8 +62,10 @@ for step in "$@"; do
         sanitize)
             status=0
             gpu_tests_but "${NOT_SANITIZED[@]}" | sanitize_each memcheck "$(nproc)" || status=$?
-            # One racecheck can fill every core, so more than a few only slow each other down.
-            gpu_tests_but "${NOT_SANITIZED[@]}" "${TOO_LONG_FOR_RACECHECK[@]}" | sanitize_each racecheck 4 || status=$?
+            # One racecheck can fill every core, so more than a few only slow each other down. It can also lose track of
+            # a launch if several threads open and close engines at once, and it needs only one to see a block's races.
+            gpu_tests_but "${NOT_SANITIZED[@]}" "${TOO_LONG_FOR_RACECHECK[@]}" |
+                RAYON_NUM_THREADS=1 sanitize_each racecheck 4 || status=$?
             ((status == 0))
             ;;
         counters) ./unit-tests --ignored counters:: --nocapture ;;
