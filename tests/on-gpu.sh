@@ -62,9 +62,9 @@ for step in "$@"; do
         sanitize)
             status=0
             gpu_tests_but "${NOT_SANITIZED[@]}" | sanitize_each memcheck "$(nproc)" || status=$?
-            # One racecheck can fill every core, so more than a few only slow each other down. Version 2025.3 can hang,
-            # or lose track of a launch, in any program whose threads each load and launch kernels at the same time.
-            # It looks for races within a block, which do not depend on the host's threads.
+            # One racecheck can fill every core, so more than a few only slow each other down. Rayon gets one thread,
+            # because racecheck 2025.3 can hang or miss a launch when several threads load and launch kernels at once.
+            # That hides no race, since racecheck looks only within a block.
             gpu_tests_but "${NOT_SANITIZED[@]}" "${TOO_LONG_FOR_RACECHECK[@]}" |
                 RAYON_NUM_THREADS=1 sanitize_each racecheck 4 || status=$?
             ((status == 0))
